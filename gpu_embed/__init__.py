@@ -1,0 +1,31 @@
+"""Vectors and low-bit codes for linked data."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `gpu-embed --help` does not wait for torch.
+_HOMES = {
+    "AttributedNetwork": "data.networks",
+    "Codes": "results.codes",
+    "Curriculum": "star.model",
+    "Embedding": "results.embedding",
+    "InputError": "errors",
+    "LQANR": "codes.lqanr",
+    "Labels": "data.labels",
+    "SpectralCodes": "codes.spectral",
+    "StarNetwork": "data.networks",
+    "load": "loading",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

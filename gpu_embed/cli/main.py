@@ -1,0 +1,28 @@
+"""The entry point: a user's mistake gets one message and exit status 2."""
+
+import sys
+import warnings
+from importlib import import_module
+from typing import Any
+
+from gpu_embed.cli.app import app
+from gpu_embed.errors import InputError
+
+# Each module adds its commands to the app, and imports torch and pandas only inside them.
+_COMMAND_MODULES: tuple[str, ...] = ()
+for _module in _COMMAND_MODULES:
+    import_module(f"gpu_embed.cli.{_module}")
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        try:
+            app(args=arguments, prog_name="gpu-embed")
+        except (InputError, OSError) as error:
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(2)

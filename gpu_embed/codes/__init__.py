@@ -1,0 +1,1 @@
+"""Low-bit codes for attributed networks."""

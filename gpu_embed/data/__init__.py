@@ -1,0 +1,1 @@
+"""Networks, ids and labels; readers; named and generated datasets."""

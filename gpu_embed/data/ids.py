@@ -1,0 +1,67 @@
+"""The user's ids, kept in one Arrow buffer so that millions of them are not Python objects."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+class Ids:
+    """An immutable sequence of texts. Position i names row i of whatever it belongs to."""
+
+    def __init__(self, values: "Ids | pa.Array | pa.ChunkedArray | Iterable[Any]") -> None:
+        if isinstance(values, Ids):
+            values = values.array
+        elif isinstance(values, pa.ChunkedArray):
+            values = values.combine_chunks()
+        elif not isinstance(values, pa.Array):
+            values = pa.array([str(value) for value in values], pa.large_string())
+        self.array: pa.Array = pc.cast(values, pa.large_string())
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.tolist())
+
+    def __getitem__(self, rows: Any) -> Any:
+        """One text for a row number, and `Ids` for a slice, a mask or an array of row numbers."""
+        if isinstance(rows, int | np.integer):
+            return self.array[int(rows)].as_py()
+        if isinstance(rows, slice):
+            return Ids(self.array[rows])
+        rows = np.asarray(rows)
+        return Ids(self.array.filter(rows) if rows.dtype == bool else self.array.take(rows.astype(np.int64)))
+
+    def __contains__(self, name: object) -> bool:
+        return bool(self.rows([name])[0] >= 0)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ids | list | tuple) and self.array.equals(Ids(other).array)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.array.to_numpy(zero_copy_only=False), dtype=dtype)
+
+    def __repr__(self) -> str:
+        shown = ", ".join(map(repr, self[:5]))
+        return f"Ids([{shown}{', ...' if len(self) > 5 else ''}], {len(self):,} in all)"
+
+    def tolist(self) -> list[str]:
+        return self.array.to_pylist()
+
+    def rows(self, names: "Ids | Iterable[Any]") -> np.ndarray:
+        """The row of each name, or -1 where it is unknown."""
+        found = pc.index_in(Ids(names).array, value_set=self.array)
+        return pc.fill_null(found, -1).to_numpy().astype(np.int64)
+
+    def digest(self) -> bytes:
+        """A checksum of the texts and their order."""
+        hasher = hashlib.sha256(pc.binary_length(self.array).to_numpy().tobytes())
+        _, offsets, data = self.array.buffers()
+        if len(self):
+            bounds = np.frombuffer(offsets, np.int64)[self.array.offset :]
+            hasher.update(memoryview(data)[bounds[0] : bounds[len(self)]])
+        return hasher.digest()

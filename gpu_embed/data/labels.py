@@ -1,0 +1,65 @@
+"""Labels: one or several classes for each of some nodes."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow.compute as pc
+from scipy import sparse
+
+from gpu_embed.data.ids import Ids
+from gpu_embed.errors import InputError, notice
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    ids: Ids  # distinct nodes, each with at least one class
+    classes: Ids  # sorted
+    matrix: sparse.csr_array  # (nodes, classes), bool
+
+    @classmethod
+    def from_pairs(cls, nodes: Iterable[Any], labels: Iterable[Any]) -> Self:
+        """Node `nodes[i]` has class `labels[i]`. A node may occur several times."""
+        node_codes, names = Ids(nodes).array.dictionary_encode(), Ids(labels)
+        classes = Ids(pc.unique(names.array).sort())
+        where = node_codes.indices.to_numpy(), classes.rows(names)
+        shape = len(node_codes.dictionary), len(classes)
+        return cls(Ids(node_codes.dictionary), classes, sparse.csr_array((np.ones(len(names), bool), where), shape))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"Labels({len(self):,} nodes, {len(self.classes):,} classes{', several a node' if self.multi else ''})"
+
+    @property
+    def multi(self) -> bool:
+        """Whether some node has several classes."""
+        return self.matrix.nnz > len(self)
+
+    def pairs(self) -> tuple[Ids, Ids]:
+        """The inverse of `from_pairs`."""
+        rows, columns = self.matrix.nonzero()
+        return self.ids[rows], self.classes[columns]
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Some of the nodes, by position or mask, with the same list of classes."""
+        return type(self)(self.ids[rows], self.classes, self.matrix[rows])
+
+    def join(self, ids: Ids) -> tuple[np.ndarray, Self]:
+        """The ascending rows of `ids` that have labels, and their labels in that order."""
+        rows = ids.rows(self.ids)
+        known = np.flatnonzero(rows >= 0)
+        if not len(known):
+            example = f", such as {self.ids[0]!r}," if len(self) else ""
+            raise InputError(f"None of the {len(self):,} labelled ids{example} is a node of the network.")
+        if len(known) < len(self):
+            notice(f"Ignored {len(self) - len(known):,} labels of unknown nodes, such as {self.ids[rows < 0][0]!r}.")
+        known = known[np.argsort(rows[known])]
+        return rows[known], self.take(known)
+
+    def digest(self) -> str:
+        nodes, names = self.pairs()
+        return hashlib.sha256(nodes.digest() + names.digest()).hexdigest()

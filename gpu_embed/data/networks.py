@@ -1,0 +1,94 @@
+"""The two kinds of network that the models take."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.labels import Labels
+
+
+def _digest(*parts: Ids | sparse.csr_array | np.ndarray) -> str:
+    hasher = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, Ids):
+            hasher.update(part.digest())
+        elif isinstance(part, np.ndarray):
+            hasher.update(np.ascontiguousarray(part).data)
+        else:
+            for array in (part.indptr.astype(np.int64), part.indices.astype(np.int32, copy=False), part.data):
+                hasher.update(np.ascontiguousarray(array).data)
+    return hasher.hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeType:
+    """The edges between the centre nodes and one type of attribute node."""
+
+    ids: Ids  # the attribute nodes
+    matrix: sparse.csr_array  # (centres, attributes), positive finite float64 weights, sorted, no repeats
+
+
+@dataclass(frozen=True, eq=False)
+class StarNetwork:
+    """Centre nodes linked to several types of attribute node (Definition 2.1 of the curriculum paper)."""
+
+    ids: Ids  # the centre nodes
+    types: dict[str, EdgeType]
+    labels: Labels | None = None  # those that came with the data, such as a table's label column
+    recipe: dict[str, Any] | None = None  # JSON that says how to read new rows in the same way
+    name: str = ""  # where the data came from, for summaries
+
+    @property
+    def edge_count(self) -> int:
+        return sum(edges.matrix.nnz for edges in self.types.values())
+
+    def __repr__(self) -> str:
+        types = ", ".join(f"{name} {edges.matrix.nnz:,}" for name, edges in self.types.items())
+        return f"StarNetwork({len(self.ids):,} centres; edges: {types})"
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Some of the centres, by position or mask, with their edges and without labels."""
+        types = {}
+        for name, edges in self.types.items():
+            matrix = edges.matrix[rows]
+            used = np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]))
+            if len(used):
+                types[name] = EdgeType(edges.ids[used], matrix[:, used].sorted_indices())
+        return replace(self, ids=self.ids[rows], types=types, labels=None)
+
+    def digest(self) -> str:
+        parts = (part for edges in self.types.values() for part in (edges.ids, edges.matrix))
+        return _digest(self.ids, Ids(self.types), *parts)
+
+
+@dataclass(frozen=True, eq=False)
+class AttributedNetwork:
+    """Nodes with undirected edges and features (section 3 of the LQANR paper)."""
+
+    ids: Ids
+    adjacency: sparse.csr_array  # (nodes, nodes), symmetric, float32, no self-loops
+    features: sparse.csr_array | np.ndarray  # (nodes, features), float32; no columns when there are none
+    feature_ids: Ids
+    labels: Labels | None = None
+    recipe: dict[str, Any] | None = None
+    name: str = ""
+
+    @property
+    def edge_count(self) -> int:
+        return self.adjacency.nnz // 2
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.ids):,} nodes, {self.edge_count:,} edges, {len(self.feature_ids):,} features"
+        return f"AttributedNetwork({sizes})"
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Some of the nodes, by position or mask, with the edges among them and without labels."""
+        adjacency = self.adjacency[rows][:, rows].sorted_indices()
+        return replace(self, ids=self.ids[rows], adjacency=adjacency, features=self.features[rows], labels=None)
+
+    def digest(self) -> str:
+        return _digest(self.ids, self.adjacency, self.features, self.feature_ids)

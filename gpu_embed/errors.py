@@ -1,0 +1,31 @@
+"""What the library tells its user: errors, warnings and notices."""
+
+import difflib
+import logging
+import warnings
+from collections.abc import Iterable
+
+logger = logging.getLogger("gpu_embed")
+
+
+class InputError(ValueError):
+    """A mistake that the user can correct. The command line prints it and exits with status 2."""
+
+
+class QualityWarning(UserWarning):
+    """The work goes on, but its result may mislead."""
+
+
+def notice(message: str) -> None:
+    """Report a fact on standard error. Lower the `gpu_embed` logger's level to ERROR to silence it."""
+    logger.warning(message)
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, QualityWarning, stacklevel=3)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message that offers the nearest known name, or nothing."""
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -1,0 +1,1 @@
+"""Splits, F1, link AUC and comparisons of methods."""

@@ -1,0 +1,109 @@
+"""Options, declared once with their default, bounds and help, for the API, the command line and the saved run."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
+from types import NoneType
+from typing import Any, Self, get_args
+
+from gpu_embed.errors import InputError, suggestion
+
+
+def option(
+    default: Any,
+    help: str,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    choices: Sequence[Any] = (),
+    shapes_result: bool = True,
+) -> Any:
+    """A dataclass field. An option with `shapes_result=False` may change when a run is resumed."""
+    rules = {"help": help, "low": low, "high": high, "choices": tuple(choices), "shapes_result": shapes_result}
+    return field(default=default, metadata=rules)
+
+
+def flag(name: str) -> str:
+    """The command line's spelling of an option. A trailing underscore only avoids a Python keyword."""
+    return "--" + name.rstrip("_").replace("_", "-")
+
+
+def value_type(annotation: Any) -> type:
+    """`int` for both `int` and `int | None`."""
+    return next((kind for kind in get_args(annotation) if kind is not NoneType), annotation)
+
+
+_ACCEPTED: dict[type, tuple[type, str]] = {
+    int: (numbers.Integral, "a whole number"),
+    float: (numbers.Real, "a number"),
+    bool: (bool, "True or False"),
+    str: (str, "text"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """A set of checked options. Subclasses declare their fields with `option`."""
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            value, rules, name = getattr(self, declared.name), declared.metadata, flag(declared.name)
+            if value is None and declared.default is None:
+                continue
+            kind = value_type(declared.type)
+            accepted, wording = _ACCEPTED[kind]
+            if not isinstance(value, accepted) or (kind is float and not math.isfinite(getattr(self, declared.name))):
+                raise InputError(f"{name} must be {wording}, not {value!r}.")
+            value = kind(value)  # NumPy's scalars are not JSON
+            if rules["choices"] and value not in rules["choices"]:
+                raise InputError(f"{name} must be one of {', '.join(map(str, rules['choices']))}, not {value!r}.")
+            if rules["low"] is not None and value < rules["low"]:
+                raise InputError(f"{name} must be at least {rules['low']}, not {value}.")
+            if rules["high"] is not None and value > rules["high"]:
+                raise InputError(f"{name} must be at most {rules['high']}, not {value}.")
+            object.__setattr__(self, declared.name, value)
+
+    @classmethod
+    def create(cls, **values: Any) -> Self:
+        """Like the constructor, with a helpful error for a misspelt name."""
+        known = [declared.name for declared in fields(cls)]
+        for name in values:
+            if name not in known:
+                raise InputError(f"There is no option {name!r}.{suggestion(name, known)}")
+        return cls(**values)
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def identity(self) -> dict[str, Any]:
+        """The options that must match for a run to be continued."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.metadata["shapes_result"]}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceOptions(Options):
+    """Where the work runs."""
+
+    device: str = option("auto", "Where to compute.", choices=("auto", "cpu", "cuda"), shapes_result=False)
+    backend: str = option(
+        "auto",
+        "Whose kernels to use; auto takes the fastest that works.",
+        choices=("auto", "torch", "triton", "numba", "pyg"),
+        shapes_result=False,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingOptions(DeviceOptions):
+    """What every model takes."""
+
+    dim: int = option(100, "Width of the result.", low=1, high=4096)
+    seed: int = option(0, "Seed of every random choice.", low=0, high=2**62)
+    checkpoint_seconds: float = option(60.0, "Seconds between checkpoints.", low=0, shapes_result=False)
+    time_limit: float | None = option(
+        None, "Stop after this many seconds, with the best result so far.", low=0, shapes_result=False
+    )
+    memory: float | None = option(
+        None, "Gigabytes that the run may use on its device. Default: what is free.", low=0.001, shapes_result=False
+    )

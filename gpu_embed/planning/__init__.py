@@ -1,0 +1,1 @@
+"""Tree search, the LSTM Q-learner and the simple policies, over opaque states."""

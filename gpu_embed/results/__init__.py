@@ -1,0 +1,1 @@
+"""Vectors and codes under the user's ids: search, predictions, the run folder and exports."""

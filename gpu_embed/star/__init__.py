@@ -1,0 +1,1 @@
+"""Vectors for star networks, trained on a planned curriculum."""

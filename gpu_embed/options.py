@@ -2,10 +2,10 @@
 
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from types import NoneType
-from typing import Any, Self, get_args
+from typing import Any, Self, get_args, get_origin
 
 from gpu_embed.errors import InputError, suggestion
 
@@ -30,7 +30,9 @@ def flag(name: str) -> str:
 
 
 def value_type(annotation: Any) -> type:
-    """`int` for both `int` and `int | None`."""
+    """`int` for both `int` and `int | None`, and `tuple` for a repeatable option, which is a `tuple[str, ...]`."""
+    if get_origin(annotation) is tuple:
+        return tuple
     return next((kind for kind in get_args(annotation) if kind is not NoneType), annotation)
 
 
@@ -39,6 +41,7 @@ _ACCEPTED: dict[type, tuple[type, str]] = {
     float: (numbers.Real, "a number"),
     bool: (bool, "True or False"),
     str: (str, "text"),
+    tuple: (Iterable, "text or a list of texts"),
 }
 
 
@@ -55,6 +58,8 @@ class Options:
             accepted, wording = _ACCEPTED[kind]
             if not isinstance(value, accepted) or (kind is float and not math.isfinite(getattr(self, declared.name))):
                 raise InputError(f"{name} must be {wording}, not {value!r}.")
+            if kind is tuple:
+                value = map(str, [value] if isinstance(value, str) else value)
             value = kind(value)  # NumPy's scalars are not JSON
             if rules["choices"] and value not in rules["choices"]:
                 raise InputError(f"{name} must be one of {', '.join(map(str, rules['choices']))}, not {value!r}.")

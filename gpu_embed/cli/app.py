@@ -40,16 +40,17 @@ def with_options(**groups: type[Options] | tuple[type[Options], ...]) -> Callabl
         def run(**arguments: Any) -> Any:
             given: dict[str, dict[str, Any]] = {group: {} for group in groups}
             for name, (group, _) in declared.items():
-                if (value := arguments.pop(name)) is not None:
+                if (value := arguments.pop(name)) not in (None, []):
                     given[group][name] = value
             return command(**arguments, **given)
 
         parameters = [each for name, each in inspect.signature(command).parameters.items() if name not in groups]
         for name, (_, each) in declared.items():
-            shown = False if each.default is None or each.default is False else str(each.default)
+            shown = False if each.default in (None, ()) or each.default is False else str(each.default)
             choices = "|".join(map(str, each.metadata["choices"])) or None
             details = typer.Option(flag(name), help=each.metadata["help"], show_default=shown, metavar=choices)
-            annotation = Annotated[value_type(each.type) | None, details]  # type: ignore[valid-type]
+            accepted = list[str] if value_type(each.type) is tuple else value_type(each.type)
+            annotation = Annotated[accepted | None, details]  # type: ignore[valid-type]
             kind = inspect.Parameter.KEYWORD_ONLY
             parameters.append(inspect.Parameter(name, kind, default=None, annotation=annotation))
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

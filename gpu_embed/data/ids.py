@@ -21,6 +21,11 @@ class Ids:
             values = pa.array([str(value) for value in values], pa.large_string())
         self.array: pa.Array = pc.cast(values, pa.large_string())
 
+    @classmethod
+    def numbered(cls, count: int, prefix: str = "") -> "Ids":
+        """`prefix` followed by 0, 1, 2 and so on."""
+        return cls(pc.binary_join_element_wise(prefix, pa.array(np.arange(count)).cast(pa.string()), ""))
+
     def __len__(self) -> int:
         return len(self.array)
 

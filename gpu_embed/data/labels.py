@@ -48,6 +48,15 @@ class Labels:
         """Some of the nodes, by position or mask, with the same list of classes."""
         return type(self)(self.ids[rows], self.classes, self.matrix[rows])
 
+    def split(self, share: float, seed: int = 0) -> tuple[Self, Self]:
+        """`share` of the nodes, and the rest. The choice depends on the ids and the seed alone, not on their order."""
+        if not 0 <= share <= 1:
+            raise InputError(f"The share of a split must be between 0 and 1, not {share}.")
+        keys = np.array([hashlib.sha256(f"{seed}:{node}".encode()).digest() for node in self.ids], "S32")
+        first = np.zeros(len(self), bool)
+        first[np.argsort(keys)[: int(share * len(self))]] = True
+        return self.take(first), self.take(~first)
+
     def join(self, ids: Ids) -> tuple[np.ndarray, Self]:
         """The ascending rows of `ids` that have labels, and their labels in that order."""
         rows = ids.rows(self.ids)

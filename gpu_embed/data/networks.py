@@ -31,6 +31,16 @@ class EdgeType:
     ids: Ids  # the attribute nodes
     matrix: sparse.csr_array  # (centres, attributes), positive finite float64 weights, sorted, no repeats
 
+    def without_unused(self) -> "EdgeType":
+        """The same edges, without the attribute nodes that have none."""
+        matrix, used = self.matrix, np.zeros(len(self.ids), bool)
+        used[matrix.indices] = True
+        if used.all():
+            return self
+        columns = (np.cumsum(used, dtype=matrix.indices.dtype) - 1)[matrix.indices]
+        shape = matrix.shape[0], int(used.sum())
+        return EdgeType(self.ids[used], sparse.csr_array((matrix.data, columns, matrix.indptr), shape))
+
 
 @dataclass(frozen=True, eq=False)
 class StarNetwork:
@@ -41,6 +51,7 @@ class StarNetwork:
     labels: Labels | None = None  # those that came with the data, such as a table's label column
     recipe: dict[str, Any] | None = None  # JSON that says how to read new rows in the same way
     name: str = ""  # where the data came from, for summaries
+    titles: Ids | None = None  # what to show beside each id, from a table's --title column
 
     @property
     def edge_count(self) -> int:
@@ -52,13 +63,9 @@ class StarNetwork:
 
     def take(self, rows: np.ndarray) -> Self:
         """Some of the centres, by position or mask, with their edges and without labels."""
-        types = {}
-        for name, edges in self.types.items():
-            matrix = edges.matrix[rows]
-            used = np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]))
-            if len(used):
-                types[name] = EdgeType(edges.ids[used], matrix[:, used].sorted_indices())
-        return replace(self, ids=self.ids[rows], types=types, labels=None)
+        kept = {name: EdgeType(edges.ids, edges.matrix[rows]).without_unused() for name, edges in self.types.items()}
+        types = {name: edges for name, edges in kept.items() if edges.matrix.nnz}
+        return replace(self, ids=self.ids[rows], types=types, labels=None, titles=self.titles and self.titles[rows])
 
     def digest(self) -> str:
         parts = (part for edges in self.types.values() for part in (edges.ids, edges.matrix))
@@ -76,6 +83,7 @@ class AttributedNetwork:
     labels: Labels | None = None
     recipe: dict[str, Any] | None = None
     name: str = ""
+    titles: Ids | None = None
 
     @property
     def edge_count(self) -> int:
@@ -88,7 +96,8 @@ class AttributedNetwork:
     def take(self, rows: np.ndarray) -> Self:
         """Some of the nodes, by position or mask, with the edges among them and without labels."""
         adjacency = self.adjacency[rows][:, rows].sorted_indices()
-        return replace(self, ids=self.ids[rows], adjacency=adjacency, features=self.features[rows], labels=None)
+        ids, titles = self.ids[rows], self.titles and self.titles[rows]
+        return replace(self, ids=ids, adjacency=adjacency, features=self.features[rows], labels=None, titles=titles)
 
     def digest(self) -> str:
         return _digest(self.ids, self.adjacency, self.features, self.feature_ids)

@@ -1,0 +1,80 @@
+"""From columns of ids to sparse matrices. Work on texts is done once for each distinct text, never for each edge."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.networks import EdgeType
+
+
+class Coded(NamedTuple):
+    """A column of texts: item i is `ids[codes[i]]`."""
+
+    ids: Ids
+    codes: np.ndarray
+
+    def rows_in(self, ids: Ids) -> np.ndarray:
+        """Each item's row in `ids`, or -1."""
+        return self.codes if ids is self.ids else ids.rows(self.ids).astype(np.int32)[self.codes]
+
+
+class Pairs(NamedTuple):
+    """Weighted edges between named nodes."""
+
+    first: Coded
+    second: Coded
+    weights: np.ndarray
+
+    def matrix(self, rows: Ids, columns: Ids) -> sparse.csr_array:
+        """(rows, columns). Repeated edges add up; zeros, and edges whose first end is not in `rows`, are left out."""
+        row, column, weights = self.first.rows_in(rows), self.second.rows_in(columns), self.weights
+        if not (known := row >= 0).all():
+            row, column, weights = row[known], column[known], weights[known]
+        matrix = sparse.csr_array((weights, (row, column)), shape=(len(rows), len(columns)))
+        matrix.eliminate_zeros()
+        return matrix
+
+
+def encode(texts: pa.Array | pa.ChunkedArray) -> Coded:
+    """Code texts, less the white space around them. The ids are in the standard order: by length, then by bytes.
+
+    That is numerical order for whole numbers, and it does not depend on the order of a file's lines.
+    """
+    encoded = pc.dictionary_encode(texts)
+    chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
+    if not len(texts):
+        return Coded(Ids([]), np.empty(0, np.int32))
+    distinct = pc.utf8_trim_whitespace(chunks[-1].dictionary)
+    keys = pa.table({"length": pc.binary_length(distinct), "text": distinct})
+    order = pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()
+    ordered = distinct.take(order)
+    new = np.append(True, pc.not_equal(ordered[1:], ordered[:-1]))  # trimming can make two texts equal
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.cumsum(new) - 1
+    return Coded(Ids(ordered.filter(new)), np.concatenate([ranks[chunk.indices.to_numpy()] for chunk in chunks]))
+
+
+def union(*groups: Ids) -> Ids:
+    """The ids of all the groups, each of which is in the standard order."""
+    if all(group is groups[0] for group in groups):
+        return groups[0]
+    return encode(pa.chunked_array([group.array for group in groups])).ids
+
+
+def edge_type(centers: Ids, parts: list[Pairs]) -> EdgeType:
+    """One type from the edges of one or several columns or files."""
+    attributes = union(*(part.second.ids for part in parts))
+    first, *others = (part.matrix(centers, attributes) for part in parts)
+    return EdgeType(attributes, sum(others, first)).without_unused()
+
+
+def undirected(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Symmetric float32 without self-loops. An edge that is given in both directions keeps its larger weight."""
+    upper = sparse.triu(matrix.maximum(matrix.T), k=1, format="csr")
+    limits = np.finfo(np.float32)
+    upper.data = np.clip(upper.data, limits.tiny, limits.max).astype(np.float32)
+    return sparse.csr_array(upper + upper.T)

@@ -1,0 +1,80 @@
+"""Ids among millions of others: finding, suggesting and saving them without a Python object or a hash slot each."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpu_embed.data.ids import Ids
+from gpu_embed.errors import InputError, suggestion
+
+_CANDIDATES = 2000  # difflib reads this many in a blink
+_COMPARED_LENGTH = 200
+
+
+def is_single(names: Any) -> bool:
+    return isinstance(names, str) or not isinstance(names, Iterable)
+
+
+def as_ids(names: Any) -> Ids:
+    """One id or several."""
+    return Ids([names] if is_single(names) else names)
+
+
+def member_mask(ids: Ids, names: Ids) -> np.ndarray:
+    return pc.is_in(ids.array, value_set=names.array).to_numpy(zero_copy_only=False)
+
+
+def find_rows(ids: Ids, names: Ids) -> np.ndarray:
+    """The row of each name, or -1. It hashes the names and scans the ids."""
+    hits = np.flatnonzero(member_mask(ids, names))
+    return np.append(hits, -1)[ids[hits].rows(names)]
+
+
+def require_rows(ids: Ids, names: Ids) -> np.ndarray:
+    rows = find_rows(ids, names)
+    if (rows < 0).any():
+        raise unknown_id(names[rows < 0][0], [ids])
+    return rows
+
+
+def unknown_id(name: str, searched: Iterable[Ids]) -> InputError:
+    alike = [each for ids in searched for each in _candidates(ids, name.strip()[:_COMPARED_LENGTH])]
+    # A title typed in part, or in another case, is nearer than difflib's ratio says.
+    holding = min((each for each in alike if name.strip().lower() in each.lower()), key=len, default=None)
+    hint = f" Did you mean {holding!r}?" if holding and name.strip() else suggestion(name[:_COMPARED_LENGTH], alike)
+    return InputError(f"There is no node {name!r}.{hint}")
+
+
+def _candidates(ids: Ids, name: str) -> list[str]:
+    """All of a few ids. Of many, those that hold the name or a half of it, as one typing mistake leaves a half whole."""
+    if len(ids) <= _CANDIDATES:
+        return ids.tolist()
+    found = []
+    for piece in (name, name[: len(name) // 2], name[len(name) // 2 :]):
+        holding = pc.match_substring(ids.array, piece, ignore_case=True).to_numpy(zero_copy_only=False)
+        found += ids[np.flatnonzero(holding)[:_CANDIDATES]].tolist()
+    return found
+
+
+def require_distinct(ids: Ids) -> None:
+    if pc.count_distinct(ids.array).as_py() < len(ids):
+        counts = pc.value_counts(ids.array)
+        repeated = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
+        raise InputError(f"Each id must occur once, but {repeated[0].as_py()!r} is repeated.")
+
+
+def to_buffers(ids: Ids) -> tuple[np.ndarray, np.ndarray]:
+    """Id i is text[offsets[i] : offsets[i + 1]], in UTF-8."""
+    _, offsets, text = ids.array.buffers()
+    if not len(ids):
+        return np.zeros(1, np.int64), np.zeros(0, np.uint8)
+    bounds = np.frombuffer(offsets, np.int64, len(ids) + 1, 8 * ids.array.offset)
+    return bounds - bounds[0], np.frombuffer(text, np.uint8)[bounds[0] : bounds[-1]].copy()
+
+
+def from_buffers(offsets: np.ndarray, text: np.ndarray) -> Ids:
+    """The inverse of `to_buffers`, without a copy."""
+    return Ids(pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text)))

@@ -32,7 +32,7 @@ class _Engine(Protocol):
 
 
 def empty_table(rows: int, dim: int, device: torch.device) -> torch.Tensor:
-    """A float32 table. On the CPU it comes from NumPy, which asks for huge pages: random rows then miss the TLB less."""
+    """A float32 table. On the CPU it comes from NumPy, whose huge pages spare random rows most TLB misses."""
     if device.type != "cpu":
         return torch.empty(rows, dim, device=device)
     memory = np.empty(rows * dim + 16, np.float32)
@@ -99,7 +99,7 @@ class LineTrainer:
             self._engine.train(jobs, int(samples), rate)
 
     def train_pairs(self, branch: Branch, pairs: torch.Tensor, samples: int, rate: float) -> None:
-        """Like `train`, with the type's noise, on `pairs` (count, 2) int32 of its linked centres and attribute nodes."""
+        """Like `train`, with the type's noise, on `pairs` (count, 2) int32 of its centres and attribute nodes."""
         job = self._job(branch)
         self._engine.train([job._replace(edges=job.edges.with_pairs(pairs.contiguous()))], int(samples), rate)
 

@@ -1,0 +1,53 @@
+"""The one benchmark command: `python -m benchmarks.throughput --size tiny|quick|full [--only SECTION]`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.tables import markdown, plot
+from benchmarks.timing import REPEATS, Row, record
+
+# Modules of this package, each with `run(size: str) -> Iterable[Row]`.
+_SECTIONS: tuple[str, ...] = (
+    "line_speed",
+)  # fmt: skip
+
+
+def parse(arguments: Sequence[str] | None, sections: Sequence[str], size: str, output: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--size", choices=list(REPEATS), default=size, help="tiny only shows that everything runs")
+    parser.add_argument("--only", choices=sections, action="append", help="run this section; may be repeated")
+    parser.add_argument("-o", "--output", type=Path, default=Path(output), help="the results CSV")
+    options = parser.parse_args(arguments)
+    options.only = options.only or sections
+    return options
+
+
+def publish(path: Path, section: str, size: str, rows: list[Row]) -> pd.DataFrame:
+    """Record and print one section, and regenerate the tables and the plot beside the CSV."""
+    results = record(path, section, size, rows)
+    path.with_suffix(".md").write_text(markdown(results), encoding="utf-8")
+    plot(results[results["size"] == size], path.with_suffix(".png"))
+    print(markdown(results[(results["section"] == section) & (results["size"] == size)]), flush=True)
+    return results
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = parse(arguments, _SECTIONS, "quick", "runs/throughput.csv")
+    for section in options.only:
+        print(f"Running {section} ...", file=sys.stderr, flush=True)
+        try:
+            rows = list(import_module(f"benchmarks.{section}").run(options.size))
+        except ModuleNotFoundError as error:
+            if str(error.name).startswith(("benchmarks", "gpu_embed")):
+                raise
+            rows = [Row(section, str(error.name), note="skipped: not installed")]
+        publish(options.output, section, options.size, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -10,7 +10,6 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from functools import cache
-from importlib import metadata
 from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
@@ -19,13 +18,11 @@ from typing import Any
 import pandas as pd
 import torch
 
+from gpu_embed.evaluation.doctor import versions
 from gpu_embed.kernels.backend import Backend
 
 REPEATS = {"tiny": 1, "quick": 3, "full": 5}
-_PACKAGES = (
-    *("gpu-embed", "torch", "triton", "numba", "numpy", "torch-sparse"),
-    *("gensim", "torch-geometric", "faiss-cpu", "pycleora"),
-)
+_PEERS = "gensim", "torch-geometric", "faiss-cpu", "pycleora"
 
 
 @dataclass(frozen=True)
@@ -135,21 +132,13 @@ def _hardware(device: str) -> str:
     return f"{name}, {torch.get_num_threads()} threads"
 
 
-@cache
-def _versions() -> str:
-    found = [f"python {platform.python_version()}"]
-    for package in _PACKAGES:
-        with suppress(metadata.PackageNotFoundError):
-            found.append(f"{package} {metadata.version(package)}")
-    return ", ".join(found)
-
-
 def record(path: Path, section: str, size: str, rows: Iterable[Row]) -> pd.DataFrame:
     """Replace the section's rows of this size in the CSV, and return all that it then holds."""
     table = pd.DataFrame([asdict(row) for row in rows], columns=[each.name for each in fields(Row)])
     table.insert(0, "section", section)
     table.insert(1, "size", size)
-    table = table.assign(device=table["device"].map(_hardware), versions=_versions())
+    installed = ", ".join(f"{name} {version}" for name, version in versions(*_PEERS).items())
+    table = table.assign(device=table["device"].map(_hardware), versions=installed)
     if path.exists():
         kept = pd.read_csv(path).query("section != @section or size != @size")
         table = pd.DataFrame(kept.to_dict("records") + table.to_dict("records"), columns=table.columns)

@@ -16,12 +16,14 @@ _HOMES = {
     "Labels": "data.labels",
     "SpectralCodes": "codes.spectral",
     "StarNetwork": "data.networks",
+    "doctor": "evaluation.doctor",
     "generate_attributed": "data.generate",
     "generate_star": "data.generate",
     "load": "loading",
     "read_attributed": "data.attributed_reader",
     "read_labels": "data.label_reader",
     "read_star": "data.star_reader",
+    "throughput": "evaluation.throughput",
 }
 __all__ = sorted(_HOMES)
 

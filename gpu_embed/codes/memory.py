@@ -1,0 +1,47 @@
+"""What a fit of codes allocates at its peak, beyond the network itself."""
+
+from dataclasses import dataclass
+
+from gpu_embed.codes.blocks import block_cells
+from gpu_embed.kernels.backend import Backend
+from gpu_embed.results.memory import MemoryPlan
+
+
+@dataclass(frozen=True)
+class Sizes:
+    nodes: int
+    links: int  # entries of A
+    columns: int  # of X
+    stored: int  # entries of X
+    dense: bool
+    backend: Backend
+
+
+def spectral_plan(sizes: Sizes, dim: int, width: int, last_hop: int) -> MemoryPlan:
+    """A power pass holds its rows and two buffers. The SVD that follows holds about five (f, w) matrices."""
+    rows, basis = 4 * sizes.nodes * width, 4 * sizes.columns * width
+    passing = {"vectors": (3 + _temporaries(sizes) if last_hop else 1) * rows, "basis": 3 * basis}
+    factorising = {"basis": 6 * basis}
+    coding = {"vectors": rows, "codes": 3 * sizes.nodes * dim, "basis": basis}
+    return _plan(sizes, dim, 1, max(passing, factorising, coding, key=lambda parts: sum(parts.values())))
+
+
+def lqanr_plan(sizes: Sizes, dim: int, hops: int, keeps_dual: bool) -> MemoryPlan:
+    """A round holds two (n, d) buffers, the old and the new P_kᵀB, and Z; and with --rho, the old and the new λ."""
+    rows, factor = 4 * sizes.nodes * dim, 4 * sizes.columns * dim
+    buffers = 2 + (2 if keeps_dual else _temporaries(sizes))
+    return _plan(sizes, dim, 2, {"vectors": buffers * rows, "codes": rows // 2, "factors": (3 * hops + 1) * factor})
+
+
+def _temporaries(sizes: Sizes) -> int:
+    """Only Numba's product adds to its result in place."""
+    return int(sizes.backend.name != "numba")
+
+
+def _plan(sizes: Sizes, dim: int, shifts: int, parts: dict[str, int]) -> MemoryPlan:
+    entry = 16 if sizes.backend.name == "pyg" else 8  # torch-sparse keeps int64 indices beside ours
+    shared = 4 if sizes.backend.device.type == "cpu" else 0  # X borrows the network's indices
+    features = sizes.stored * (4 if sizes.dense else 2 * entry - shared)
+    graph = shifts * entry * (sizes.links + sizes.nodes) + 24 * sizes.nodes
+    scratch = 32 * min(block_cells(sizes.backend.device), sizes.nodes * dim) + 80 * dim**2
+    return MemoryPlan(parts | {"graph": graph, "features": features, "scratch": scratch})

@@ -19,6 +19,8 @@ _HOMES = {
     "doctor": "evaluation.doctor",
     "generate_attributed": "data.generate",
     "generate_star": "data.generate",
+    "evaluate": "evaluation.classes",
+    "evaluate_links": "evaluation.links",
     "load": "loading",
     "read_attributed": "data.attributed_reader",
     "read_labels": "data.label_reader",

@@ -9,7 +9,11 @@ from gpu_embed.cli.app import app
 from gpu_embed.errors import InputError
 
 # Each module adds its commands to the app, and imports torch and pandas only inside them.
-_COMMAND_MODULES: tuple[str, ...] = ("doctor",)
+_COMMAND_MODULES: tuple[str, ...] = (
+    "codes",
+    "evaluate",
+    "doctor",
+)
 for _module in _COMMAND_MODULES:
     import_module(f"gpu_embed.cli.{_module}")
 

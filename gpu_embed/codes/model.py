@@ -30,6 +30,10 @@ class CodeModel(Model):
     _inputs: Inputs
     _encoder: State  # what new nodes need, on the CPU
 
+    @property
+    def _made_from_vectors(self) -> bool:
+        return False
+
     @abstractmethod
     def _learn_inputs(self, network: AttributedNetwork) -> Inputs:
         """How to make X."""

@@ -68,6 +68,10 @@ class SpectralCodes(CodeModel):
         setting = SETTINGS[self.options.for_]
         return setting if self._origin is None else replace(setting, last_hop=0, rank_share=1, power=0, ridge=0.2)
 
+    @property
+    def _made_from_vectors(self) -> bool:
+        return self._origin is not None
+
     def _read(self, source: Any) -> AttributedNetwork:
         network = as_network(source) if holds_vectors(source) else super()._read(source)
         self._origin = network.origin if isinstance(network, VectorNetwork) else None

@@ -1,0 +1,60 @@
+"""`gpu-embed evaluate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gpu_embed.cli.app import AsJson, app, print_json, with_options
+from gpu_embed.cli.codes import Method, code_model
+from gpu_embed.cli.inputs import READING, FeaturesFile, LabelsFile, load_attributed
+from gpu_embed.codes.options import LQANROptions, SpectralOptions
+from gpu_embed.errors import InputError
+from gpu_embed.evaluation.options import RATIOS, ClassOptions, LinkOptions
+from gpu_embed.options import flag
+
+
+@app.command()
+@with_options(scoring=(ClassOptions, LinkOptions), options=(SpectralOptions, LQANROptions), reading=READING)
+def evaluate(
+    source: Annotated[str, typer.Argument(help="A run, an .npz of vectors, or a network to fit codes to.")],
+    scoring: dict[str, Any],
+    options: dict[str, Any],
+    reading: dict[str, Any],
+    labels: LabelsFile = None,
+    features: FeaturesFile = None,
+    ratio: Annotated[
+        list[float] | None,
+        typer.Option(min=0, max=1, help="A share of the labels to train on; repeatable.", show_default=str(RATIOS)),
+    ] = None,
+    links: Annotated[bool, typer.Option("--links", help="Hide edges, fit codes and score them by AUC.")] = False,
+    method: Annotated[Method, typer.Option(help="For a network: the algorithm.")] = Method.spectral,
+    as_json: AsJson = False,
+) -> None:
+    """Score vectors or codes by F1 on labels, or by AUC on hidden edges."""
+    from gpu_embed.codes.origin import is_run
+    from gpu_embed.evaluation import classes
+    from gpu_embed.evaluation.links import evaluate_links
+
+    if links and (ratio or labels or "protocol" in scoring):
+        raise InputError("--labels, --ratio and --protocol are for classes, and do not go with --links.")
+    if "split" in scoring and not links:
+        raise InputError("--split says how edges are hidden, and needs --links.")
+    if is_run(source) or classes.is_vector_file(source):
+        given = {"links": links, "features": features, "method": method != Method.spectral}
+        if unusable := [*(name for name in given if given[name]), *options, *reading]:
+            raise InputError(f"{Path(source).name} is fitted already. {flag(unusable[0])} needs the network itself.")
+        table = classes.evaluate(source, labels, ratios=ratio or RATIOS, **scoring)
+    else:
+        model = code_model(method, {"for_": "links"} | options if links and method == Method.spectral else options)
+        network, known = load_attributed(source, features, reading, labels)
+        if links:
+            table = evaluate_links(model, network, **scoring)
+        elif known is None:
+            raise InputError(f"{source} has no labels to score against. Give some with --labels, or use --links.")
+        else:
+            table = classes.evaluate(model.fit(network), ratios=ratio or RATIOS, **scoring)
+    if as_json:
+        print_json(table.to_dict("records"))
+    else:
+        print(table.to_string(index=False, float_format="{:.2f}".format, formatters={"ratio": "{:g}".format}))

@@ -1,0 +1,92 @@
+"""Node classification over several shares of the labels."""
+
+import os
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpu_embed.codes.model import CodeModel
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.label_reader import read_labels
+from gpu_embed.data.labels import Labels
+from gpu_embed.errors import InputError, notice, warn
+from gpu_embed.evaluation.options import RATIOS, ClassOptions
+from gpu_embed.evaluation.scores import Protocol, classify, majority
+from gpu_embed.loading import load
+from gpu_embed.results.embedding import Embedding
+from gpu_embed.results.levels import LEVELS
+from gpu_embed.results.model import Model
+from gpu_embed.results.vectors import Vectors
+
+
+def evaluate(source: Any, labels: Any = None, *, ratios: Sequence[float] = RATIOS, **options: Any) -> pd.DataFrame:
+    """Micro- and Macro-F1 in percent at each training ratio, with their standard deviations and the majority class's.
+
+    `source` is a fitted model, its folder, an `Embedding`, `Codes`, or an .npz file of `ids` and `vectors`.
+    `labels` defaults to the run's own. The options are `repeats` and `protocol`.
+    """
+    chosen = ClassOptions.create(**options)
+    if isinstance(source, str | os.PathLike):
+        source = _read_npz(source) if Path(source).is_file() else load(source)
+    model = source if isinstance(source, Model) else None
+    vectors: Vectors = model.embedding if model else source
+    labels = (model.labels if model else None) if labels is None else read_labels(labels)
+    if labels is None:
+        raise InputError("There are no labels to score against. Give some with --labels.")
+    rows, labels = labels.join(vectors.ids)
+    matrix, seen = vectors._take(rows).vectors, _seen_in_training(model, labels)
+    are_codes = np.isin(matrix, LEVELS[7]).all()
+    protocol: Protocol = (
+        "columns" if chosen.protocol == "columns" or (chosen.protocol == "auto" and are_codes) else "rows"
+    )
+    results = []
+    for ratio in ratios:
+        splits = [_split(labels, ratio, seed, seen) for seed in range(chosen.repeats)]
+        scores = np.array([classify(matrix, labels.ids, *split, protocol=protocol) for split in splits])
+        (micro, macro), (micro_std, macro_std) = scores.mean(axis=0), scores.std(axis=0)
+        baseline = np.mean([majority(*split).micro for split in splits])
+        results.append((ratio, micro, micro_std, macro, macro_std, baseline))
+    return pd.DataFrame(results, columns=["ratio", "micro_f1", "micro_std", "macro_f1", "macro_std", "majority"])
+
+
+def is_vector_file(path: str | os.PathLike) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return {"ids.npy", "vectors.npy"} <= set(archive.namelist())
+
+
+def _read_npz(path: str | os.PathLike) -> Embedding:
+    try:
+        if not is_vector_file(path):
+            raise ValueError("it is not an .npz file with `ids` and `vectors`")
+        with np.load(path, allow_pickle=False) as stored:
+            return Embedding(stored["ids"].astype(str), stored["vectors"])
+    except (ValueError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot read vectors from {path}: {error}") from None
+
+
+def _seen_in_training(model: Model | None, labels: Labels) -> Ids:
+    """The nodes to keep out of the tests, because their labels may have shaped the vectors."""
+    if model is None or model.labels is None or (isinstance(model, CodeModel) and not model._made_from_vectors):
+        return Ids([])
+    seen = labels.ids[model.labels.ids.rows(labels.ids) >= 0]
+    if len(seen) == len(labels):
+        warn("The run was trained with all of these labels, so the scores may be too high. Use star --holdout.")
+        return Ids([])
+    if len(seen):
+        notice(f"Left {len(seen):,} nodes out of the tests, because the run was trained with their labels.")
+    return seen
+
+
+def _split(labels: Labels, ratio: float, seed: int, seen: Ids) -> tuple[Labels, Labels]:
+    train, test = labels.split(ratio, seed)
+    test = test.take(seen.rows(test.ids) < 0)
+    if not len(train) or not len(test):
+        lacking = "test" if len(train) else "train"
+        raise InputError(f"A training ratio of {ratio} leaves none of the {len(labels):,} labels to {lacking} on.")
+    return train, test

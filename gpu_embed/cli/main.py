@@ -12,6 +12,7 @@ from gpu_embed.errors import InputError
 _COMMAND_MODULES: tuple[str, ...] = (
     "codes",
     "evaluate",
+    "info",
     "doctor",
 )
 for _module in _COMMAND_MODULES:

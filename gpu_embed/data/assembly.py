@@ -17,9 +17,14 @@ class Coded(NamedTuple):
     ids: Ids
     codes: np.ndarray
 
+    @property
+    def has_blank(self) -> bool:
+        """Whether some item is empty. Its code is then 0."""
+        return len(self.ids) > 0 and self.ids[0] == ""
+
     def rows_in(self, ids: Ids) -> np.ndarray:
         """Each item's row in `ids`, or -1."""
-        return self.codes if ids is self.ids else ids.rows(self.ids).astype(np.int32)[self.codes]
+        return self.codes if ids == self.ids else ids.rows(self.ids).astype(np.int32)[self.codes]
 
 
 class Pairs(NamedTuple):
@@ -44,15 +49,16 @@ def encode(texts: pa.Array | pa.ChunkedArray) -> Coded:
 
     That is numerical order for whole numbers, and it does not depend on the order of a file's lines.
     """
-    encoded = pc.dictionary_encode(texts)
-    chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
     if not len(texts):
         return Coded(Ids([]), np.empty(0, np.int32))
+    encoded = pc.dictionary_encode(texts)
+    chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
     distinct = pc.utf8_trim_whitespace(chunks[-1].dictionary)
     keys = pa.table({"length": pc.binary_length(distinct), "text": distinct})
     order = pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()
     ordered = distinct.take(order)
-    new = np.append(True, pc.not_equal(ordered[1:], ordered[:-1]))  # trimming can make two texts equal
+    new = np.ones(len(order), bool)  # trimming can make two texts equal
+    new[1:] = pc.not_equal(ordered[1:], ordered[:-1])
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.cumsum(new) - 1
     return Coded(Ids(ordered.filter(new)), np.concatenate([ranks[chunk.indices.to_numpy()] for chunk in chunks]))
@@ -60,7 +66,7 @@ def encode(texts: pa.Array | pa.ChunkedArray) -> Coded:
 
 def union(*groups: Ids) -> Ids:
     """The ids of all the groups, each of which is in the standard order."""
-    if all(group is groups[0] for group in groups):
+    if all(group == groups[0] for group in groups):
         return groups[0]
     return encode(pa.chunked_array([group.array for group in groups])).ids
 

@@ -1,7 +1,9 @@
 """The options of the readers."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from gpu_embed.errors import InputError
 from gpu_embed.options import Options, option
 
 ROLES = ("list", "text", "category", "number")
@@ -34,7 +36,17 @@ class ReadOptions(Options):
         """Whether the data is a table with a row for each node, and not a list of edges."""
         return self.id is not None or any(getattr(self, role) for role in ROLES)
 
+    def refuse_table_options(self) -> None:
+        if self.label or self.title:
+            raise InputError("--label and --title name a table's columns, and need --id. For a file, use --labels.")
+
     def for_other_files(self) -> "ReadOptions":
         """The options that also hold for the labels, features and further edges that go with the data."""
         shared = "missing", "list_separator", "decimal", "encoding"
         return ReadOptions(**{name: getattr(self, name) for name in shared})
+
+    def for_new_rows(self) -> dict[str, Any]:
+        """The options, as JSON, that a model keeps for reading new rows. How each file is written is found anew."""
+        kept = "id", "title", *ROLES, "missing", "list_separator", "columns", "decimal"
+        given = {name: value for name in kept if (value := getattr(self, name))}
+        return {name: [*value] if isinstance(value, tuple) else value for name, value in given.items()}

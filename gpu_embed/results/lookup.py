@@ -33,15 +33,22 @@ def find_rows(ids: Ids, names: Ids) -> np.ndarray:
     return np.append(hits, -1)[ids[hits].rows(names)]
 
 
-def require_rows(ids: Ids, names: Ids) -> np.ndarray:
+def require_rows(ids: Ids, titles: Ids | None, names: Ids) -> np.ndarray:
+    """The row of each name: an id, or else the title of exactly one node."""
     rows = find_rows(ids, names)
+    if titles is not None and (rows < 0).any():
+        hits = np.flatnonzero(member_mask(titles, names[rows < 0]))
+        if (title := _first_repeated(titles[hits])) is not None:
+            owners = ", ".join(map(repr, ids[member_mask(titles, Ids([title]))][:10]))
+            raise InputError(f"Several nodes have the title {title!r}. Use one of their ids: {owners}.")
+        rows[rows < 0] = find_rows(titles, names[rows < 0])
     if (rows < 0).any():
-        raise unknown_id(names[rows < 0][0], [ids])
+        raise unknown_id(names[rows < 0][0], [ids, titles])
     return rows
 
 
-def unknown_id(name: str, searched: Iterable[Ids]) -> InputError:
-    alike = [each for ids in searched for each in _candidates(ids, name.strip()[:_COMPARED_LENGTH])]
+def unknown_id(name: str, searched: Iterable[Ids | None]) -> InputError:
+    alike = [each for ids in searched if ids for each in _candidates(ids, name.strip()[:_COMPARED_LENGTH])]
     # A title typed in part, or in another case, is nearer than difflib's ratio says.
     holding = min((each for each in alike if name.strip().lower() in each.lower()), key=len, default=None)
     hint = f" Did you mean {holding!r}?" if holding and name.strip() else suggestion(name[:_COMPARED_LENGTH], alike)
@@ -49,7 +56,7 @@ def unknown_id(name: str, searched: Iterable[Ids]) -> InputError:
 
 
 def _candidates(ids: Ids, name: str) -> list[str]:
-    """All of a few ids. Of many, those that hold the name or a half of it, as one typing mistake leaves a half whole."""
+    """All of a few ids. Of many, those that hold the name or a half of it: one slip leaves a half whole."""
     if len(ids) <= _CANDIDATES:
         return ids.tolist()
     found = []
@@ -59,19 +66,25 @@ def _candidates(ids: Ids, name: str) -> list[str]:
     return found
 
 
+def _first_repeated(ids: Ids) -> str | None:
+    counts = pc.value_counts(ids.array)
+    repeated = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
+    return repeated[0].as_py() if len(repeated) else None
+
+
 def require_distinct(ids: Ids) -> None:
-    if pc.count_distinct(ids.array).as_py() < len(ids):
-        counts = pc.value_counts(ids.array)
-        repeated = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
-        raise InputError(f"Each id must occur once, but {repeated[0].as_py()!r} is repeated.")
+    if ids.array.null_count:
+        raise InputError("An id is missing.")
+    if (name := _first_repeated(ids)) is not None:
+        raise InputError(f"Each id must occur once, but {name!r} is repeated.")
 
 
-def to_buffers(ids: Ids) -> tuple[np.ndarray, np.ndarray]:
-    """Id i is text[offsets[i] : offsets[i + 1]], in UTF-8."""
-    _, offsets, text = ids.array.buffers()
-    if not len(ids):
+def to_buffers(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Text i is text[offsets[i] : offsets[i + 1]], in UTF-8."""
+    _, offsets, text = texts.buffers()
+    if not len(texts):
         return np.zeros(1, np.int64), np.zeros(0, np.uint8)
-    bounds = np.frombuffer(offsets, np.int64, len(ids) + 1, 8 * ids.array.offset)
+    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
     return bounds - bounds[0], np.frombuffer(text, np.uint8)[bounds[0] : bounds[-1]].copy()
 
 

@@ -3,28 +3,26 @@
 import copy
 import hashlib
 import os
-import platform
 from abc import ABC, abstractmethod
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-import torch
 
-from gpu_embed import __version__
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError, notice
 from gpu_embed.kernels.backend import Backend, choose_backend
 from gpu_embed.options import TrainingOptions
-from gpu_embed.results import lookup, memory, parts
+from gpu_embed.results import lookup, memory, neighbours, parts
 from gpu_embed.results.bundle import Bundle
 from gpu_embed.results.display import html_table
 from gpu_embed.results.embedding import Embedding
 from gpu_embed.results.folder import RunFolder
 from gpu_embed.results.session import Session
 from gpu_embed.results.store import DamagedError, to_json
+from gpu_embed.results.summary import data_facts, session_facts
 from gpu_embed.results.vectors import Vectors
 
 if TYPE_CHECKING:
@@ -70,13 +68,13 @@ class Model(ABC):
     def _restore(self, bundle: Bundle) -> None:
         """The inverse of `_bundle`. `embedding`, `summary`, `labels` and `recipe` are already set."""
 
-    def _read_new(self, source: Any, features: Any) -> Any:
+    def _read_new(self, source: Any, features: Any, **reading: Any) -> Any:
         from gpu_embed.data.new_nodes import read_like
 
-        return read_like(source, self.recipe, features=features, kind=self._about["network"])
+        return read_like(source, self.recipe, features=features, kind=self._about["network"], **reading)
 
     def _identity(self) -> dict[str, Any]:
-        """What else must match for a run to be continued, by a plural or mass noun: "it was made with other NAME"."""
+        """What else must match for a run to be continued. A difference reads "it was made with other KEY"."""
         return {}
 
     def _attributes(self) -> dict[str, Embedding]:
@@ -94,7 +92,7 @@ class Model(ABC):
     def fit(
         self, network: Any, labels: Any = None, *, run: str | os.PathLike | None = None, overwrite: bool = False
     ) -> Self:
-        """Train. With `run`, save checkpoints and the result in that folder, and continue the same run if it is there."""
+        """Train. With `run`, save checkpoints and the result in that folder, or continue the same run from it."""
         before = dict(vars(self))
         try:
             backend = choose_backend(self.options.device, self.options.backend)
@@ -103,17 +101,17 @@ class Model(ABC):
             self.__dict__ = before
             memory.release(error)
             if memory.is_out_of_memory(error):
-                raise InputError(
-                    "The run ran out of memory. Lower --memory, so that it plans for less, or --dim."
-                ) from error
+                raise InputError("The device ran out of memory. Lower --memory, to plan for less, or --dim.") from error
             raise
         return self
 
-    def transform(self, source: Any, features: Any = None) -> Any:
+    def transform(self, source: Any, features: Any = None, **reading: Any) -> Any:
         """Vectors or codes for nodes that the run never saw, read like its own data. The model does not change."""
         fitted = self._as_fitted()
-        new = fitted._transform(fitted._read_new(source, features))
+        network = fitted._read_new(source, features, **reading)
+        new = fitted._transform(network)
         new.fingerprint = self.embedding.fingerprint
+        new.titles = network.titles and network.titles[network.ids.rows(new.ids)]
         return new
 
     def predict(self, labels: Any = None, *, nodes: Vectors | None = None) -> "pd.DataFrame":
@@ -123,13 +121,13 @@ class Model(ABC):
         """
         from gpu_embed.results.predict import predict
 
-        fitted = self._as_fitted()
+        safe = self._as_fitted()._calibration_ids()
         labels = self.labels if labels is None else _read_labels(labels)
         if labels is None:
             raise InputError("This run has no labels to learn from. Give some with --labels.")
-        safe = fitted._calibration_ids()
-        seen = None if safe is None or self.labels is None else self.labels.ids
-        shaping = Ids([]) if seen is None else seen[~lookup.member_mask(seen, Ids(safe or []))]
+        shaping = Ids([])
+        if safe is not None and self.labels is not None:
+            shaping = self.labels.ids[~lookup.member_mask(self.labels.ids, safe)]
         return predict(self.embedding, labels, nodes, shaping, self.options.seed)
 
     def similar(
@@ -139,11 +137,15 @@ class Model(ABC):
 
         `type` is that of the ids, "center" or an edge type, and `to` that of the answers, by default the same.
         """
-        from gpu_embed.results.neighbours import similar
-
         fitted = self._as_fitted()
-        nodes = similar(self.embedding, fitted._attributes(), ids, k, type, to, search)
-        return nodes.described(fitted.embedding, fitted._edge_types())
+        found, of_centers = neighbours.similar(self._node_types(), lookup.as_ids(ids), k, type, to, search)
+        if of_centers and (edges := fitted._edge_types()):
+            found["shared"] = neighbours.shared_attributes(found, self.embedding, fitted.embedding, edges)
+        return found.drop(columns="query") if lookup.is_single(ids) else found
+
+    def embedding_of(self, type: str) -> Vectors:
+        """The vectors of one edge type's attribute nodes, or `embedding` for "center"."""
+        return self.embedding if type == neighbours.CENTER else neighbours.of_type(self._node_types(), type)
 
     def add(self, new: Vectors, *, replace: bool = False) -> None:
         """Put rows from `transform` into `embedding`. With `replace`, known ids get their new rows."""
@@ -182,6 +184,12 @@ class Model(ABC):
         if "_about" not in vars(self):
             raise InputError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._unedited or self
+
+    def _node_types(self) -> dict[str, Vectors]:
+        attributes = self._as_fitted()._attributes()
+        for nodes in attributes.values():
+            nodes.fingerprint = self.embedding.fingerprint
+        return {**attributes, neighbours.CENTER: self.embedding}
 
     def _start(self, network: Any, labels: Any, backend: Backend, run: Any, overwrite: bool) -> None:
         labels = network.labels if labels is None else _read_labels(labels)
@@ -222,21 +230,10 @@ class Model(ABC):
         self._fit(network, self.labels, session)
         made_of = to_json([self._about["identity"], self.embedding._digest()])
         self.embedding.fingerprint = hashlib.sha256(made_of.encode()).hexdigest()[:16]
-        sizes = {"nodes": len(network.ids), "edges": network.edge_count, "labelled": len(self.labels or ())}
-        versions = {"gpu_embed": __version__, "python": platform.python_version(), "torch": str(torch.__version__)}
-        self.summary = {
-            "kind": self.kind,
-            "data": {"name": network.name, **sizes},
-            **self.summary,
-            "seconds": round(session.seconds, 3),
-            "stopped_early": session.stopped_early,
-            "device": session.backend.device.type,
-            "backend": session.backend.name,
-            "ran_with": str(session.backend),
-            "fingerprint": self.embedding.fingerprint,
-            "options": self.options.as_dict(),
-            "versions": versions | {"numpy": np.__version__},
-        }
+        self.embedding.titles = network.titles
+        self.summary = {"kind": self.kind, "data": data_facts(network, self.labels), **self.summary}
+        self.summary |= session_facts(session)
+        self.summary |= {"fingerprint": self.embedding.fingerprint, "options": self.options.as_dict()}
         if session.stopped_early:
             notice("Stopped at the time limit with the best result so far.")
 

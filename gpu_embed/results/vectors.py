@@ -32,8 +32,13 @@ def _backend(device: str, backend: str) -> Backend:
     return choose_backend(device, backend)
 
 
-def as_matrix(values: Any, what: str) -> np.ndarray:
-    matrix = values.detach().cpu().numpy() if isinstance(values, torch.Tensor) else np.asarray(values)
+def as_matrix(values: Any, what: str, one_row: bool = False) -> np.ndarray:
+    try:
+        matrix = values.detach().cpu().numpy() if isinstance(values, torch.Tensor) else np.asarray(values)
+    except ValueError:
+        raise InputError(f"{what} must be a matrix of numbers, but the rows differ in length.") from None
+    if one_row and matrix.ndim == 1:
+        matrix = matrix[None]
     if matrix.ndim != 2 or not matrix.shape[1] or matrix.dtype.kind not in "fiub":
         raise InputError(f"{what} must be a matrix of numbers, not {matrix.dtype} of shape {matrix.shape}.")
     return matrix
@@ -53,6 +58,7 @@ class Vectors(ABC):
     dim: int
     evidence: np.ndarray
     fingerprint: str  # of the model that made the rows
+    titles: Ids | None = None  # shown beside the ids, and accepted for them where they are unique
     _data: np.ndarray
 
     @property
@@ -76,10 +82,12 @@ class Vectors(ABC):
         lookup.require_distinct(self.ids)
 
     @classmethod
-    def _assemble(cls, ids: Ids, data: np.ndarray, evidence: np.ndarray, dim: int, fingerprint: str) -> Self:
+    def _assemble(
+        cls, ids: Ids, titles: Ids | None, data: np.ndarray, evidence: np.ndarray, dim: int, fingerprint: str
+    ) -> Self:
         """From parts that are known to be sound."""
         made = cls.__new__(cls)
-        made.ids, made._data, made.evidence, made.dim, made.fingerprint = ids, data, evidence, dim, fingerprint
+        vars(made).update(ids=ids, titles=titles, _data=data, evidence=evidence, dim=dim, fingerprint=fingerprint)
         return made
 
     def __len__(self) -> int:
@@ -142,8 +150,8 @@ class Vectors(ABC):
         return found.drop(columns="query") if lookup.is_single(ids) else found
 
     def select(self, ids: Any) -> Self:
-        """The rows of these ids, in their order."""
-        return self._take(lookup.require_rows(self.ids, lookup.as_ids(ids)))
+        """The rows of these ids or titles, in their order."""
+        return self._take(lookup.require_rows(self.ids, self.titles, lookup.as_ids(ids)))
 
     def export(self, path: str | os.PathLike, format: str | None = None) -> None:
         """Write npz, parquet, tsv, csv, word2vec, word2vec-binary or faiss. By default the file's ending decides."""
@@ -154,8 +162,9 @@ class Vectors(ABC):
     def add(self, new: Self, *, replace: bool = False) -> Self:
         """A copy with the rows of `new` at the end. With `replace`, a known id gets its new row in its old place."""
         self._require_same_space(new)
-        if type(new) is not type(self) or new._take(np.arange(0))._data.shape != self._take(np.arange(0))._data.shape:
+        if getattr(new, "levels", None) != getattr(self, "levels", None):
             raise InputError(f"{new!r} cannot be added to {self!r}.")
+        lookup.require_distinct(new.ids)
         rows = lookup.find_rows(self.ids, new.ids)
         known = rows >= 0
         if known.any() and not replace:
@@ -166,21 +175,27 @@ class Vectors(ABC):
         order = np.concatenate([np.arange(len(self)), len(self) + np.flatnonzero(~known)])
         order[rows[known]] = len(self) + np.flatnonzero(known)
         ids = Ids(pa.concat_arrays([self.ids.array, new.ids.array]))
+        titles = (
+            None if self.titles is None else Ids(pa.concat_arrays([self.titles.array, (new.titles or new.ids).array]))
+        )
         data = np.concatenate([self._data, new._data], self._row_axis)
         evidence = np.concatenate([self.evidence, new.evidence])
-        return self._assemble(ids, data, evidence, self.dim, self.fingerprint)._take(order)
+        return self._assemble(ids, titles, data, evidence, self.dim, self.fingerprint)._take(order)
 
     def remove(self, ids: Any) -> Self:
         """A copy without these ids."""
-        return self._take(np.delete(np.arange(len(self)), lookup.require_rows(self.ids, lookup.as_ids(ids))))
+        rows = lookup.require_rows(self.ids, self.titles, lookup.as_ids(ids))
+        return self._take(np.delete(np.arange(len(self)), rows))
 
     def _take(self, rows: np.ndarray) -> Self:
-        data = self._data.take(rows, self._row_axis)
-        return self._assemble(self.ids[rows], data, self.evidence[rows], self.dim, self.fingerprint)
+        data, titles = self._data.take(rows, self._row_axis), None if self.titles is None else self.titles[rows]
+        return self._assemble(self.ids[rows], titles, data, self.evidence[rows], self.dim, self.fingerprint)
+
+    def _names(self, rows: np.ndarray | slice = slice(None)) -> dict[str, pa.Array]:
+        """The columns that name some rows in a table."""
+        return {name: ids[rows].array for name, ids in (("id", self.ids), ("title", self.titles)) if ids is not None}
 
     def _neighbours(self, queries: "Vectors", k: int, skip_self: bool, **search: Any) -> "pd.DataFrame":
-        import pandas as pd
-
         require_count(k)
         if len(blank := queries.ids[~queries.evidence]):
             notice(f"No neighbours for {len(blank):,} of the ids, such as {blank[0]!r}: they had no edges or features.")
@@ -189,8 +204,8 @@ class Vectors(ABC):
         if skip_self:
             keep &= rows != lookup.find_rows(self.ids, queries.ids)[:, None]
         keep &= keep.cumsum(axis=1) <= k
-        asked, found = queries.ids[keep.nonzero()[0]], self.ids[rows[keep]]
-        return pd.DataFrame({"query": asked.array.to_pandas(), "id": found.array.to_pandas(), "score": scores[keep]})
+        asked = queries.ids[keep.nonzero()[0]].array
+        return pa.table({"query": asked, **self._names(rows[keep]), "score": scores[keep]}).to_pandas()
 
     @cached_property
     def _with_evidence(self) -> np.ndarray | None:
@@ -208,7 +223,7 @@ class Vectors(ABC):
         if isinstance(queries, Vectors):
             self._require_same_space(queries)
             queries = queries.vectors
-        matrix = as_matrix(np.atleast_2d(queries.detach().cpu() if torch.is_tensor(queries) else queries), "Queries")
+        matrix = as_matrix(queries, "Queries", one_row=True)
         if matrix.shape[1] != self.dim:
             raise InputError(f"The queries have {matrix.shape[1]} dimensions, and the rows have {self.dim}.")
         return matrix
@@ -236,8 +251,9 @@ class Vectors(ABC):
         return hashlib.sha256(self._data.data).hexdigest()
 
     def _bundle(self) -> Bundle:
-        offsets, text = lookup.to_buffers(self.ids)
-        arrays = {"data": self._data, "id_offsets": offsets, "id_text": text, "evidence": np.packbits(self.evidence)}
+        arrays = {"data": self._data, "evidence": np.packbits(self.evidence)}
+        for name, texts in self._names().items():
+            arrays[f"{name}_offsets"], arrays[f"{name}_text"] = lookup.to_buffers(texts)
         meta = {"class": type(self).__name__, "dim": self.dim, "fingerprint": self.fingerprint}
         return Bundle(meta, {name: torch.from_numpy(array) for name, array in arrays.items()})
 
@@ -245,5 +261,6 @@ class Vectors(ABC):
     def _from_bundle(cls, bundle: Bundle) -> Self:
         arrays = {name: tensor.numpy() for name, tensor in bundle.tensors.items()}
         ids = lookup.from_buffers(arrays["id_offsets"], arrays["id_text"])
+        titles = lookup.from_buffers(arrays["title_offsets"], arrays["title_text"]) if "title_text" in arrays else None
         evidence = np.unpackbits(arrays["evidence"], count=len(ids)).view(bool)
-        return cls._assemble(ids, arrays["data"], evidence, bundle.meta["dim"], bundle.meta["fingerprint"])
+        return cls._assemble(ids, titles, arrays["data"], evidence, bundle.meta["dim"], bundle.meta["fingerprint"])

@@ -1,0 +1,67 @@
+"""`gpu-embed embed` and `gpu-embed remove`: new nodes, and changes to a saved result."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import gpu_embed as ge
+from gpu_embed.cli.app import AsJson, app, print_json, with_options
+from gpu_embed.cli.inputs import READING, FeaturesFile
+from gpu_embed.cli.outputs import Format, Run, id_list, spare_inputs
+from gpu_embed.options import DeviceOptions
+
+
+@app.command()
+@with_options(reading=READING, placement=DeviceOptions)
+def embed(
+    run: Run,
+    data: Annotated[str, typer.Argument(metavar="NEW_DATA", help="New rows, laid out like the run's data.")],
+    reading: dict[str, Any],
+    placement: dict[str, Any],
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write their vectors to this file.")] = None,
+    format: Format = None,
+    features: FeaturesFile = None,
+    add: Annotated[bool, typer.Option("--add", help="Add the nodes to the run's result.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Like --add, and known ids get new vectors.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Give vectors to nodes that the run never saw, without training."""
+    from gpu_embed.loading import editing
+    from gpu_embed.results.export import export_format
+
+    if not (output or add or replace):
+        raise ge.InputError("Say where the vectors go: -o FILE, or --add to put them in the run.")
+    spare_inputs(output, data, features)
+    if output:
+        export_format(output, format)
+    with editing(run, **placement) if add or replace else nullcontext(ge.load(run, **placement)) as model:
+        new = model.transform(data, features, **reading)
+        if add or replace:
+            model.add(new, replace=replace)
+        if output:
+            new.export(output, format)
+    blank = int((~new.evidence).sum())
+    if as_json:
+        print_json({"nodes": len(new), "without_evidence": blank, "dim": new.dim, "fingerprint": new.fingerprint})
+    else:
+        places = " and ".join(str(place) for place in (output, (add or replace) and run) if place)
+        print(f"Embedded {len(new):,} nodes{f' ({blank:,} without evidence)' if blank else ''} into {places}.")
+
+
+@app.command()
+def remove(
+    run: Run,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID...", help="The nodes to take out.")] = None,
+    ids_file: Annotated[Path | None, typer.Option("--ids", help="A file of further ids, one on each line.")] = None,
+) -> None:
+    """Take nodes out of a run's result."""
+    from gpu_embed.loading import editing
+
+    names = id_list(ids, ids_file)
+    if not names:
+        raise ge.InputError("Give an id to remove, or a file of them with --ids.")
+    with editing(run) as model:
+        model.remove(names)
+    print(f"Removed {len(set(names)):,} nodes from {run}, which now holds {len(model.embedding):,}.")

@@ -1,0 +1,138 @@
+"""Search on every back end against brute force on the decoded values."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch._subclasses import FakeTensorMode
+
+from gpu_embed import Codes, Embedding
+from gpu_embed.kernels import search, search_torch
+from gpu_embed.results.levels import LEVELS
+
+DIMS = (1, 63, 65, 100)
+
+
+def brute_force(values, query, k, metric, allowed):
+    """Scores and rows, ordered in exact arithmetic."""
+    dots, squares = values @ query, (values**2).sum(axis=1).clip(min=1)
+    rows = np.flatnonzero(allowed).tolist()
+    if metric == "cosine":
+        rows = sorted(rows, key=lambda row: -Fraction(int(dots[row] * abs(dots[row])), int(squares[row])))[:k]
+        return dots[rows] / np.sqrt(squares[rows] * max(1, query @ query)), rows
+    scores = (values != query).sum(axis=1) if metric == "hamming" else dots
+    rows = sorted(rows, key=lambda row: scores[row] if metric == "hamming" else -scores[row])[:k]
+    return scores[rows], rows
+
+
+def check(place, levels, dim, count, k, share, seed=0, queries=3):
+    rng = np.random.default_rng(seed)
+    values = rng.choice(LEVELS[levels], (count, dim))[rng.integers(0, count, count)]  # with repeats, for ties
+    values[0] *= levels == 2  # a zero row has no cosine
+    asked = np.vstack([values[:1], values[-1:], rng.choice(LEVELS[levels], (queries, dim))])
+    allowed = rng.random(count) < share
+    codes = Codes.from_values(range(count), values, levels)
+    among = None if allowed.all() else np.flatnonzero(allowed)
+    for metric in ("dot", "cosine", "hamming")[: 3 if levels == 2 else 2]:
+        scores, rows = codes.search(asked, k, metric=metric, among=among, **place)
+        expected = [brute_force(values, query, k, metric, allowed) for query in asked]
+        assert rows.tolist() == [each for _, each in expected]
+        np.testing.assert_allclose(scores, [each for each, _ in expected], atol=1e-6)
+
+
+def placed(backend):
+    return {"backend": backend.name, "device": backend.device.type}
+
+
+@pytest.mark.parametrize("levels", LEVELS)
+def test_codes_match_brute_force(any_backend, levels):
+    @settings(max_examples=6)
+    @given(st.integers(1, 1500), st.sampled_from([1, 3, 10, 2000]), st.sampled_from([1, 0.5, 0.01]), st.integers(0, 99))
+    def holds(count, k, share, seed):
+        for dim in DIMS:
+            check(placed(any_backend), levels, dim, count, k, share, seed)
+
+    holds()
+
+
+def test_wide_codes_match_brute_force(any_backend):
+    check(placed(any_backend), 7, 4096, 150, 5, 1)
+
+
+def test_blocks_batches_and_threads_do_not_show(any_backend, monkeypatch):
+    from gpu_embed.kernels import search_numba
+
+    monkeypatch.setattr(search, "_QUERIES", 4)
+    monkeypatch.setattr(search_torch, "_SCRATCH", {"cpu": 20_000, "cuda": 20})
+    monkeypatch.setattr(search_numba, "_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(search_numba, "thread_count", lambda: 3)
+    for dim, k, share in ((5, 2, 1), (5, 1500, 0.9), (100, 7, 0.003)):
+        check(placed(any_backend), 3, dim, 4001, k, share, queries=7)
+
+
+def test_a_thousand_equal_codes_come_in_row_order(any_backend):
+    codes = Codes.from_values(range(1000), np.ones((1000, 65)), 2)
+    scores, rows = codes.search(np.ones(65), 10, **placed(any_backend))
+    assert rows.tolist() == [list(range(10))]
+    assert (scores == 65).all()
+
+
+@pytest.mark.parametrize("metric", ["dot", "cosine"])
+def test_floats_match_brute_force(any_backend, metric):
+    vectors = np.random.default_rng(0).normal(size=(5000, 33))
+    rows = vectors / np.linalg.norm(vectors, axis=1, keepdims=True) if metric == "cosine" else vectors
+    expected = rows[:20] @ rows.T
+    scores, found = Embedding(range(5000), vectors).search(vectors[:20], 5, metric=metric, **placed(any_backend))
+    assert (found == np.argsort(-expected)[:, :5]).all()
+    np.testing.assert_allclose(scores, np.take_along_axis(expected, found, 1), rtol=1e-4)
+
+
+@given(st.integers(1, 9000), st.integers(1, 12), st.integers(2, 500))
+def test_best_columns_is_a_stable_sort(width, k, distinct):
+    keys = torch.randint(distinct, (3, width), generator=torch.Generator().manual_seed(width)).float()
+    assert search_torch.best_columns(keys, k)[1].equal(keys.argsort(dim=1, descending=True, stable=True)[:, :k])
+
+
+def test_the_torch_path_stays_on_its_device_and_never_waits_for_it():
+    with FakeTensorMode():
+        planes, allowed = torch.ones(3, 2, 9000, dtype=torch.int64, device="meta"), torch.ones(9000, device="meta") > 0
+        keys, rows = search_torch.top_codes(planes, planes[:, :, :4], dim=100, k=3, cosine=True, allowed=allowed)
+    assert keys.shape == rows.shape == (4, 3)
+
+
+def check_triton(levels):
+    place = {"backend": "triton", "device": "cpu"}
+    for dim, count, k, share in ((1, 130, 200, 1), (63, 1, 1, 1), (65, 400, 2, 0.3), (100, 300, 1, 1)):
+        check(place, levels, dim, count, k, share, queries=1)
+    return True
+
+
+def check_triton_blocks():
+    search_torch._SCRATCH["cpu"] = 40
+    check({"backend": "triton", "device": "cpu"}, 2, 8, 300, 1, 0.9, queries=15)
+    return True
+
+
+@pytest.mark.parametrize("levels", LEVELS)
+def test_triton_matches_brute_force_in_the_interpreter(interpreted, levels):
+    assert interpreted(check_triton, levels)
+
+
+def test_triton_merges_blocks_in_the_interpreter(interpreted):
+    assert interpreted(check_triton_blocks)
+
+
+@pytest.mark.parametrize(("bits", "cosine", "maxima"), [(1, False, True), (4, True, True), (2, True, False)])
+def test_triton_compiles_to_popcounts_without_spills(compiled, bits, cosine, maxima):
+    from gpu_embed.kernels.search_triton import QUERIES, TILE, score_tiles
+
+    signature = dict.fromkeys(["planes", "queries", "chosen"], "*i64") | {"allowed": "*u8"}
+    signature |= dict.fromkeys(["count", "asked", "first", "stop", "dim"], "i32")
+    signature["out"] = "*fp64" if cosine else "*fp32"
+    constants = {"BITS": bits, "WORDS": 2, "COSINE": cosine, "MASKED": cosine, "MAXIMA": maxima, "TILE": TILE}
+    code = compiled(score_tiles, signature, constants | {"QUERIES": QUERIES if maxima else 1}, 4)
+    assert code.count("POPC")
+    assert not code.spilled_bytes

@@ -16,7 +16,7 @@ from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.line_edges import Edges, Job, Shape
 from gpu_embed.kernels.line_torch import TorchLine
 
-SHARED = 8  # edges that use the same noise centres
+SHARED = 8  # edges that use the same noise centres, at most
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ class LineTrainer:
         return total
 
     def train(self, branches: Sequence[Branch], samples: int, rate: float) -> None:
-        """Advance every branch in place by `samples` edges, rounded up to a multiple of `shared`."""
+        """Advance every branch in place by `samples` edges, rounded up to whole groups."""
         jobs = [self._job(branch) for branch in branches if self.matrices[branch.kind].nnz]
         if jobs and samples > 0:
             self._engine.train(jobs, int(samples), rate)

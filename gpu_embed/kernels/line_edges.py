@@ -98,7 +98,8 @@ class Edges:
     noise_bounds: np.ndarray  # (blocks + 1,)
     center_hits: torch.Tensor  # (centres,) float32: expected updates of a row in one sample
     attribute_hits: torch.Tensor  # (attributes,) float32
-    capacity: int  # the largest batch that trains this type well
+    center_spread: float  # see `_spread`
+    attribute_spread: float
 
     @classmethod
     def build(cls, matrix: sparse.csr_array, negatives: int, device: torch.device, *, partition: bool) -> Self:
@@ -136,7 +137,8 @@ class Edges:
             noise_bounds=noise_bounds,
             center_hits=on_device((center_share + negatives * noise_share).astype(np.float32)),
             attribute_hits=on_device(((1 + negatives) * attribute_share).astype(np.float32)),
-            capacity=int(min(BATCH_PER_CENTER * _spread(noise_share), BATCH_PER_ATTRIBUTE * _spread(attribute_share))),
+            center_spread=_spread(noise_share),
+            attribute_spread=_spread(attribute_share),
         )
 
     def with_pairs(self, pairs: torch.Tensor) -> Self:
@@ -150,7 +152,8 @@ class Edges:
 
     def batch_groups(self, samples: int, shape: Shape) -> int:
         """The groups in one batch: a power of two, so that few CUDA graphs serve every type."""
-        groups = min(self.capacity, MAX_BATCH, samples // MIN_BATCHES) // shape.shared
+        capacity = min(BATCH_PER_CENTER * self.center_spread, BATCH_PER_ATTRIBUTE * self.attribute_spread)
+        groups = int(min(capacity, MAX_BATCH, samples // MIN_BATCHES)) // shape.shared
         return 1 << (max(groups, 1).bit_length() - 1)
 
 

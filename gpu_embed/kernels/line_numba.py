@@ -23,6 +23,7 @@ from gpu_embed.kernels.threads import in_parallel, thread_count
 
 DRAWN_GROUPS = 128  # drawn at a time, so that the tables' cache misses overlap
 UNPARTITIONED_SWEEP = 1 << 17  # samples in one call when the grid is one cell; Ctrl-C waits for a call
+NARROW_SHARED = 2  # in a type with few attribute nodes
 
 _GOLDEN, _MIX_1, _MIX_2 = np.uint64(alias.GOLDEN), np.uint64(alias.MIX_1), np.uint64(alias.MIX_2)
 _HALF, _LOW = np.uint64(32), np.uint64(0xFFFFFFFF)
@@ -87,6 +88,7 @@ class _Pass:
     """One block of centres against every block of attribute nodes."""
 
     job: Job
+    kernel: Callable
     block: int
     cells: list[tuple[int, int, int]]  # the cell, its first group and its last
     ahead: "_Pass | None"  # has each attribute block just before this one
@@ -94,7 +96,7 @@ class _Pass:
     cells_done: Semaphore = field(default_factory=lambda: Semaphore(0))
     done: Event = field(default_factory=Event)
 
-    def run(self, kernel: Callable, rate: float) -> None:
+    def run(self, rate: float) -> None:
         edges, seed = self.job.edges, np.uint64(self.job.seed)
         tables = self.job.center.data_ptr(), self.job.attribute.data_ptr()
         pairs, pair_alias = edges.pairs.numpy(), edges.pair_alias.numpy()
@@ -107,7 +109,7 @@ class _Pass:
                 self.ahead.cells_done.acquire()
             if first < last:
                 own = slice(edges.cell_bounds[cell], edges.cell_bounds[cell + 1])
-                kernel(*tables, pairs[own], pair_alias[own], *noise, seed, first, last, rate)
+                self.kernel(*tables, pairs[own], pair_alias[own], *noise, seed, first, last, rate)
             self.cells_done.release()
 
     def finish(self) -> None:
@@ -120,6 +122,9 @@ class _Pass:
 def _passes(job: Job, samples: int, shape: Shape) -> list[_Pass]:
     """The passes of one branch, in order. Each cell gets groups in proportion to its weight."""
     edges, blocks, random = job.edges, job.edges.grid.blocks, np.random.default_rng(job.seed)
+    if edges.attribute_spread / blocks < shape.shared:
+        # A group would repeat one attribute node, and push its noise centres the same way many times over.
+        shape = shape._replace(shared=min(shape.shared, NARROW_SHARED))
     sweep = SWEEP_SAMPLES_PER_CENTER * len(edges.noise) if blocks > 1 else UNPARTITIONED_SWEEP
     sweep_groups = np.diff(np.linspace(0, shape.groups(samples), max(1, round(samples / sweep)) + 1).astype(np.int64))
     used = np.flatnonzero(edges.cell_share)
@@ -130,9 +135,9 @@ def _passes(job: Job, samples: int, shape: Shape) -> list[_Pass]:
     passes: list[_Pass] = []
     for firsts, lasts in zip((ends - counts).tolist(), ends.tolist(), strict=True):
         for block in center_order:
-            cells = [block * blocks + column for column in attribute_order]
+            cells = [(cell := block * blocks + column, firsts[cell], lasts[cell]) for column in attribute_order]
             ahead, earlier = (passes[-back] if len(passes) >= back else None for back in (1, blocks))
-            passes.append(_Pass(job, block, [(cell, firsts[cell], lasts[cell]) for cell in cells], ahead, earlier))
+            passes.append(_Pass(job, cell_kernel(shape), block, cells, ahead, earlier))
     return passes
 
 
@@ -141,7 +146,7 @@ class NumbaLine:
         self.shape = shape
 
     def train(self, jobs: Sequence[Job], samples: int, rate: float) -> None:
-        kernel, threads = cell_kernel(self.shape), thread_count()
+        threads = thread_count()
         # As many branches at a time as there are threads, at an even pace: then a thread seldom waits for another.
         ranked = []
         for number, job in enumerate(jobs):
@@ -153,7 +158,7 @@ class NumbaLine:
             # Passes start in order, so whatever one waits for is already running.
             while each := _next(queue):
                 try:
-                    each.run(kernel, float(rate))
+                    each.run(float(rate))
                 finally:
                     each.finish()
 

@@ -1,6 +1,6 @@
 """LINE in batched torch: the specification of the fused kernels, and the GPU path where Triton cannot run.
 
-The branches' tables are copied into one workspace. A step is six launches for all of them, never waits for the host,
+The branches' tables are copied into one workspace. A step is seven launches for all of them, never waits for the host,
 and is replayed from a CUDA graph.
 """
 

@@ -1,0 +1,96 @@
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from gpu_embed.errors import InputError
+from gpu_embed.kernels import backend, line_check
+from gpu_embed.kernels.backend import choose_backend, working_backends
+
+
+@pytest.fixture(autouse=True)
+def forget_faults():
+    backend.fault.cache_clear()
+    yield
+    backend.fault.cache_clear()
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """Pretends that there is a GPU, on which Triton's test kernel is the given function."""
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    return lambda check: monkeypatch.setattr(line_check, "line_error", check)
+
+
+def no_compiler(_):
+    raise RuntimeError("Failed to find C compiler.\nA second line")
+
+
+def test_auto_takes_numba_on_the_cpu_and_torch_without_it(monkeypatch):
+    assert str(choose_backend("cpu")) == "numba on the CPU"
+    backend.fault.cache_clear()
+    monkeypatch.setitem(sys.modules, "numba", None)
+    assert choose_backend("cpu").name == "torch"
+    with pytest.raises(InputError, match="--backend numba cannot run here"):
+        choose_backend("cpu", "numba")
+
+
+def test_auto_takes_triton_once_it_has_matched_torch(gpu):
+    gpu(lambda _: 1e-7)
+    assert choose_backend() == backend.Backend("triton", torch.device("cuda"))
+    assert choose_backend(backend="numba").device.type == "cpu"
+    with pytest.raises(InputError, match="only on the CPU"):
+        choose_backend("cuda", "numba")
+
+
+@pytest.mark.parametrize(
+    ("check", "reason"), [(no_compiler, "C compiler"), (lambda _: 0.5, "0.5 away"), (lambda _: float("nan"), "nan")]
+)
+def test_a_broken_triton_is_passed_over_unless_asked_for(gpu, check, reason):
+    gpu(check)
+    assert choose_backend() == backend.Backend("torch", torch.device("cuda"))
+    with pytest.raises(InputError, match=reason) as caught:
+        choose_backend(backend="triton")
+    assert "\n" not in str(caught.value)
+
+
+def test_what_needs_a_gpu_says_so(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.delenv("TRITON_INTERPRET", raising=False)
+    assert working_backends("cuda") == []
+    for asked in ({"device": "cuda"}, {"backend": "triton"}):
+        with pytest.raises(InputError, match="CUDA GPU"):
+            choose_backend(**asked)
+
+
+def test_the_interpreter_allows_triton_on_the_cpu(interpreted):
+    assert str(interpreted(choose_backend, "cpu", "triton")) == "triton on the CPU"
+
+
+def test_pyg_names_its_packages(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gpu_embed.kernels.sparse_pyg", None)
+    with pytest.raises(InputError, match="Install torch-sparse and torch-scatter"):
+        choose_backend("cpu", "pyg")
+
+
+_CACHED_RUN = """
+import torch
+from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.line_check import line_error
+from gpu_embed.kernels.line_numba import Shape, cell_kernel
+for dim in {dims}:
+    assert line_error(Backend("numba", torch.device("cpu")), dim) < 1e-4
+    print(len(cell_kernel(Shape(dim, 5, 8)).stats.cache_hits))
+"""
+
+
+def test_the_disk_cache_keeps_widths_apart_also_without_avx512(tmp_path):
+    def hits(*dims):
+        settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_CPU_NAME": "generic"}
+        command = [sys.executable, "-c", _CACHED_RUN.format(dims=dims)]
+        return subprocess.run(command, env=settings, capture_output=True, text=True, check=True).stdout.split()
+
+    assert hits(20) == ["0"]
+    assert hits(21, 20) == ["0", "1"]

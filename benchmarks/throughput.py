@@ -14,6 +14,8 @@ from benchmarks.timing import REPEATS, Row, record
 # Modules of this package, each with `run(size: str) -> Iterable[Row]`.
 _SECTIONS: tuple[str, ...] = (
     "line_speed",
+    "loading",
+    "search",
 )  # fmt: skip
 
 

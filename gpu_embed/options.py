@@ -59,7 +59,7 @@ class Options:
             if not isinstance(value, accepted) or (kind is float and not math.isfinite(getattr(self, declared.name))):
                 raise InputError(f"{name} must be {wording}, not {value!r}.")
             if kind is tuple:
-                value = map(str, [value] if isinstance(value, str) else value)
+                value = [value] if isinstance(value, str) else [*map(str, getattr(self, declared.name))]
             value = kind(value)  # NumPy's scalars are not JSON
             if rules["choices"] and value not in rules["choices"]:
                 raise InputError(f"{name} must be one of {', '.join(map(str, rules['choices']))}, not {value!r}.")

@@ -28,7 +28,7 @@ class Items(NamedTuple):
         return Items(self.rows[kept], Coded(ids[wanted], (np.cumsum(wanted, dtype=np.int32) - 1)[codes[kept]]))
 
 
-def values(sheet: Sheet, place: int, separator: str | None = None) -> Items:
+def values(sheet: Sheet, place: int, separator: str = "") -> Items:
     """Each cell's value, or with `separator` its entries. Blanks and the --missing values give none."""
     column = sheet.columns[place]
     if not is_list(column.type):
@@ -40,7 +40,7 @@ def values(sheet: Sheet, place: int, separator: str | None = None) -> Items:
         rows, column = _flatten(column, sheet.name)
     items = Items(rows, encode(column)).without(sheet.options.missing)
     ids, codes = items.values
-    if pc.all(pc.match_substring_regex(ids.array, r"^-?\d+\.0$")).as_py():  # pandas' whole numbers beside blanks
+    if pc.all(pc.match_substring_regex(ids.array, r"^-?\d+[.,]0$")).as_py():  # pandas' whole numbers beside blanks
         items = Items(items.rows, Coded(Ids(pc.utf8_slice_codeunits(ids.array, 0, -2)), codes))
     return items.without(sheet.options.missing)
 

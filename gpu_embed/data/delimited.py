@@ -15,7 +15,7 @@ from gpu_embed.data import files
 from gpu_embed.data.layout import Layout, find_layout
 from gpu_embed.data.options import ReadOptions
 from gpu_embed.data.sheet import Sheet
-from gpu_embed.errors import InputError, notice
+from gpu_embed.errors import InputError, notice, warn
 
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
@@ -77,8 +77,7 @@ def read_delimited(path: str | PathLike, options: ReadOptions, wanted: Collectio
     layout = find_layout(data, str(path), options, wanted)
     first_line = data.count(b"\n", 0, layout.start) + 1
     del data[: layout.start]
-    data += b"\n"
-    body = _Body(str(path), data, first_line, layout.separator)
+    body = _Body(str(path), data or b"\n", first_line, layout.separator)
     if not wanted:
         body = _without_comments(body, layout)
     if layout.separator == " ":
@@ -94,6 +93,9 @@ def read_delimited(path: str | PathLike, options: ReadOptions, wanted: Collectio
     def where(row: int) -> str:
         return body.at_row(row if kept is None else int(kept[row]))
 
+    last = len(columns[0]) - 1
+    if last >= 0 and re.fullmatch(r"(grand )?totals?:?", columns[0][last].as_py().strip().lower()):
+        warn(f"{path} ends in a row of totals, which is read as a node. Remove it if it is none.")
     return Sheet(str(path), names, columns, options, where, semicolons=layout.separator == ";")
 
 
@@ -127,7 +129,7 @@ def _readings(body: _Body) -> list[_Body]:
     quoted = replace(body, quoted=True)
     if _stray_quote(quoted) is not None and b'\\"' in body.data:
         quoted = quoted.sub(rb'\\"', b'""')  # R's escape
-    if body.separator not in "\t " and re.search(rb'%b +"|" +[%b\n]' % (body.sign, body.sign), body.data[: 1 << 18]):
+    if body.separator != " " and re.search(rb'%b +"|" +[%b\n]' % (body.sign, body.sign), body.data[: 1 << 18]):
         quoted = quoted.sub(rb"(?<![^%b\n]) *(%b) *(?=[%b\n])" % (body.sign, _QUOTED, body.sign), rb"\1")
     stray = _stray_quote(quoted)
     if body.separator not in "\t ":
@@ -174,7 +176,7 @@ def _parse(readings: list[_Body], layout: Layout) -> tuple[_Body, list[pa.Chunke
 def _data_rows(columns: list[pa.ChunkedArray], header: list[str] | None) -> np.ndarray | None:
     """The rows that are neither empty nor the header over again, as joined files have it. None if that is all."""
     heading = header[0] if header else ""
-    suspect = pc.or_(pc.is_in(columns[0], pa.array(["", heading])), pc.utf8_is_space(columns[0]))
+    suspect = pc.or_(pc.or_(pc.equal(columns[0], ""), pc.equal(columns[0], heading)), pc.utf8_is_space(columns[0]))
     if not pc.any(suspect).as_py():
         return None
     rows = np.flatnonzero(suspect.to_numpy())

@@ -12,7 +12,7 @@ from gpu_embed.data import cells, datasets
 from gpu_embed.data.attributed_reader import read_attributed
 from gpu_embed.data.files import file_format
 from gpu_embed.data.matrices import is_matrix
-from gpu_embed.data.names import name_key
+from gpu_embed.data.names import is_id_name, name_key
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.data.options import ROLES, ReadOptions
 from gpu_embed.data.sheet import Sheet, is_list
@@ -74,7 +74,7 @@ def _network_facts(network: StarNetwork | AttributedNetwork) -> dict[str, Any]:
 def _table_facts(sheet: Sheet) -> dict[str, Any]:
     columns = [_column_facts(sheet, place) for place in range(len(sheet.columns))]
     keys = [each for each in columns if not each["blanks"] and each["distinct"] > _UNIQUE * len(sheet)]
-    keys = sorted(keys, key=lambda each: (not _is_id(each["column"]), not _is_title(each["column"])))
+    keys = sorted(keys, key=lambda each: (not is_id_name(each["column"]), not _is_title(each["column"])))
     flags: list[str] = []
     if keys:
         titles = [each["column"] for each in keys[1:] if _is_title(each["column"])]
@@ -84,10 +84,6 @@ def _table_facts(sheet: Sheet) -> dict[str, Any]:
     classes = [each["column"] for each in columns if each.pop("could_label") and each["role"] != "id"]
     command = shlex.join(["gpu-embed", "star", sheet.name, *flags, "-o", "run"]) if keys else None
     return {"kind": "table", "rows": len(sheet), "columns": columns, "possible_labels": classes, "command": command}
-
-
-def _is_id(name: str) -> bool:
-    return bool(re.search(r"(\b|_)(?i:id|sku|key)$|Id$|ID$", name))
 
 
 def _is_title(name: str) -> bool:
@@ -102,7 +98,7 @@ def _column_facts(sheet: Sheet, place: int) -> dict[str, Any]:
         role = "unused"
     elif is_list(sheet.columns[place].type) or len(entries.rows) > 1.1 * filled:
         role, values = "list", entries.values.ids
-    elif sheet.mostly_numbers(place) and not _is_id(name):
+    elif sheet.mostly_numbers(place) and not is_id_name(name):
         role = "number"
     elif len(values) > filled / 2 and pc.mean(pc.count_substring(values.array, " ")).as_py() >= 1.5:
         role = "text"

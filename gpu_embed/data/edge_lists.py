@@ -1,19 +1,19 @@
 """Files with a row for each edge."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from gpu_embed.data import files
 from gpu_embed.data.assembly import Coded, Pairs, encode
 from gpu_embed.data.matrices import is_matrix, link_pairs, matrix_pairs
-from gpu_embed.data.names import meaning, name_key
+from gpu_embed.data.names import is_id_name, meaning, name_key, warn_of_lookalikes
 from gpu_embed.data.options import ReadOptions
 from gpu_embed.data.sheet import Sheet
 from gpu_embed.data.sources import open_sheet
-from gpu_embed.errors import InputError, notice
+from gpu_embed.errors import InputError, notice, warn
 
 _HOW = "Name an edge list's columns with --columns, such as center,attribute,type,weight."
 
@@ -35,7 +35,7 @@ def edge_columns(sheet: Sheet) -> EdgeColumns:
     second = sheet.meaning("attribute")
     if first is None or second is None:
         first, second = free[:2]
-        named = all(re.search(r"(id|\d)$", name_key(sheet.names[place])) for place in free[:2])
+        named = all(is_id_name(name) or name[-1:].isdigit() for name in (sheet.names[first], sheet.names[second]))
     else:
         named = True
     rest = [place for place in free if place not in (first, second)]
@@ -86,6 +86,7 @@ def read_typed_edges(source: Any, options: ReadOptions, default_type: str) -> di
         kinds = None if columns.type is None else sheet.ids(columns.type)[0]
         if kinds:
             check_type_count(len(kinds.ids), f"{sheet.name} has")
+            warn_of_lookalikes(kinds.ids, "edge types")
         weights = read_weights(sheet, columns.weight)
         (centers,), attributes = firsts.result(), seconds.result()
     if attributes.has_blank:
@@ -116,4 +117,7 @@ def read_links(source: Any, options: ReadOptions) -> Pairs:
     if name_key(sheet.names[columns.second]) == "feature" or name_key(sheet.names[columns.first]) == "center":
         raise InputError(f"{sheet.name} links nodes to attributes, not to each other. Use it with `gpu-embed star`.")
     first, second = sheet.ids(columns.first, columns.second)
+    floats = first.ids.array.filter(pc.ends_with(first.ids.array, ".0"))
+    if len(floats) and (whole := floats[0].as_py()[:-2]) in first.ids:
+        warn(f"{sheet.name}: {whole} and {whole}.0 are read as two nodes. Was a column saved as floats?")
     return Pairs(first, second, read_weights(sheet, columns.weight))

@@ -3,18 +3,19 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from gpu_embed.data.assembly import Pairs
+from gpu_embed.data.assembly import Pairs, encode
 from gpu_embed.data.files import file_format
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.label_reader import column_labels
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.matrices import as_matrix, is_matrix
-from gpu_embed.data.names import meaning
+from gpu_embed.data.names import is_id_name
 from gpu_embed.data.options import ReadOptions
 from gpu_embed.data.sheet import Sheet
-from gpu_embed.data.sources import open_sheet
+from gpu_embed.data.sources import is_bare, open_sheet
 from gpu_embed.errors import InputError, notice
 
 
@@ -43,35 +44,54 @@ class Features(NamedTuple):
 
 
 def read_features(source: Any, options: ReadOptions) -> Features:
+    if isinstance(source, pd.DataFrame) and is_bare(source) and all(kind.kind == "f" for kind in source.dtypes):
+        source = source.to_numpy()
     if is_matrix(source):
         values = as_matrix(source, signed=True)
         return Features(Ids.numbered(values.shape[0]), Ids.numbered(values.shape[1]), values, by_position=True)
     sheet = open_sheet(source, options)
     if not len(sheet):
         raise InputError(f"{sheet.name} has a header and no rows.")
-    if sheet.indexed and len(sheet.columns) > 2 and (meaning(sheet.names[1]) or not sheet.mostly_numbers(1)):
+    if sheet.indexed and _has_id_column(sheet):
         sheet = sheet.without_index(2)
+    elif sheet.indexed:
+        notice(f"{sheet.name}: took the index as the ids. If a column holds them, name it node.")
     if file_format(source) == ".content":
         return _wide(sheet, 0, len(sheet.columns) - 1)
     if len(sheet.columns) < 2:
         raise InputError(f"{sheet.name}: expected a column of nodes and then their features, found one column.")
     node = sheet.meaning("node") or 0
-    return _long(sheet, node) if _is_long(sheet, node) else _wide(sheet, node, sheet.meaning("label"))
+    label = sheet.meaning("label") or sheet.find("target")
+    return _long(sheet, node) if _is_long(sheet, node) else _wide(sheet, node, label)
+
+
+def _has_id_column(sheet: Sheet) -> bool:
+    """Whether a column after the index names the nodes."""
+    named = sheet.meaning("node") is not None or sheet.find("feature") is not None
+    return named or (len(sheet.columns) > 2 and (is_id_name(sheet.names[1]) or not sheet.mostly_numbers(1)))
 
 
 def _is_long(sheet: Sheet, node: int) -> bool:
     """A row for each non-zero shows in its header, in a column of names, or in nodes that repeat."""
+    if sheet.find("feature") is not None:
+        return True
     if len(sheet.columns) > 3:
         return False
-    if sheet.meaning("attribute") is not None or not sheet.mostly_numbers(int(node == 0)):
-        return True
-    return len(sheet.ids(node)[0].ids) < len(sheet)
+    return not sheet.mostly_numbers(int(node == 0)) or len(sheet.ids(node)[0].ids) < len(sheet)
 
 
 def _long(sheet: Sheet, node: int) -> Features:
-    others = [place for place in range(len(sheet.columns)) if place != node]
-    name, *value = sorted(others, key=lambda place: place == sheet.meaning("weight"))
-    pairs = Pairs(sheet.ids(node)[0], sheet.ids(name)[0], sheet.finite(value[0] if value else None, signed=True))
+    name, value = sheet.meaning("attribute"), sheet.meaning("weight")
+    free = [place for place in range(len(sheet.columns)) if place not in (node, name, value)]
+    if name is None and free:
+        name = free.pop(0)
+    if name is None:
+        raise InputError(f"{sheet.name}: a node is on several rows, so a column must name the feature of each.")
+    if value is None and len(free) == 1 and sheet.mostly_numbers(free[0]):
+        value = free.pop()
+    if free:
+        notice(f"{sheet.name}: unused columns: {', '.join(map(sheet.heading, free))}.")
+    pairs = Pairs(sheet.ids(node)[0], sheet.ids(name)[0], sheet.finite(value, signed=True))
     return Features(pairs.first.ids, pairs.second.ids, pairs.matrix(pairs.first.ids, pairs.second.ids))
 
 
@@ -84,12 +104,12 @@ def _wide(sheet: Sheet, node: int, label: int | None) -> Features:
             "The first column must name the nodes."
         )
     places = [place for place in range(len(sheet.columns)) if place not in (node, label)]
-    values = np.empty((len(places), len(sheet)), np.float32)
-    for column, place in zip(values, places, strict=True):
-        column[nodes.codes] = sheet.finite(place, signed=True)
-    names = Ids(sheet.names[place] or number for number, place in enumerate(places))
-    if len(set(names)) < len(names):
+    names, order = encode(Ids(sheet.names[place] or number for number, place in enumerate(places)).array)
+    if len(names) < len(places):
         raise InputError(f"{sheet.name} has two columns of the same name. Rename them.")
+    values = np.empty((len(places), len(sheet)), np.float32)
+    for column, place in zip(order, places, strict=True):
+        values[column, nodes.codes] = sheet.finite(place, signed=True)
     if label is not None:
         notice(f"{sheet.name}: took {sheet.heading(label)} as the labels, not as a feature.")
     return Features(nodes.ids, names, values.T, None if label is None else column_labels(sheet, label, nodes)[0])

@@ -13,7 +13,8 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
-from gpu_embed.errors import InputError
+from gpu_embed.data.datasets import DATASETS
+from gpu_embed.errors import InputError, suggestion
 
 MAX_LINE = 16 << 20  # bytes
 MAX_FIELD = 1 << 20  # bytes
@@ -59,12 +60,13 @@ def opening(path: str | PathLike, *faults: type[Exception]) -> Iterator[Path]:
     if found.is_dir():
         raise InputError(f"{path} is a folder. Name the file in it to read.")
     if not found.exists():
-        raise InputError(f"There is no file {path}.")
+        raise InputError(f"There is no file or dataset {path}.{suggestion(str(path), DATASETS)}")
+    faults += OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
     try:
         yield found
     except InputError:
         raise
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, *faults) as error:
+    except faults as error:
         raise InputError(f"Cannot read {path}: {error}") from error
 
 

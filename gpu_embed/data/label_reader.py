@@ -13,6 +13,7 @@ from gpu_embed.data.assembly import Coded
 from gpu_embed.data.files import file_format, source_name
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.matrices import as_array, as_matrix, is_matrix, read_mat
+from gpu_embed.data.names import warn_of_lookalikes
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.data.options import ReadOptions
 from gpu_embed.data.sheet import Sheet
@@ -92,6 +93,7 @@ def column_labels(sheet: Sheet, place: int, nodes: Coded) -> tuple[Labels, bool]
         raise InputError(f"{sheet.name}: {sheet.heading(place)} holds no labels.")
     for suspect in sorted(_SUSPECT_CLASSES.intersection(classes)):
         warn(f"{sheet.name} has a class named {suspect!r}. If that means no label, pass --missing {suspect!r}.")
+    warn_of_lookalikes(classes, "classes")
     order = np.argsort(nodes.codes[rows], kind="stable")
     labels = Labels.from_pairs(nodes.ids[nodes.codes[rows[order]]], classes[codes[order]])
     return labels, not np.diff(rows).all()
@@ -109,5 +111,5 @@ def warn_of_label_copies(network: StarNetwork) -> None:
         linked = edges.matrix[rows[rows >= 0]].astype(bool)
         shared = sparse.coo_array(members.T @ linked)  # (classes, attributes)
         overlap = shared.data / (sizes[shared.row] + linked.sum(axis=0)[shared.col] - shared.data)
-        if sizes[np.unique(shared.row[overlap >= _COPY_OVERLAP])].sum() > 0.9 * sizes.sum():
+        if sizes[np.unique(shared.row[(overlap >= _COPY_OVERLAP) & (shared.data > 1)])].sum() > 0.9 * sizes.sum():
             warn(f"{name} copies the label, so scores will flatter and unlabelled nodes gain nothing. Leave it out.")

@@ -32,7 +32,8 @@ class Row(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return self.text.lstrip(' "').startswith(("#", "% ", "%%", "%\n", "// "))
+        text = self.cells[0] if self.used == 1 else self.text.lstrip(" ")  # a spreadsheet may have quoted it
+        return text.startswith(("#", "% ", "%%", "// ")) or text == "%"
 
 
 @dataclass(frozen=True)
@@ -58,19 +59,20 @@ def find_layout(data: bytearray, name: str, options: ReadOptions, wanted: Collec
         raise InputError(f"{name} holds no rows.")
     best = _choose(trials, name)
     header, first = best.header_and_first_row(name, "yes" if wanted and not options.columns else options.header)
-    body = best.rows[first:]
-    start = body[0].start if body else best.rows[-1].start + len(best.rows[-1].text)
     titles = [row for row in best.rows[: first - bool(header)] if not row.is_comment]
     if titles:
         notice(f"{name}: skipped {len(titles)} line(s) above the data, from {titles[0].text.strip()[:60]!r}.")
-    width, used = best.width, max((row.used for row in body if len(row.cells) == best.width), default=best.width)
-    names = None
-    if header:
-        names = ["", *header.cells] if _has_row_names(header, body, used) else header.cells
-        used = header.used + len(names) - len(header.cells)
-        used = max(used, width) if len(names) == width and any(row.used > used for row in body) else used
-        names, width = names[:used], max(width, used)
-    return Layout(best.separator, len(sample[:start].encode()), names, width, used)
+    body = best.rows[first:]
+    start = len(sample[: header.start + len(header.text) if header else body[0].start].encode())
+    used = max((row.used for row in body if len(row.cells) == best.width), default=best.width)
+    if header is None:
+        return Layout(best.separator, start, None, best.width, used)
+    names = ["", *header.cells] if _has_row_names(header, body, used) else header.cells
+    while len(names) > used and not names[-1]:
+        names = names[:-1]
+    # Data that reaches past the header is a fault, as it may have shifted every column.
+    width = len(names) if used > len(names) else max(best.width, len(names))
+    return Layout(best.separator, start, names, width, len(names))
 
 
 def _separator(given: str) -> str:
@@ -85,7 +87,7 @@ def _split(sample: str, start: int, separator: str) -> Iterator[Row]:
     gap, padding = (r"[ \t]+", r"[ \t]*") if separator == " " else (signs, " *")
     # A stray quote in a tab-separated id must not swallow the lines after it, so there a quoted cell holds no tab.
     inside = r'[^"\t]' if separator == "\t" else '[^"]'
-    cell = re.compile(rf'{padding}(?:"((?:{inside}|"")*+)"|([^{signs}\n]*+))({padding}\n| *{gap})')
+    cell = re.compile(rf'{padding}(?:"((?:{inside}++|""|(?<=\\)")*)"|([^{signs}\n]*+))({padding}\n| *{gap})')
     cells = []
     for found in cell.finditer(sample, start):
         cells.append((found[1] or found[2] or "").replace('""', '"').strip())
@@ -101,6 +103,8 @@ def _most_common(values: Iterable[int]) -> int:
 
 class _Trial:
     """The sample, split at one separator."""
+
+    first: int  # the header's place among the rows, or the first data row's
 
     def __init__(self, sample: str, start: int, separator: str, wanted: set[str]) -> None:
         self.separator = separator
@@ -168,13 +172,13 @@ def _choose(trials: list[_Trial], name: str) -> _Trial:
 
 
 def _has_row_names(header: Row, body: list[Row], width: int) -> bool:
-    """R's write.table starts each row with its name, and gives that column no heading."""
+    """R starts each row with its name, and leaves that column out of the header. With spaces, so does pandas."""
     if not body or header.used != width - 1 or len(header.cells) >= len(body[0].cells):
         return False
     firsts = [row.cells[0] for row in body]
-    counted = firsts == [str(number) for number in range(1, len(body) + 1)]
-    quoted = all(row.text.startswith('"') for row in (header, *body))
-    return (counted or quoted) and len(set(firsts)) == len(firsts) and not all(map(looks_numeric, header.cells))
+    counted = any(firsts == [*map(str, range(start, start + len(body)))] for start in (0, 1))
+    marked = header.text.startswith(" ") or all(row.text.startswith('"') for row in (header, *body))
+    return (counted or marked) and len(set(firsts)) == len(firsts) and not all(map(looks_numeric, header.cells))
 
 
 def _looks_like_header(row: Row, rest: list[Row]) -> bool | None:

@@ -1,6 +1,10 @@
-"""The names that people give to the columns of edge, label and feature files."""
+"""The names that people give to the columns of edge, label and feature files, and to classes and types."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
+
+from gpu_embed.errors import warn
 
 _SYNONYMS = {
     "center": "center centre source src from head",
@@ -21,3 +25,18 @@ def name_key(name: str) -> str:
 def meaning(name: str) -> str | None:
     """One of the keys of `_SYNONYMS`, or None: `FromNodeId` means center."""
     return _MEANINGS.get(re.sub(r"(?<=.)(node)?(id|name)?$", "", name_key(name)))
+
+
+def is_id_name(name: str) -> bool:
+    """movieId, user_id and id_1 are; paid is not."""
+    return bool(re.search(r"((\b|_)(?i:id|sku|key)|Id|ID)(_?\d)?$", name))
+
+
+def warn_of_lookalikes(names: Iterable[str], what: str) -> None:
+    """Values stay as typed, so Drama and drama are two classes. That is seldom meant."""
+    seen: dict[str, str] = {}
+    for name in names:
+        other = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if other != name:
+            warn(f"{other!r} and {name!r} look alike, and are read as two {what}.")
+            return

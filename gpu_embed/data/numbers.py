@@ -29,7 +29,8 @@ def looks_numeric(text: str) -> bool:
 
 def parse_numbers(texts: pa.Array, decimal: str | None, *, semicolons: bool = False) -> np.ndarray:
     """float64, NaN for blanks. A column has one style; semicolons in the file make 1.234 as doubtful as 1,234."""
-    bare = pc.replace_substring(pc.replace_substring_regex(texts, r"[\s\pZ\p{Sc}%'’]", ""), "−", "-")
+    bare = pc.replace_substring_regex(texts, r"\pZ*[\p{Sc}%]\pZ*", "")
+    bare = pc.replace_substring(pc.replace_substring_regex(bare, r"[\pZ'’](\d\d\d)", r"\1"), "−", "-")
     blank = _matches(bare, _BLANKS)
     fits = {sign: _matches(bare, style) | blank for sign, style in _STYLES.items() if decimal in (None, sign)}
     sign = max(fits, key=lambda sign: fits[sign].sum())

@@ -1,7 +1,7 @@
 """What the role flags say: `[TYPE=]COLUMN[+COLUMN...][:SEPARATOR]` and `[TYPE=]FILE[:COLUMN[:WEIGHT]]`."""
 
 import re
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ class Role(NamedTuple):
     kind: str  # one of ROLES
     type: str
     places: list[int]
-    separator: str | None
+    separator: str  # empty unless the cells are lists
 
 
 class FurtherFile(NamedTuple):
@@ -24,10 +24,10 @@ class FurtherFile(NamedTuple):
     weight: str | None
 
 
-def _parts(text: str) -> tuple[str | None, list[str], str | None]:
-    found = re.fullmatch(r"(?:([^=:]+)=)?(.*?)(?::(\W+))?", text, re.DOTALL)
-    assert found, "the pattern matches any text"
-    return found[1], [name.strip() for name in found[2].split("+")], found[3]
+def _parts(text: str) -> tuple[str, list[str], str]:
+    text, *separator = re.split(r":(\W+)$", text)
+    name, _, columns = text.rpartition("=")
+    return name, [column.strip() for column in columns.split("+")], "".join(separator)
 
 
 def column_names(options: ReadOptions) -> list[str]:
@@ -41,9 +41,9 @@ def parse_roles(sheet: Sheet, options: ReadOptions) -> list[Role]:
     roles = []
     for kind in ROLES:
         for text in getattr(options, kind):
-            name, columns, separator = (None, [text], None) if sheet.find(text) is not None else _parts(text)
+            name, columns, separator = ("", [text], "") if sheet.find(text) is not None else _parts(text)
             places = [sheet.require(column) for column in columns]
-            separator = (separator or options.list_separator) if kind == "list" else None
+            separator = (separator or options.list_separator) if kind == "list" else ""
             roles.append(Role(kind, name or _type_name(columns), places, separator))
     return roles
 
@@ -52,7 +52,8 @@ def _type_name(columns: list[str]) -> str:
     """actor for actor_1_name and actor_2_name."""
     if len(columns) == 1:
         return columns[0]
-    shared = re.sub(r"[\W\d_]+$", "", commonprefix(columns))
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*columns, strict=False))
+    shared = re.sub(r"[\W\d_]+$", "", "".join(letters[0] for letters in alike))
     return shared if len(shared) > 2 else "+".join(columns)
 
 

@@ -58,10 +58,15 @@ def _table_columns(table: pa.Table) -> tuple[list[str], list[pa.ChunkedArray]]:
     return names, [table.column(place) for place in places]
 
 
+def is_bare(frame: pd.DataFrame) -> bool:
+    """Whether a frame's rows and columns only have their numbers for names."""
+    return all(axis.equals(pd.RangeIndex(len(axis))) for axis in frame.axes)
+
+
 def _frame_columns(frame: pd.DataFrame) -> tuple[list[str], list[pa.ChunkedArray]]:
-    """The index comes first, as in the frame's CSV file. A frame with neither index nor names has no header."""
+    """The index comes first, as in the frame's CSV file. A bare frame has no header."""
     columns = [_column(series) for _, series in frame.items()]
-    if list(frame.columns) == list(range(len(columns))) and frame.index.equals(pd.RangeIndex(len(frame))):
+    if is_bare(frame):
         return [""] * len(columns), columns
     levels = [_column(frame.index.get_level_values(level)) for level in range(frame.index.nlevels)]
     return [

@@ -16,6 +16,8 @@ _SECTIONS: tuple[str, ...] = (
     "line_speed",
     "loading",
     "search",
+    "codes_speed",
+    "new_nodes_codes",
 )  # fmt: skip
 
 

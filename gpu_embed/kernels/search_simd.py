@@ -14,6 +14,7 @@ from numba.extending import intrinsic
 
 _WORD, _LANE = ir.IntType(64), ir.IntType(32)
 _REGISTER = 8  # words in 512 bits
+_with_constants: Any = intrinsic(prefer_literal=True)  # bits, cosine and lanes are known when the code is made
 
 
 class _Rows:
@@ -99,7 +100,7 @@ def _costs(context: Any, rows: _Rows, signature: Any, arguments: Any) -> ir.Valu
     return rows.costs(planes, arguments[1], query, bits, cosine)
 
 
-@intrinsic(prefer_literal=True)
+@_with_constants
 def any_below(_typing: Any, planes: Any, row: Any, query: Any, bits: Any, cosine: Any, lanes: Any, limit: Any) -> Any:
     """Whether one of the `lanes` rows from `row` on costs less than `limit`."""
 
@@ -110,7 +111,7 @@ def any_below(_typing: Any, planes: Any, row: Any, query: Any, bits: Any, cosine
     return types.boolean(planes, types.int64, query, bits, cosine, lanes, types.float64), generate
 
 
-@intrinsic(prefer_literal=True)
+@_with_constants
 def row_cost(_typing: Any, planes: Any, row: Any, query: Any, bits: Any, cosine: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
         cost = builder.extract_element(_costs(context, _Rows(builder, 1), signature, arguments), _LANE(0))

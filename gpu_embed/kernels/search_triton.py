@@ -3,19 +3,29 @@
 The first launch keeps only each tile's best key. The best k rows lie in the best k tiles, which a second scores again.
 """
 
+import os
+
 import torch
 import triton
 import triton.language as tl
+from triton.language.extra import libdevice
 
 from gpu_embed.kernels.search_torch import Found, best_groups, best_in_groups, best_of_blocks, scratch_size
 
-TILE = 128  # rows
-QUERIES = 16  # that share one read of a tile
+# A program is one warp, so that a tile's maximum needs no shared memory.
+TILE = 256  # rows
+QUERIES = {1: 4, 2: 4, 3: 2, 4: 1}  # that share one read of a tile, by planes: what the registers hold
+_INTERPRETED = tl.constexpr(os.environ.get("TRITON_INTERPRET") == "1")
 
 
 @triton.jit
 def _popcount(word: tl.tensor) -> tl.tensor:
-    # The compiler turns this into POPC. libdevice's own does not run in the interpreter.
+    # The interpreter has no libdevice, and the compiler does not always see POPC in the shifts.
+    return _popcount_by_shifts(word) if _INTERPRETED else libdevice.popc(word)
+
+
+@triton.jit
+def _popcount_by_shifts(word: tl.tensor) -> tl.tensor:
     word = word.to(tl.uint64, bitcast=True)
     word -= (word >> 1) & 0x5555555555555555
     word = (word & 0x3333333333333333) + ((word >> 2) & 0x3333333333333333)
@@ -49,10 +59,12 @@ def score_tiles(
     TILE: tl.constexpr,
 ) -> None:
     """With MAXIMA, `out` is (queries, tiles). Without, it is (queries, k, TILE), for the tiles in `chosen`."""
-    query = tl.program_id(1) * QUERIES + tl.arange(0, QUERIES)
-    slot = query.to(tl.int64) * tl.num_programs(0) + tl.program_id(0)
-    program = tl.program_id(1) * tl.num_programs(0) + tl.program_id(0)
-    tile = tl.program_id(0).to(tl.int64) if MAXIMA else tl.load(chosen + program)
+    # Neighbouring programs take the same tile for other queries, and find it in the cache.
+    groups = tl.cdiv(asked, QUERIES)
+    place, group = (tl.program_id(0) // groups).to(tl.int64), tl.program_id(0) % groups
+    query, places = group * QUERIES + tl.arange(0, QUERIES), (tl.num_programs(0) // groups).to(tl.int64)
+    slot = query * places + place
+    tile = place if MAXIMA else tl.load(chosen + group * places + place)
     row = first + tile * TILE + tl.arange(0, TILE)
     # Past the end, the last row and query are read again, and their keys are dropped.
     mine, theirs = planes + tl.minimum(row, stop - 1)[None, :], queries + tl.minimum(query, asked - 1)[:, None]
@@ -70,11 +82,14 @@ def score_tiles(
             four = tl.load(theirs + 3 * WORDS * asked) if BITS > 3 else tl.zeros_like(one)
             # A value has one magnitude, so the pairs with the same product can share a popcount.
             dot += _signed_count(ones & one, unlike)
-            dot += 2 * _signed_count(ones & two | twos & one, unlike)
-            dot += 4 * _signed_count(ones & four | twos & two | fours & one, unlike)
-            dot += 8 * _signed_count(twos & four | fours & two, unlike)
-            dot += 16 * _signed_count(fours & four, unlike)
-            square += _popcount(ones) + 4 * _popcount(twos) + 16 * _popcount(fours)
+            if BITS > 2:
+                dot += 2 * _signed_count(ones & two | twos & one, unlike)
+                dot += 4 * _signed_count(ones & four | twos & two | fours & one, unlike)
+            if BITS > 3:
+                dot += 8 * _signed_count(twos & four | fours & two, unlike)
+                dot += 16 * _signed_count(fours & four, unlike)
+            if COSINE:
+                square += _popcount(ones) + 4 * _popcount(twos) + 16 * _popcount(fours)
         mine += count
         theirs += asked
     if COSINE:
@@ -99,11 +114,13 @@ def top_codes(
 
     def launch(rows: slice, shape: tuple[int, ...], chosen: torch.Tensor | None) -> torch.Tensor:
         out = planes.new_empty(shape, dtype=torch.float64 if cosine else torch.float32)
-        together = min(QUERIES, triton.next_power_of_2(asked)) if chosen is None else 1
+        together = min(QUERIES[bits], triton.next_power_of_2(asked)) if chosen is None else 1
         arrays = planes, queries, mask, planes if chosen is None else chosen, out
         constants = bits, words, cosine, allowed is not None, chosen is None, together, TILE
-        grid = shape[1], triton.cdiv(asked, together)
-        score_tiles[grid](*arrays, count, asked, rows.start, rows.stop, dim, *constants, enable_fp_fusion=True)
+        grid = (shape[1] * triton.cdiv(asked, together),)
+        score_tiles[grid](
+            *arrays, count, asked, rows.start, rows.stop, dim, *constants, num_warps=1, enable_fp_fusion=True
+        )
         return out
 
     def top(rows: slice) -> Found:

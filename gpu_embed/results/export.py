@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -95,7 +96,7 @@ def _faiss(nodes: Vectors, path: Path) -> None:
     except ImportError:
         raise InputError("Writing a faiss index needs faiss. Install it with `pip install faiss-cpu`.") from None
     binary = getattr(nodes, "levels", None) == 2
-    index = faiss.IndexBinaryFlat(-(-nodes.dim // 8) * 8) if binary else faiss.IndexFlatIP(nodes.dim)
+    index: Any = faiss.IndexBinaryFlat(-(-nodes.dim // 8) * 8) if binary else faiss.IndexFlatIP(nodes.dim)
     for piece in _pieces(nodes):
         index.add(np.packbits(piece.vectors > 0, axis=1) if binary else piece.vectors.astype(np.float32))
     path.write_bytes((faiss.serialize_index_binary if binary else faiss.serialize_index)(index).data)

@@ -1,5 +1,6 @@
 """Ids among millions of others: finding, suggesting and saving them without a Python object or a hash slot each."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +13,18 @@ from gpu_embed.errors import InputError, suggestion
 
 _CANDIDATES = 2000  # difflib reads this many in a blink
 _COMPARED_LENGTH = 200
+_WORTH_SORTING = 2_000_000  # ids; fewer are scanned in milliseconds
+_IDS_IN_A_BISECTION = 10_000  # that a scan reads in the same time
+
+
+class _SortedIds(Ids):
+    """Saved ids with their sorted order, so that a look-up reads a few pages of the file and not all."""
+
+    order: np.ndarray
+
+    def bisect(self, name: str) -> int:
+        place = bisect_left(self.order, name, key=self.__getitem__)
+        return self.order[place] if place < len(self) and self[self.order[place]] == name else -1
 
 
 def is_single(names: Any) -> bool:
@@ -28,7 +41,9 @@ def member_mask(ids: Ids, names: Ids) -> np.ndarray:
 
 
 def find_rows(ids: Ids, names: Ids) -> np.ndarray:
-    """The row of each name, or -1. It hashes the names and scans the ids."""
+    """The row of each name, or -1. Without a saved order, it hashes the names and scans the ids."""
+    if isinstance(ids, _SortedIds) and len(names) <= 1 + len(ids) // _IDS_IN_A_BISECTION:
+        return np.array([ids.bisect(name) for name in names], np.int64)
     hits = np.flatnonzero(member_mask(ids, names))
     return np.append(hits, -1)[ids[hits].rows(names)]
 
@@ -79,15 +94,25 @@ def require_distinct(ids: Ids) -> None:
         raise InputError(f"Each id must occur once, but {name!r} is repeated.")
 
 
-def to_buffers(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Text i is text[offsets[i] : offsets[i + 1]], in UTF-8."""
-    _, offsets, text = texts.buffers()
+def to_arrays(texts: pa.Array, name: str) -> dict[str, np.ndarray]:
+    """Text i is NAME_text[NAME_offsets[i] : NAME_offsets[i + 1]], in UTF-8."""
     if not len(texts):
-        return np.zeros(1, np.int64), np.zeros(0, np.uint8)
+        return {f"{name}_offsets": np.zeros(1, np.int64), f"{name}_text": np.zeros(0, np.uint8)}
+    _, offsets, text = texts.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
-    return bounds - bounds[0], np.frombuffer(text, np.uint8)[bounds[0] : bounds[-1]].copy()
+    octets = np.frombuffer(text, np.uint8)[bounds[0] : bounds[-1]]
+    arrays = {f"{name}_offsets": bounds - bounds[0], f"{name}_text": octets.copy()}
+    if len(texts) >= _WORTH_SORTING:
+        arrays[f"{name}_order"] = pc.sort_indices(texts).to_numpy().astype(np.int64)
+    return arrays
 
 
-def from_buffers(offsets: np.ndarray, text: np.ndarray) -> Ids:
-    """The inverse of `to_buffers`, without a copy."""
-    return Ids(pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text)))
+def from_arrays(arrays: dict[str, np.ndarray], name: str) -> Ids:
+    """The inverse of `to_arrays`, without a copy."""
+    offsets, text = arrays[f"{name}_offsets"], arrays[f"{name}_text"]
+    texts = pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text))
+    if f"{name}_order" not in arrays:
+        return Ids(texts)
+    ids = _SortedIds(texts)
+    ids.order = arrays[f"{name}_order"]
+    return ids

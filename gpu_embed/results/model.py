@@ -196,6 +196,8 @@ class Model(ABC):
         self.labels = None if labels is None else labels.join(network.ids)[1]
         self.recipe, self._unedited = network.recipe, None
         inputs = {"data": network.digest(), "labels": None if self.labels is None else self.labels.digest()}
+        if network.titles:
+            inputs["titles"] = network.titles.digest().hex()
         identity = {"kind": self.kind, "options": self.options.identity(), **inputs, **self._identity()}
         self._about = {"identity": identity, "network": "star" if isinstance(network, StarNetwork) else "attributed"}
         if run is None:

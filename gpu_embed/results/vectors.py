@@ -253,14 +253,14 @@ class Vectors(ABC):
     def _bundle(self) -> Bundle:
         arrays = {"data": self._data, "evidence": np.packbits(self.evidence)}
         for name, texts in self._names().items():
-            arrays[f"{name}_offsets"], arrays[f"{name}_text"] = lookup.to_buffers(texts)
+            arrays |= lookup.to_arrays(texts, name)
         meta = {"class": type(self).__name__, "dim": self.dim, "fingerprint": self.fingerprint}
         return Bundle(meta, {name: torch.from_numpy(array) for name, array in arrays.items()})
 
     @classmethod
     def _from_bundle(cls, bundle: Bundle) -> Self:
         arrays = {name: tensor.numpy() for name, tensor in bundle.tensors.items()}
-        ids = lookup.from_buffers(arrays["id_offsets"], arrays["id_text"])
-        titles = lookup.from_buffers(arrays["title_offsets"], arrays["title_text"]) if "title_text" in arrays else None
+        ids = lookup.from_arrays(arrays, "id")
+        titles = lookup.from_arrays(arrays, "title") if "title_text" in arrays else None
         evidence = np.unpackbits(arrays["evidence"], count=len(ids)).view(bool)
         return cls._assemble(ids, titles, arrays["data"], evidence, bundle.meta["dim"], bundle.meta["fingerprint"])

@@ -105,14 +105,14 @@ def test_the_torch_path_stays_on_its_device_and_never_waits_for_it():
 
 def check_triton(levels):
     place = {"backend": "triton", "device": "cpu"}
-    for dim, count, k, share in ((1, 130, 200, 1), (63, 1, 1, 1), (65, 400, 2, 0.3), (100, 300, 1, 1)):
-        check(place, levels, dim, count, k, share, queries=1)
+    for dim, count, k, share in ((1, 130, 200, 1), (63, 1, 1, 1), (65, 600, 2, 0.3), (100, 200, 1, 1)):
+        check(place, levels, dim, count, k, share, queries=0)
     return True
 
 
 def check_triton_blocks():
-    search_torch._SCRATCH["cpu"] = 40
-    check({"backend": "triton", "device": "cpu"}, 2, 8, 300, 1, 0.9, queries=15)
+    search_torch._SCRATCH["cpu"] = 10
+    check({"backend": "triton", "device": "cpu"}, 2, 8, 700, 1, 0.9, queries=3)
     return True
 
 
@@ -133,6 +133,6 @@ def test_triton_compiles_to_popcounts_without_spills(compiled, bits, cosine, max
     signature |= dict.fromkeys(["count", "asked", "first", "stop", "dim"], "i32")
     signature["out"] = "*fp64" if cosine else "*fp32"
     constants = {"BITS": bits, "WORDS": 2, "COSINE": cosine, "MASKED": cosine, "MAXIMA": maxima, "TILE": TILE}
-    code = compiled(score_tiles, signature, constants | {"QUERIES": QUERIES if maxima else 1}, 4)
+    code = compiled(score_tiles, signature, constants | {"QUERIES": QUERIES[bits] if maxima else 1}, 1)
     assert code.count("POPC")
     assert not code.spilled_bytes

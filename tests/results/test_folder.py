@@ -12,6 +12,7 @@ import pytest
 import torch
 
 import gpu_embed as ge
+from gpu_embed.data.ids import Ids
 from gpu_embed.results import store
 from gpu_embed.results.bundle import Bundle
 from gpu_embed.results.folder import MANIFEST, RunFolder
@@ -92,6 +93,7 @@ def test_a_run_at_its_time_limit_is_usable_and_goes_on(films, run):
         ({"dim": 8, "seed": 1}, {}, "its --dim is 100, not 8; its --seed is 0, not 1"),
         ({}, {"types": star(FILMS | {"blank": {"word": ["new"]}}).types}, "other data"),
         ({}, {"labels": None}, "other labels"),
+        ({}, {"titles": Ids("abcdef")}, "other titles"),
     ],
 )
 def test_another_run_is_refused_with_the_difference(films, saved, options, changes, message):

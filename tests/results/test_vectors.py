@@ -4,6 +4,7 @@ import torch
 
 from gpu_embed import Codes, Embedding, InputError
 from gpu_embed.data.ids import Ids
+from gpu_embed.results import lookup
 from gpu_embed.results.levels import LEVELS
 from gpu_embed.results.parts import vectors_from
 
@@ -133,6 +134,15 @@ def test_ids_are_saved_as_typed(make):
     ids = ["007", "", "電影\n\t", "NA", "x" * 5000]
     assert vectors_from(make(ids)._bundle()).ids == ids
     assert vectors_from(make(Ids(["skipped", *ids])[1:])._bundle()).ids == ids
+
+
+@pytest.mark.parametrize("threshold", [1, 99], ids=["by bisection", "by a scan"])
+def test_saved_ids_are_found(make, monkeypatch, threshold):
+    monkeypatch.setattr(lookup, "_WORTH_SORTING", threshold)
+    ids = ["b", "😀", "a", "\uff21", "B"]
+    saved = vectors_from(make(ids)._bundle()).ids
+    found = [lookup.find_rows(saved, Ids([name]))[0] for name in [*ids, "", "ab", "😀😀"]]
+    assert found == [0, 1, 2, 3, 4, -1, -1, -1]
 
 
 def test_the_display_describes_and_escapes(make):

@@ -73,7 +73,9 @@ class _Body:
 
 
 def read_delimited(path: str | PathLike, options: ReadOptions, wanted: Collection[str]) -> Sheet:
-    data = files.read_text(path, options.encoding)
+    data = _without_dicts(files.read_text(path, options.encoding))
+    if options.separator == "::":  # as in MovieLens; Arrow splits at one sign only
+        data, options = data.replace(b"::", b"\t"), replace(options, separator="tab")
     layout = find_layout(data, str(path), options, wanted)
     first_line = data.count(b"\n", 0, layout.start) + 1
     del data[: layout.start]
@@ -97,6 +99,14 @@ def read_delimited(path: str | PathLike, options: ReadOptions, wanted: Collectio
     if last >= 0 and re.fullmatch(r"(grand )?totals?:?", columns[0][last].as_py().strip().lower()):
         warn(f"{path} ends in a row of totals, which is read as a node. Remove it if it is none.")
     return Sheet(str(path), names, columns, options, where, semicolons=layout.separator == ";")
+
+
+def _without_dicts(data: bytearray) -> bytearray:
+    """NetworkX ends each line with the edge's attributes, such as {'weight': 3}. Only the weight is kept."""
+    if not re.match(rb"\S+\s\S+\s\{('.*)?\}\n", data):
+        return data
+    weighted = re.sub(rb"(?m)^([^{\n]*)\{.*?'weight': (?:np\.\w+\()?([^,)}\n]+).*", rb"\1\2", data)
+    return bytearray(re.sub(rb"(?m)^([^{\n]*)\{.*", rb"\g<1>1", weighted))
 
 
 def _without_comments(body: _Body, layout: Layout) -> _Body:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,8 @@ def describe(source: str, features: Any = None, labels: Any = None, **options: A
         attributed = about["kind"] == "attributed"
     elif not (attributed or reading.has_roles or is_matrix(source)):
         data = open_sheet(source, reading)
+        if not any(data.names) and len(data.columns) > 4:  # too wide for an edge list
+            data = open_sheet(source, replace(reading, header="yes"))
         if _is_table(data):
             return about | _table_facts(data)
         attributed = {"source", "target"} <= set(map(name_key, data.names)) and data.meaning("type") is None

@@ -18,6 +18,7 @@ from gpu_embed.errors import InputError, suggestion
 
 MAX_LINE = 16 << 20  # bytes
 MAX_FIELD = 1 << 20  # bytes
+MAX_COLUMNS = 100_000
 MAX_TYPES = 256
 MAX_UNPACKED = 512 << 20  # bytes, or MAX_GROWTH times the packed size if that is more
 MAX_GROWTH = 100

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from gpu_embed.data.files import MAX_COLUMNS
 from gpu_embed.data.names import meaning, name_key
 from gpu_embed.data.numbers import looks_numeric
 from gpu_embed.data.options import ReadOptions
@@ -58,6 +59,8 @@ def find_layout(data: bytearray, name: str, options: ReadOptions, wanted: Collec
     if not trials:
         raise InputError(f"{name} holds no rows.")
     best = _choose(trials, name)
+    if any(len(row.cells) > MAX_COLUMNS for row in best.rows):
+        raise InputError(f"{name} has more columns than the limit of {MAX_COLUMNS:,}.")
     header, first = best.header_and_first_row(name, "yes" if wanted and not options.columns else options.header)
     titles = [row for row in best.rows[: first - bool(header)] if not row.is_comment]
     if titles:
@@ -78,19 +81,23 @@ def find_layout(data: bytearray, name: str, options: ReadOptions, wanted: Collec
 def _separator(given: str) -> str:
     sign = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}.get(given, given)
     if len(sign.encode()) != 1 or sign in '"\r\n':
-        raise InputError(f"--separator must be tab, space or one ASCII sign, not {given!r}.")
+        raise InputError(f"--separator must be tab, space, :: or one ASCII sign, not {given!r}.")
     return sign
 
 
 def _split(sample: str, start: int, separator: str) -> Iterator[Row]:
     signs = r" \t" if separator == " " else re.escape(separator)
     gap, padding = (r"[ \t]+", r"[ \t]*") if separator == " " else (signs, " *")
-    # A stray quote in a tab-separated id must not swallow the lines after it, so there a quoted cell holds no tab.
-    inside = r'[^"\t]' if separator == "\t" else '[^"]'
-    cell = re.compile(rf'{padding}(?:"((?:{inside}++|""|(?<=\\)")*)"|([^{signs}\n]*+))({padding}\n| *{gap})')
+    # A stray quote in a tab-separated id must not swallow the rows below, so no cell there has both tab and newline.
+    plain = [r'[^"\t]', r'[^"\n]'] if separator == "\t" else ['[^"]']
+    inside = "|".join(rf'(?:{each}++|""|(?<=\\)")*' for each in plain)
+    cell = re.compile(rf'{padding}(?:"({inside})"|([^{signs}\n]*+))({padding}\n| *{gap})')
     cells = []
     for found in cell.finditer(sample, start):
         cells.append((found[1] or found[2] or "").replace('""', '"').strip())
+        if len(cells) > MAX_COLUMNS:
+            yield Row(start, "", cells)
+            return
         if found[3].endswith("\n"):
             yield Row(start, sample[start : found.end()], cells)
             start, cells = found.end(), []
@@ -134,7 +141,7 @@ class _Trial:
         known = row.filled - len(others)
         if known < 2 or row.used > self.width + 1 or (others and depth > 0 and known < 3):
             return 0
-        return 0 if any(re.search(r"\d", cell) for cell in others) else known
+        return 0 if any(map(_has_digit, others)) else known
 
     def header_and_first_row(self, name: str, choice: str) -> tuple[Row | None, int]:
         first = self.first
@@ -148,12 +155,13 @@ class _Trial:
         shown = row.text.strip()[:60]
         if verdict:
             if choice == "auto":
-                notice(f"{name}: took {shown!r} as the header. If it is data, pass --header no.")
+                notice(f"{name}: took {shown!r} as the header. If not, put one above it or pass --header no.")
             return row, first + 1
         if verdict is None:
-            notice(f"{name}: took {shown!r} as data. If it names the columns, pass --header yes.")
+            notice(f"{name}: took {shown!r} as data. If it is a header, remove it or pass --header yes.")
         # With no header below it, a line of several fields is a faulty row sooner than a title.
-        faulty = above and above.filled > 1 and (self.separator != " " or above.used < self.width)
+        prose = above and self.separator == " " and above.used > self.width and not _has_digit(above.cells[0])
+        faulty = above and above.filled > 1 and not prose
         return None, first - bool(faulty)
 
 
@@ -188,13 +196,23 @@ def _looks_like_header(row: Row, rest: list[Row]) -> bool | None:
     if row.cells[1 : row.used] == counting and (not row.cells[0] or meaning(row.cells[0])):
         return True  # pandas' default names
     columns = [(cell, [other.cells[place] for other in rest]) for place, cell in enumerate(row.cells) if cell]
-    if any(looks_numeric(cell) or cell in below for cell, below in columns):
+    if any(_looks_like_data(cell, below) for cell, below in columns):
         return False
     if not row.cells[0] or any(map(meaning, row.cells)):
         return True
     for cell, below in columns:
         if below and all(map(looks_numeric, below)):
             return True
-        if len(below) > 2 and not re.search(r"\d", cell) and all(re.search(r"\d", value) for value in below):
+        if len(below) > 2 and not _has_digit(cell) and all(map(_has_digit, below)):
             return True
-    return False if any(re.search(r"\d", cell) for cell in row.cells) else None
+    return False if any(map(_has_digit, row.cells)) else None
+
+
+def _looks_like_data(cell: str, below: list[str]) -> bool:
+    """A number, a word for nothing, or a value that comes again below, if with other digits."""
+    shapes = {re.sub(r"\d+", "0", value) for value in below}
+    return looks_numeric(cell) or cell.lower() in ("na", "null", "none") or re.sub(r"\d+", "0", cell) in shapes
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))

@@ -12,6 +12,7 @@ _SYNONYMS = {
     "type": "type relation rel kind edgetype etype",
     "weight": "weight edgeweight value count rating score",
     "node": "node id",
+    "title": "title name",
     "label": "label labels class classes category genre genres",
 }
 _MEANINGS = {word: meaning for meaning, words in _SYNONYMS.items() for word in words.split()}

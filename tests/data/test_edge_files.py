@@ -131,6 +131,7 @@ def test_a_bad_line_is_named(write, separator, row, message):
         ("source;target;weight\na;b;1.234\n", "--decimal"),
         ("movieId,title,genres\n1,Up,Comedy\n", "--id and roles"),
         ("1 2 3 4 5\n", "--columns"),
+        ("1 2 3\n1 3\n1 4\n", "line 1: expected 2 fields"),
         ("source,target\na,b,1\nc,d,2\n", "line 2: expected 2 fields"),
     ],
 )
@@ -148,6 +149,10 @@ def test_a_refusal_names_its_cause(write, text, message):
         ("from to\n", {"header": "no"}, {("from", "to", "attribute"): 1}),
         ("7 1 4 99\n", {"columns": "attribute,center,weight,-"}, {("1", "7", "attribute"): 4}),
         ("1 7 0\n", {"columns": "center,attribute,type"}, {("1", "7", "0"): 1}),
+        ("1 7 {'weight': 3, 'a': 2}\n2 7 {}\n", {}, {("1", "7", "attribute"): 3, ("2", "7", "attribute"): 1}),
+        ("1::7::5\n", {"separator": "::"}, {("1", "7", "attribute"): 5}),
+        ("NA x\n7 y\n", {}, {("NA", "x", "attribute"): 1, ("7", "y", "attribute"): 1}),
+        ("n1 class\nn2 y\n", {}, {("n1", "class", "attribute"): 1, ("n2", "y", "attribute"): 1}),
         ("1 7 actor\n", {}, {("1", "7", "actor"): 1}),
         ("1 7 2 actor\n", {}, {("1", "7", "actor"): 2}),
         ("1\t7\t0\t2\n", {}, {("1", "7", "0"): 2}),

@@ -21,6 +21,11 @@ def test_a_long_field(write):
         ge.read_star(write(rows + b"x"))
 
 
+def test_too_many_columns(write):
+    with pytest.raises(ge.InputError, match="limit of 100,000"):
+        ge.read_star(write("1," * files.MAX_COLUMNS + "1"))
+
+
 def test_too_many_types(write):
     with pytest.raises(ge.InputError, match="257 edge types, and the limit is 256"):
         ge.read_star(write("".join(f"1 2 t{number}\n" for number in range(257))))

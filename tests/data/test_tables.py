@@ -71,6 +71,13 @@ def test_a_table_gives_the_same_network_however_it_is_held(write, edges_of, pair
     assert pairs_of(network.labels) == [("#1", "1"), ("a", "2")]
 
 
+def test_other_pandas_types_read_as_in_their_csv(write):
+    days = pd.to_datetime(["2020-01-01", "2020-01-01", None])
+    frame = pd.DataFrame({"day": days, "band": pd.cut([1, 1, 3], 2), "flag": [True, None, True], "share": [1, 1, 0.5]})
+    roles = {"id": "index", "category": frame.columns}
+    assert ge.read_star(frame, **roles).digest() == ge.read_star(write(frame.to_csv()), **roles).digest()
+
+
 def test_the_frame_is_unchanged(write):
     frame = typed(pd.read_csv(write(FILMS)))
     before = frame.copy(deep=True)

@@ -56,13 +56,11 @@ def random_bits(seed: int, counters: torch.Tensor) -> torch.Tensor:
     return bits ^ _shifted(bits, 31)
 
 
-def draw(
-    bits: torch.Tensor, size: int | torch.Tensor, table: torch.Tensor, first: int | torch.Tensor = 0
-) -> torch.Tensor:
-    """An int64 position in `first .. first + size` for each of `bits`, from the table's segment there."""
+def draw(bits: torch.Tensor, size: int, table: torch.Tensor) -> torch.Tensor:
+    """An int64 position below `size` for each of `bits`; evenly when the table has no rows."""
     scaled = _shifted(bits, 32) * size + (((bits & 0xFFFFFFFF) * size) >> 32)  # 32.32 fixed point
-    slots = (scaled >> 32) + first
+    slots = scaled >> 32
     if not len(table):
         return slots
     threshold, other = table[slots].unbind(-1)
-    return torch.where((scaled & 0xFFFFFFFF) >> 1 < threshold, slots, other + first)
+    return torch.where((scaled & 0xFFFFFFFF) >> 1 < threshold, slots, other)

@@ -16,6 +16,7 @@ from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.line_edges import Edges, Job, Shape
 from gpu_embed.kernels.line_torch import TorchLine
 
+NEGATIVES = 5
 SHARED = 8  # edges that use the same noise centres, at most
 
 
@@ -34,7 +35,7 @@ class _Engine(Protocol):
 def empty_table(rows: int, dim: int, device: torch.device) -> torch.Tensor:
     """A float32 table. On the CPU it comes from NumPy, whose huge pages spare random rows most TLB misses."""
     if device.type != "cpu":
-        return torch.empty(rows, dim, device=device)
+        return torch.empty(rows, dim, dtype=torch.float32, device=device)
     memory = np.empty(rows * dim + 16, np.float32)
     start = -memory.ctypes.data % 64 // 4  # at a cache line
     return torch.from_numpy(memory[start : start + rows * dim]).view(rows, dim)
@@ -70,7 +71,7 @@ class LineTrainer:
         matrices: Sequence[sparse.csr_array],
         dim: int,
         *,
-        negatives: int = 5,
+        negatives: int = NEGATIVES,
         shared: int | None = None,
     ) -> None:
         self.backend, self.matrices = backend, matrices
@@ -88,8 +89,9 @@ class LineTrainer:
         if on_cpu:  # while the largest sampler is built
             total += max((24 * matrix.nnz + size for matrix, size in zip(matrices, sizes, strict=True)), default=0)
         if backend.name in ("torch", "pyg"):
-            rows = max((sum(matrix.shape) for matrix in matrices), default=0)
-            total += TorchLine.workspace_bytes(Shape(dim, 5, SHARED), rows, 1 if on_cpu else branches)
+            centers, attributes = max((matrix.shape for matrix in matrices), default=(0, 0))
+            together = 1 if on_cpu else branches
+            total += TorchLine.workspace_bytes(Shape(dim, NEGATIVES, SHARED), centers, attributes, together)
         return total
 
     def train(self, branches: Sequence[Branch], samples: int, rate: float) -> None:

@@ -5,13 +5,13 @@ import torch
 from scipy import sparse
 
 from gpu_embed.kernels.backend import Backend
-from gpu_embed.kernels.line import Branch, LineTrainer
+from gpu_embed.kernels.line import NEGATIVES, Branch, LineTrainer
 
 TOLERANCE = 1e-4
 _NODES = 2000  # so many that the rows of a group differ; back ends order the updates of a repeated row differently
 
 
-def line_error(backend: Backend, dim: int = 100, *, negatives: int = 5, shared: int | None = None) -> float:
+def line_error(backend: Backend, dim: int = 100, *, negatives: int = NEGATIVES, shared: int | None = None) -> float:
     """The largest difference after three groups of samples, as a share of the largest change. Two branches run."""
     random = np.random.default_rng(0)
     weights = random.uniform(1, 9, _NODES), np.ones(_NODES)

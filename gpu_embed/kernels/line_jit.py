@@ -2,10 +2,9 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
-import numba
+from gpu_embed.kernels.jit import compiled
 
 
 def specialised(function: Callable, constants: tuple[int, ...], *callee_files: str) -> Callable:
@@ -15,7 +14,4 @@ def specialised(function: Callable, constants: tuple[int, ...], *callee_files: s
     """
     source = hashlib.sha256(b"".join(Path(file).read_bytes() for file in callee_files)).hexdigest()[:8]
     function.__qualname__ = "_".join([function.__name__, *map(str, constants), source])
-    kernel = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # no cache folder is writable
-        kernel.enable_caching()
-    return kernel
+    return compiled(function)

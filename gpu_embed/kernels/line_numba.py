@@ -29,7 +29,7 @@ _GOLDEN, _MIX_1, _MIX_2 = np.uint64(alias.GOLDEN), np.uint64(alias.MIX_1), np.ui
 _HALF, _LOW = np.uint64(32), np.uint64(0xFFFFFFFF)
 
 
-@register_jitable
+@register_jitable(forceinline=True, _nrt=False)  # or each draw would count references to `table`, atomically
 def _draw(seed: np.uint64, counter: int, size: int, table: np.ndarray) -> np.uint64:
     """`alias.draw` of `alias.random_bits`, without a branch that could be mispredicted."""
     bits = np.uint64(counter) * _GOLDEN + seed
@@ -78,7 +78,7 @@ def cell_kernel(shape: Shape) -> Callable:
                     addresses[group, edge] = attribute + pairs[pair, 1] * row_bytes
                     addresses[group, shared + edge] = center + pairs[pair, 0] * row_bytes
             for group in range(count):
-                update_group(addresses, group, gains, rate, dim, negatives, shared)
+                update_group(addresses, group, gains, rate, dim, negatives, shared)  # type: ignore[call-arg]
 
     return specialised(train_cell, shape, alias.__file__, line_simd.__file__)
 
@@ -126,9 +126,10 @@ def _passes(job: Job, samples: int, shape: Shape) -> list[_Pass]:
         # A group would repeat one attribute node, and push its noise centres the same way many times over.
         shape = shape._replace(shared=min(shape.shared, NARROW_SHARED))
     sweep = SWEEP_SAMPLES_PER_CENTER * len(edges.noise) if blocks > 1 else UNPARTITIONED_SWEEP
-    sweep_groups = np.diff(np.linspace(0, shape.groups(samples), max(1, round(samples / sweep)) + 1).astype(np.int64))
+    sweeps = max(1, round(samples / sweep))
+    sweep_groups = (shape.groups(samples) + np.arange(sweeps)) // sweeps
     used = np.flatnonzero(edges.cell_share)
-    counts = np.zeros((len(sweep_groups), blocks**2), np.int64)
+    counts = np.zeros((sweeps, blocks**2), np.int64)
     counts[:, used] = random.multinomial(sweep_groups, edges.cell_share[used] / edges.cell_share.sum())
     ends = counts.cumsum().reshape(counts.shape)
     center_order, attribute_order = random.permutation(blocks).tolist(), random.permutation(blocks).tolist()

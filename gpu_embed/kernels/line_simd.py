@@ -130,6 +130,7 @@ class _Group:
         parts = {position: self.vectors.load(self.row(position), column, width) for position in positions}
         for total, (edge, target) in zip(totals, pack, strict=True):
             self.vectors.accumulate(total, parts[edge], parts[target])
+        self._prefetch([edge for edge, target in pack if target not in self.noise], column)
 
     def update(self, column: ir.Value, width: int) -> None:
         """One vector of every row. The noise centres and their gradients stay in registers over the edges."""
@@ -146,7 +147,7 @@ class _Group:
                 vectors.accumulate(gradient, noise_gain, attribute)
             vectors.store(moved, rows[0], column, width)
             vectors.store(vectors.multiply_add(gain, attribute, center), rows[1], column, width)
-            self._prefetch((0, self.shape.shared), column, loop.index)
+            self._prefetch([self.shape.shared], column, loop.index)
         for position, gradient in zip(self.noise, gradients, strict=True):
             row = self.row(position)  # read again: it may also be a linked centre, or drawn twice
             vectors.store(builder.fadd(vectors.load(row, column, width), builder.load(gradient)), row, column, width)
@@ -157,7 +158,7 @@ class _Group:
         return self.vectors.broadcast(self.builder.load(self.builder.gep(self.gains, [index])))
 
     def _prefetch(self, positions: Sequence[int], column: ir.Value, edge: ir.Value | None = None) -> None:
-        # A line at a time between the arithmetic: a burst would fill the miss queue and stall.
+        # A line at a time, between the arithmetic of both passes: a burst would fill the miss queue and stall.
         for position in positions:
             self.vectors.prefetch(self.row(position + PREFETCH_GROUPS * self.shape.rows, edge), column)
 

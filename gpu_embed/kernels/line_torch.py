@@ -13,7 +13,7 @@ import torch
 from gpu_embed.errors import notice
 from gpu_embed.kernels.alias import draw, random_bits
 from gpu_embed.kernels.backend import Backend
-from gpu_embed.kernels.line_edges import DAMPING, MAX_BATCH, Job, Shape
+from gpu_embed.kernels.line_edges import BATCH_PER_CENTER, DAMPING, MAX_BATCH, Job, Shape
 
 GRAPH_STEPS = 16  # steps in one CUDA graph
 DRAWN_SAMPLES = 1 << 19  # of one branch at a time; drawing takes about 70 launches
@@ -50,16 +50,17 @@ class TorchLine:
             from gpu_embed.kernels.sparse_pyg import add_rows
 
             self._scatter_add = add_rows
-        self._linked, self._meets = _pairings(shape).to(self.device)
-        self._table = torch.empty(0, shape.dim, device=self.device)
+        self._linked, self._meets = _pairings(shape).to(self.device, torch.float32)
+        self._table = self._linked.new_empty(0, shape.dim)
         self._graphs: dict[int, Callable[[torch.Tensor, torch.Tensor], None]] = {}
         self._capturing = self.device.type == "cuda"
 
     @staticmethod
-    def workspace_bytes(shape: Shape, rows: int, branches: int) -> int:
-        """For `branches` branches in one batch, of `rows` rows each."""
+    def workspace_bytes(shape: Shape, centers: int, attributes: int, branches: int) -> int:
+        """For `branches` branches in one batch."""
+        rows, batch = centers + attributes, min(MAX_BATCH, int(BATCH_PER_CENTER * centers))
         drawn = shape.groups(DRAWN_SAMPLES) * shape.rows
-        step = shape.groups(MAX_BATCH) * shape.rows * 4 * (2 * shape.dim + 3 * shape.rows)
+        step = shape.groups(batch) * shape.rows * 4 * (2 * shape.dim + 3 * shape.rows)
         return branches * (4 * rows * shape.dim + 36 * drawn + 2 * step) + 48 * drawn
 
     def train(self, jobs: Sequence[Job], samples: int, rate: float) -> None:

@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-pyg lint
 
 .venv/ready: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
@@ -20,6 +20,17 @@ demo: .venv/ready
 
 test: .venv/ready-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses logical --maxprocesses 4 --dist worksteal
+
+# pip cannot build torch-sparse and torch-scatter in reasonable time, so they come from conda-forge, with its torch.
+.venv-pyg/ready: requirements.txt
+	micromamba create --yes --quiet --prefix ./.venv-pyg --override-channels --channel conda-forge \
+		python=3.11 'pytorch=2.8.*=cpu_mkl*' pytorch_sparse pytorch_scatter pip
+	.venv-pyg/bin/python -m pip install --quiet --requirement requirements.txt pytest hypothesis
+	touch $@
+
+test-pyg: .venv-pyg/ready
+	.venv-pyg/bin/python -c 'import torch_scatter, torch_sparse'
+	OMP_NUM_THREADS=1 .venv-pyg/bin/python -m pytest --quiet tests/pyg
 
 lint: .venv/ready-dev
 	$(BIN)/ruff check .

@@ -28,6 +28,11 @@ class NewNodes:
         """(new, 1), with the self-loop."""
         return 1 + self.links.sum(axis=1)[:, None]
 
+    @property
+    def echo(self) -> np.ndarray:
+        """(new, 1), the weight of a node's own features. In a refit they would also return from its neighbours."""
+        return np.where(self.degrees > 1, 1.4, 1.0)
+
 
 @dataclass(frozen=True, eq=False)
 class Inputs:

@@ -63,7 +63,7 @@ class LQANR(CodeModel):
             "hops": list(self.options.hop_range),
             "hop_weights": state["weights"].tolist(),
         }
-        if sum(changed) < _STUCK:
+        if self.options.rho and sum(changed) < _STUCK:
             warn("The codes have hardly moved from their random start. Lower --rho, or leave it out.")
         return state["codes"], *_learn_encoder(solver, state)
 
@@ -73,7 +73,7 @@ class LQANR(CodeModel):
         near = new.links @ self._neighbour_codes(new).numpy()
         total = np.zeros_like(near)
         for hop, own in zip(hops, saved["own"].numpy(), strict=True):
-            total += (new.attributes @ own) * new.degrees**-hop
+            total += new.echo * (new.attributes @ own) * new.degrees**-hop
         for power, borrowed in enumerate(saved["borrowed"].numpy(), start=1):
             total += (near @ borrowed) * new.degrees**-power
         # A regression shrinks, so each row is given the length of a typical code.

@@ -21,12 +21,12 @@ class SpectralOptions(CodeOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class LQANROptions(CodeOptions):
-    hops: str = option("0..5", "LQANR: the hops to factorise, as FIRST..LAST.")
+    hops: str = option("0..4", "LQANR: the hops to factorise, as FIRST..LAST.")
     beta: float = option(1e-4, "LQANR: the ridge on each Z_k.", low=1e-12, high=1e12)
     rho: float | None = option(
         None, "LQANR: ADMM's penalty, with the authors' start. Default: follows the data.", low=1e-12, high=1e12
     )
-    r: float = option(2.0, "LQANR: near 1, one hop takes all the weight; larger values share it evenly.", low=1.001)
+    r: float = option(5.0, "LQANR: near 1, one hop takes all the weight; larger values share it evenly.", low=1.001)
     iterations: int = option(10, "LQANR: the most outer rounds.", low=1, high=10_000)
     admm_iterations: int = option(10, "LQANR: the most ADMM steps in a round.", low=1, high=10_000)
 

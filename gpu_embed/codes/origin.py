@@ -27,9 +27,9 @@ class Origin:
     model: Model | None = None
     calibration_ids: Ids | None = None
 
-    def new_vectors(self, source: Any, features: Any) -> "VectorNetwork":
+    def new_vectors(self, source: Any, features: Any, **reading: Any) -> "VectorNetwork":
         """`source` is vectors of the same model, or rows for that model to embed."""
-        vectors = source if isinstance(source, Vectors) else self._open().transform(source, features)
+        vectors = source if isinstance(source, Vectors) else self._open().transform(source, features, **reading)
         if vectors.fingerprint != self.fingerprint:
             raise InputError("These vectors come from another model than the one whose vectors were quantised.")
         return as_network(vectors)
@@ -79,5 +79,6 @@ def as_network(source: Any) -> VectorNetwork:
         Ids(range(dim)),
         labels=model.labels if model else None,
         name=model.summary["data"]["name"] if model else "",
+        titles=vectors.titles,
         origin=Origin(vectors.fingerprint, path, model, calibration_ids),
     )

@@ -46,7 +46,7 @@ class Setting:
 
 
 SETTINGS = {
-    "classes": Setting(decay=0.83, last_hop=10, centre=True, rank_share=1, power=-0.15, ridge=1.7),
+    "classes": Setting(decay=0.84, last_hop=10, centre=True, rank_share=1, power=-0.08, ridge=1.5),
     "links": Setting(decay=1, last_hop=2, centre=False, rank_share=0.32, power=0, ridge=0.2),
 }
 
@@ -77,8 +77,9 @@ class SpectralCodes(CodeModel):
         self._origin = network.origin if isinstance(network, VectorNetwork) else None
         return network
 
-    def _read_new(self, source: Any, features: Any) -> AttributedNetwork:
-        return self._origin.new_vectors(source, features) if self._origin else super()._read_new(source, features)
+    def _read_new(self, source: Any, features: Any, **reading: Any) -> AttributedNetwork:
+        read = self._origin.new_vectors if self._origin else super()._read_new
+        return read(source, features, **reading)
 
     def _calibration_ids(self) -> Ids | None:
         return self._origin.calibration_ids if self._origin else None
@@ -145,10 +146,11 @@ class SpectralCodes(CodeModel):
         setting, saved, near = self._setting, self._encoder, torch.from_numpy(new.neighbours).long()
         codes = self._neighbour_codes(new)
         decoded = normalize(codes @ decoder(saved, _DECODING_RIDGE)) * saved["lengths"][near, None]
-        decoded = (decoded + saved["mean"] * codes.any(dim=1, keepdim=True)) / saved["degrees"][near, None].sqrt()
-        own = new.attributes @ saved["projection"].numpy()
+        decoded += saved["mean"] * codes.any(dim=1, keepdim=True)
+        decoded /= (saved["degrees"][near, None] + 1).sqrt()
+        own = new.echo * (new.attributes @ saved["projection"].numpy())
         borrowed = setting.decay * (new.links @ decoded.numpy()) / np.sqrt(new.degrees)
-        total = own.astype(np.float64)
+        total = own
         for _ in range(setting.last_hop):
             total = own + borrowed + setting.decay / new.degrees * total
         vectors = torch.from_numpy(total)

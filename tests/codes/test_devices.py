@@ -1,0 +1,45 @@
+"""Fake tensors on the meta device fail on mixed devices, and wherever the host would wait for a value."""
+
+import numpy as np
+import pytest
+import torch
+from torch._subclasses import FakeTensorMode
+
+from gpu_embed.codes import svd
+from gpu_embed.codes.admm import Solver
+from gpu_embed.codes.hops import HopOperator
+from gpu_embed.codes.lqanr import _learn_encoder
+from gpu_embed.codes.options import LQANROptions
+from gpu_embed.codes.quantiser import Quantiser
+from gpu_embed.codes.spectral import _centre_to_unit_length
+from gpu_embed.kernels.backend import Backend
+from gpu_embed.results.levels import LEVELS
+
+META = Backend("torch", torch.device("meta"))
+
+
+@pytest.fixture(params=["sparse", "dense"])
+def operator(request, network):
+    features = network.features if request.param == "sparse" else np.ones((400, 70), np.float32)
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        yield HopOperator(network.adjacency, features, META)
+
+
+def on_the_device(state):
+    return all(tensor.device == META.device for tensor in state.values())
+
+
+@pytest.mark.parametrize("rho", [None, 1e-3])
+def test_lqanr_stays_on_the_device(operator, rho):
+    solver = Solver(operator, LQANROptions(dim=4, hops="1..2", rho=rho, levels=7))
+    state = solver.round(solver.round(solver.start()))
+    assert on_the_device(state)
+    assert on_the_device(_learn_encoder(solver, state)[1])
+
+
+def test_spectral_codes_stay_on_the_device(operator):
+    image, core = svd.power_pass(operator, 2, True, torch.empty(operator.columns, 6, device=META.device))
+    vectors = operator.smoothed(svd.right_vectors(image, core, 3, -0.15), 2)
+    _centre_to_unit_length(vectors, vectors.mean(dim=0))
+    quantiser = Quantiser(LEVELS[2], 1, META)
+    assert on_the_device(quantiser.refine(vectors, quantiser.rotate(vectors, quantiser.start(3, 4, torch.Generator()))))

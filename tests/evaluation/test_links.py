@@ -1,0 +1,47 @@
+import networkx as nx
+import numpy as np
+import pytest
+from scipy import sparse
+
+import gpu_embed as ge
+from gpu_embed.data.generate import generate_attributed
+from gpu_embed.evaluation.links import adamic_adar, hide_edges
+
+NETWORK = generate_attributed(300, edges=3000, features=100)
+
+
+@pytest.mark.parametrize("split", ["uniform", "neighbours"])
+def test_a_hidden_edge_is_gone_in_both_directions(split):
+    rest, (first, second) = hide_edges(NETWORK, split, np.random.default_rng(0))
+    hidden = sparse.csr_array((np.ones(len(first)), (first, second)), rest.adjacency.shape)
+    assert np.array_equal((rest.adjacency + hidden + hidden.T).toarray(), NETWORK.adjacency.toarray())
+    assert rest.edge_count == NETWORK.edge_count - len(first)
+    degrees = np.diff(NETWORK.adjacency.indptr)
+    if split == "uniform":
+        assert len(first) == NETWORK.edge_count // 10
+    else:
+        assert (degrees - np.diff(rest.adjacency.indptr) >= (degrees + 5) // 10).all()
+        assert len(first) < 0.2 * NETWORK.edge_count
+
+
+def test_adamic_adar_matches_networkx():
+    pairs = np.array([np.arange(50), np.arange(50, 100)])
+    expected = nx.adamic_adar_index(nx.from_scipy_sparse_array(NETWORK.adjacency), pairs.T.tolist())
+    assert adamic_adar(NETWORK.adjacency, pairs) == pytest.approx([score for _, _, score in expected])
+
+
+def test_codes_rank_hidden_edges_first_without_having_seen_them(monkeypatch):
+    fit, edge_counts = ge.SpectralCodes.fit, []
+    monkeypatch.setattr(
+        ge.SpectralCodes, "fit", lambda model, data: edge_counts.append(data.edge_count) or fit(model, data)
+    )
+    table = ge.evaluate_links(ge.SpectralCodes(for_="links", levels=2), NETWORK, repeats=2)
+    assert edge_counts == [NETWORK.edge_count - NETWORK.edge_count // 10] * 2
+    assert table["method"].tolist() == ["spectral", "adamic-adar"]
+    assert table["auc"].min() > 60
+
+
+@pytest.mark.parametrize(("nodes", "cause"), [(3, "too small"), (8, "Every pair")])
+def test_networks_that_cannot_be_scored_are_refused(nodes, cause):
+    with pytest.raises(ge.InputError, match=cause):
+        ge.evaluate_links(ge.SpectralCodes(), nx.complete_graph(nodes))

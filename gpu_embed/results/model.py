@@ -138,14 +138,23 @@ class Model(ABC):
         `type` is that of the ids, "center" or an edge type, and `to` that of the answers, by default the same.
         """
         fitted = self._as_fitted()
-        found, of_centers = neighbours.similar(self._node_types(), lookup.as_ids(ids), k, type, to, search)
-        if of_centers and (edges := fitted._edge_types()):
+        names, edges = lookup.as_ids(ids), fitted._edge_types()
+        source = type or neighbours.type_of(names, self.embedding, edges)
+        queries, target = self.embedding_of(source).select(names), to or source
+        found = self.embedding_of(target)._neighbours(queries, k, source == target, **{"metric": "cosine"} | search)
+        if edges and source == target == neighbours.CENTER:
             found["shared"] = neighbours.shared_attributes(found, self.embedding, fitted.embedding, edges)
         return found.drop(columns="query") if lookup.is_single(ids) else found
 
     def embedding_of(self, type: str) -> Vectors:
         """The vectors of one edge type's attribute nodes, or `embedding` for "center"."""
-        return self.embedding if type == neighbours.CENTER else neighbours.of_type(self._node_types(), type)
+        fitted = self._as_fitted()
+        if type == neighbours.CENTER:
+            return self.embedding
+        if type not in (attributes := fitted._attributes()):
+            raise neighbours.unknown_type(type, attributes)
+        attributes[type].fingerprint = self.embedding.fingerprint
+        return attributes[type]
 
     def add(self, new: Vectors, *, replace: bool = False) -> None:
         """Put rows from `transform` into `embedding`. With `replace`, known ids get their new rows."""
@@ -184,12 +193,6 @@ class Model(ABC):
         if "_about" not in vars(self):
             raise InputError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._unedited or self
-
-    def _node_types(self) -> dict[str, Vectors]:
-        attributes = self._as_fitted()._attributes()
-        for nodes in attributes.values():
-            nodes.fingerprint = self.embedding.fingerprint
-        return {**attributes, neighbours.CENTER: self.embedding}
 
     def _start(self, network: Any, labels: Any, backend: Backend, run: Any, overwrite: bool) -> None:
         labels = network.labels if labels is None else _read_labels(labels)

@@ -1,7 +1,8 @@
 """A model's similar nodes: across types of node, and with the attributes that two centres share."""
 
+from collections.abc import Iterable
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,18 +19,17 @@ CENTER = "center"
 _SHOWN = 5  # shared attributes of a pair
 
 
-def of_type(types: dict[str, Vectors], name: str) -> Vectors:
-    if name not in types:
-        known = ", ".join(types)
-        raise InputError(f"There is no type {name!r}.{suggestion(name, types)} This run has vectors for: {known}.")
-    return types[name]
+def unknown_type(name: str, attributes: Iterable[str]) -> InputError:
+    known = [*attributes, CENTER]
+    return InputError(f"There is no type {name!r}.{suggestion(name, known)} The run's types are {', '.join(known)}.")
 
 
-def type_of(types: dict[str, Vectors], names: Ids) -> str:
+def type_of(names: Ids, centers: Vectors, types: dict[str, EdgeType]) -> str:
     """The one type that holds all the names."""
-    if len(types) == 1 or not len(names):
+    if not types or not len(names):
         return CENTER
-    searched = {kind: [nodes.ids, *filter(None, [nodes.titles])] for kind, nodes in types.items()}
+    searched = {kind: [edges.ids] for kind, edges in types.items()}
+    searched[CENTER] = [centers.ids, *filter(None, [centers.titles])]
     holds = {
         kind: np.any([lookup.find_rows(ids, names) >= 0 for ids in each], axis=0) for kind, each in searched.items()
     }
@@ -67,14 +67,3 @@ def _fitted_rows(names: Ids, current: Vectors, fitted: Vectors) -> np.ndarray:
     if current is not fitted:
         rows[(fitted._take(rows.clip(min=0)).vectors != current.select(names).vectors).any(axis=1)] = -1
     return rows
-
-
-def similar(
-    types: dict[str, Vectors], names: Ids, k: int, source: str | None, target: str | None, search: dict[str, Any]
-) -> tuple["pd.DataFrame", bool]:
-    """The neighbours, and whether both they and the queries are centres."""
-    source = source or type_of(types, names)
-    target = target or source
-    queries = of_type(types, source).select(names)
-    found = of_type(types, target)._neighbours(queries, k, source == target, **{"metric": "cosine"} | search)
-    return found, source == target == CENTER

@@ -100,6 +100,15 @@ def test_faiss_finds_the_same_scores(tmp_path, levels, dim):
     assert pd.read_parquet(f"{path}.ids.parquet")["id"].tolist() == IDS
 
 
+@pytest.mark.parametrize("name", ["a.npz", "a.parquet", "a.tsv", "a.vec", "a.bin"])
+def test_a_write_that_fails_keeps_the_old_file(tmp_path, file_size_limit, name):
+    nodes = Embedding(range(200), np.random.default_rng(0).normal(size=(200, 50)))
+    (tmp_path / name).write_text("old")
+    with pytest.raises(InputError, match="File too large"), file_size_limit(1000):
+        nodes.export(tmp_path / name)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
 def test_a_missing_faiss_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "faiss", None)
     with pytest.raises(InputError, match="pip install faiss-cpu"):

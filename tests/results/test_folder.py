@@ -15,7 +15,7 @@ import gpu_embed as ge
 from gpu_embed.data.ids import Ids
 from gpu_embed.results import store
 from gpu_embed.results.bundle import Bundle
-from gpu_embed.results.folder import MANIFEST, RunFolder
+from gpu_embed.results.folder import MANIFEST
 from tests.results.toy import FILMS, Toy, star
 
 
@@ -198,18 +198,11 @@ def test_a_full_disk_keeps_the_last_good_state(films, run, monkeypatch, failing)
     assert_continues(films, run, 2)
 
 
-def test_a_write_that_is_cut_short_keeps_the_last_good_state(films, run):
-    resource = pytest.importorskip("resource")
+def test_a_write_that_is_cut_short_keeps_the_last_good_state(films, run, file_size_limit):
     crash(films, run)
-    before, limits = contents(run), resource.getrlimit(resource.RLIMIT_FSIZE)
-    folder = RunFolder(run)
-    folder.open()
-    with pytest.raises(ge.InputError, match="File too large"):
-        try:
-            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
-            folder.write_checkpoint(Bundle(tensors={"table": torch.ones(9999)}))
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    before = contents(run)
+    with pytest.raises(ge.InputError, match="File too large"), file_size_limit(2000):
+        Toy(checkpoint_seconds=0).fit(films, run=run)
     assert contents(run) == before
 
 

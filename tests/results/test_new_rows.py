@@ -1,0 +1,56 @@
+"""What every real model promises about rows that arrive after a reload."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpu_embed as ge
+
+MODELS = {
+    "Curriculum": ("read_star", {"steps": 2, "simulations": 2, "step_samples": 2000}),
+    "LQANR": ("read_attributed", {}),
+    "SpectralCodes": ("read_attributed", {}),
+}
+
+
+def films(first, count):
+    """Even films draw their tags from one half of the vocabulary, and odd ones from the other."""
+    numbers = range(first, first + count)
+    tags = ["|".join(f"t{n % 2}.{tag}" for tag in np.random.default_rng(n).integers(0, 20, 5)) for n in numbers]
+    return pd.DataFrame({"film": [f"f{n}" for n in numbers], "genre": [f"g{n % 2}" for n in numbers], "tags": tags})
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_hundred_new_rows_after_a_reload(name, run, caplog):
+    reader, options = MODELS[name]
+    network = getattr(ge, reader)(films(0, 150), id="film", label="genre", list=["tags"])
+    trained = getattr(ge, name)(dim=16, **options).fit(network, run=run)
+    rows = films(150, 100)
+    genres = rows.pop("genre")
+    rows.loc[99, "tags"] = "never seen"
+    model = ge.load(run)
+    caplog.clear()
+
+    new = model.transform(rows)
+    assert "unknown" in caplog.text.lower()
+    assert "Training" not in caplog.text
+    assert new.evidence.tolist() == [True] * 99 + [False]
+    np.testing.assert_array_equal(model.transform(rows[7:8]).vectors, new.vectors[7:8])
+    np.testing.assert_array_equal(trained.transform(rows).vectors, new.vectors)
+    assert (model.predict(nodes=new)["label"] == genres).mean() > 0.9
+
+    model.remove("f0")
+    model.add(new)
+    model.save(run)
+    edited = ge.load(run)
+    np.testing.assert_array_equal(edited.embedding.vectors[:149], trained.embedding.vectors[1:])
+    np.testing.assert_array_equal(edited.transform(rows).vectors, new.vectors)
+
+
+def test_confidences_on_cora_match_the_accuracy(real_data):
+    graph = ge.read_attributed("cora")
+    train, test = graph.labels.split(0.2, seed=0)
+    frame = ge.SpectralCodes().fit(graph, train).predict()
+    right = frame["label"] == frame["id"].map(dict(zip(*test.pairs(), strict=True)))
+    assert right.mean() > 0.83
+    assert frame["confidence"].mean() == pytest.approx(right.mean(), abs=0.04)

@@ -55,7 +55,7 @@ def best_of_blocks(top: Callable[[slice], Found], count: int, block: int, k: int
 
 def decode(planes: torch.Tensor, dim: int) -> torch.Tensor:
     """(planes, words, rows) to (rows, dim) float32."""
-    octets = planes.permute(0, 2, 1).reshape(-1).contiguous().view(torch.uint8)
+    octets = planes.permute(0, 2, 1).clone(memory_format=torch.contiguous_format).view(-1).view(torch.uint8)
     shifts = torch.arange(8, dtype=torch.uint8, device=planes.device)
     bits = (octets[:, None] >> shifts & 1).view(torch.int8).view(len(planes), planes.shape[2], -1)[:, :, :dim]
     sizes = sum(marked << shift for shift, marked in enumerate(bits[1:])) if len(planes) > 1 else 1

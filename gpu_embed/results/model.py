@@ -141,7 +141,8 @@ class Model(ABC):
         names, edges = lookup.as_ids(ids), fitted._edge_types()
         source = type or neighbours.type_of(names, self.embedding, edges)
         queries, target = self.embedding_of(source).select(names), to or source
-        found = self.embedding_of(target)._neighbours(queries, k, source == target, **{"metric": "cosine"} | search)
+        search = {"metric": "cosine", "device": self.options.device, "backend": self.options.backend} | search
+        found = self.embedding_of(target)._neighbours(queries, k, source == target, **search)
         if edges and source == target == neighbours.CENTER:
             found["shared"] = neighbours.shared_attributes(found, self.embedding, fitted.embedding, edges)
         return found.drop(columns="query") if lookup.is_single(ids) else found

@@ -73,6 +73,13 @@ def test_blocks_batches_and_threads_do_not_show(any_backend, monkeypatch):
         check(placed(any_backend), 3, dim, 4001, k, share, queries=7)
 
 
+@pytest.mark.parametrize(("levels", "dim"), [(2, 1), (2, 100), (7, 1)])
+def test_a_last_block_and_a_last_batch_of_one_row(any_backend, monkeypatch, levels, dim):
+    monkeypatch.setattr(search, "_QUERIES", 4)
+    monkeypatch.setattr(search_torch, "_SCRATCH", {"cpu": 1, "cuda": 1})
+    check(placed(any_backend), levels, dim, 257, 3, 1)
+
+
 def test_a_thousand_equal_codes_come_in_row_order(any_backend):
     codes = Codes.from_values(range(1000), np.ones((1000, 65)), 2)
     scores, rows = codes.search(np.ones(65), 10, **placed(any_backend))

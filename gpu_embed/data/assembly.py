@@ -54,7 +54,7 @@ def encode(texts: pa.Array | pa.ChunkedArray) -> Coded:
     encoded = pc.dictionary_encode(texts)
     chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
     distinct = pc.utf8_trim_whitespace(chunks[-1].dictionary)
-    keys = pa.table({"length": pc.binary_length(distinct), "text": distinct})
+    keys = pa.record_batch({"length": pc.binary_length(distinct), "text": distinct})
     order = pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()
     ordered = distinct.take(order)
     new = np.ones(len(order), bool)  # trimming can make two texts equal

@@ -1,7 +1,7 @@
 """Delimited text to columns of text, by Arrow's parser. Slower tidying runs only on the files that need it."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
@@ -40,8 +40,14 @@ class _Body:
         field = rb'(?:%b|(?!")%b)' % (_QUOTED, plain) if self.quoted else plain
         return rb"%b(?:%b%b){%d}" % (field, self.sign, field, count - 1)
 
-    def sub(self, pattern: bytes, replacement: bytes | Callable) -> "_Body":
+    def sub(self, pattern: bytes, replacement: bytes) -> "_Body":
         return replace(self, data=re.sub(pattern, replacement, self.data, flags=re.MULTILINE))
+
+    def without(self, pattern: bytes) -> "_Body":
+        """Less the matches of `pattern` that are not inside a quoted field."""
+        if b'"' not in self.data:
+            return self.sub(pattern, b"")
+        return self.sub(rb"((?<![^%b\n])%b(?=[%b\n]))|%b" % (self.sign, _QUOTED, self.sign, pattern), rb"\1")
 
     def reach(self, pattern: bytes) -> int:
         """How far the data consists of repeats of `pattern`."""
@@ -111,15 +117,15 @@ def _without_dicts(data: bytearray) -> bytearray:
 
 def _without_comments(body: _Body, layout: Layout) -> _Body:
     """Below a header, a full row that starts with #word holds an id. Any other line that starts with # is a comment."""
-    if b"#" not in body.data:
+    if b"#" not in body.data or not (re.match(rb" *#", body.data) or re.search(rb"\n *#", body.data)):
         return body
     sign = rb"[ \t]" if body.separator == " " else body.sign
     row = rb"#[^\s#](?:[^\n]*?%b){%d}" % (sign, layout.used - 1)
     if layout.header:
-        return body.sub(rb"^(?!%b) *#.*" % row, b"")
+        return body.without(rb"^(?!%b) *#.*" % row)
     if doubtful := len(re.findall(b"(?m)^" + row, body.data)):
         notice(f"{body.name}: skipped {doubtful:,} lines that start with #. If those are ids, add a header row.")
-    return body.sub(rb"^ *#.*", b"")
+    return body.without(rb"^ *#.*")
 
 
 def _single_spaces(body: _Body) -> _Body:
@@ -168,7 +174,7 @@ def _parse(readings: list[_Body], layout: Layout) -> tuple[_Body, list[pa.Chunke
             return body, columns
     # Empty rows, and empty fields at the ends of some rows, may be all that is uneven.
     tidied = [
-        body.sub(rb"^[%b \t]+$" % body.sign, b"").sub(rb"^(%b)[%b ]+$" % (body.fields(layout.used), body.sign), rb"\1")
+        body.without(rb"^[%b \t]+$" % body.sign).sub(rb"^(%b)[%b ]+$" % (body.fields(layout.used), body.sign), rb"\1")
         for body in readings
     ]
     for body in tidied:

@@ -16,7 +16,7 @@ from gpu_embed.data.names import is_id_name
 from gpu_embed.data.options import ReadOptions
 from gpu_embed.data.sheet import Sheet
 from gpu_embed.data.sources import is_bare, open_sheet
-from gpu_embed.errors import InputError, notice
+from gpu_embed.errors import InputError, notice, warn
 
 
 class Features(NamedTuple):
@@ -103,7 +103,12 @@ def _wide(sheet: Sheet, node: int, label: int | None) -> Features:
             f"{sheet.where(row)}: a second row of features for {nodes.ids[nodes.codes[row]]!r}. "
             "The first column must name the nodes."
         )
-    places = [place for place in range(len(sheet.columns)) if place not in (node, label)]
+    numeric = {place: sheet.mostly_numbers(place) for place in range(len(sheet.columns)) if place not in (node, label)}
+    places = [place for place in numeric if numeric[place]]
+    if others := [sheet.heading(place) for place in numeric if not numeric[place]]:
+        warn(
+            f"{sheet.name}: left out {', '.join(others)}, not being numbers. A table with --id and roles can use text."
+        )
     names, order = encode(Ids(sheet.names[place] or number for number, place in enumerate(places)).array)
     if len(names) < len(places):
         raise InputError(f"{sheet.name} has two columns of the same name. Rename them.")

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)"
+_PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)|true|false"
 _GROUPED = r"[-+]?[1-9]\d{0,2}"
 _STYLES = {
     ".": rf"{_PLAIN}|{_GROUPED}(,\d\d\d)+(\.\d*)?",
@@ -43,6 +43,8 @@ def parse_numbers(texts: pa.Array, decimal: str | None, *, semicolons: bool = Fa
         place = int(np.argmax(doubtful))
         raise NumberError(place, f"{texts[place].as_py()!r} may be a fraction or thousands; name the --decimal sign")
     plain = pc.replace_substring(pc.replace_substring(bare, "," if sign == "." else ".", ""), ",", ".")
+    for word, number in ("true", "1"), ("false", "0"):  # as pandas writes indicator columns
+        plain = pc.if_else(_matches(plain, word), number, plain)
     return pc.if_else(blank, "nan", plain).cast(pa.float64()).to_numpy()
 
 

@@ -1,5 +1,6 @@
 """Rows and columns from any source, which can say where a faulty cell stands."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -87,8 +88,9 @@ class Sheet:
         return [Coded(coded.ids, codes) for codes in np.split(coded.codes, len(places))]
 
     def mostly_numbers(self, place: int) -> bool:
-        sample = [text.strip() for text in as_text(self.columns[place][:200], self.name).to_pylist()]
-        return 2 * sum(map(looks_numeric, sample)) >= max(sum(map(bool, sample)), 1)
+        sample = Counter(text.strip() for text in as_text(self.columns[place][:200], self.name).to_pylist())
+        del sample[""]
+        return 2 * sum(count for text, count in sample.items() if looks_numeric(text)) >= max(sample.total(), 1)
 
     def numbers(self, place: int, missing: Sequence[str] = ()) -> np.ndarray:
         """float64, with NaN for blanks."""

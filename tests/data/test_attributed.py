@@ -99,6 +99,13 @@ def test_features_are_joined_by_id_and_stay_dense(write, caplog):
     assert "1 nodes have features and are unknown to the edges" in caplog.text
 
 
+def test_indicator_columns_are_numbers_and_text_is_left_out(write):
+    frame = pd.DataFrame({"node": [0, 1], "a": [True, False], "b": [2, 3], "remark": ["ok", None]})
+    for features in frame, write(frame.to_csv()):
+        with pytest.warns(QualityWarning, match="left out remark"):
+            assert ge.read_attributed(None, features).features.tolist() == [[1, 2], [0, 3]]
+
+
 def test_extreme_weights_stay_finite_and_positive(write):
     weights = ge.read_attributed(write("1 2 1e-60\n" + "2 3 1e38\n" * 9)).adjacency.data
     assert len(weights) == 4

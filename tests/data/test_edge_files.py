@@ -153,6 +153,7 @@ def test_a_refusal_names_its_cause(write, text, message):
         ("1::7::5\n", {"separator": "::"}, {("1", "7", "attribute"): 5}),
         ("NA x\n7 y\n", {}, {("NA", "x", "attribute"): 1, ("7", "y", "attribute"): 1}),
         ("n1 class\nn2 y\n", {}, {("n1", "class", "attribute"): 1, ("n2", "y", "attribute"): 1}),
+        ('source,target\n# note\na,"x\n# y"\n', {}, {("a", "x\n# y", "attribute"): 1}),
         ("1 7 actor\n", {}, {("1", "7", "actor"): 1}),
         ("1 7 2 actor\n", {}, {("1", "7", "actor"): 2}),
         ("1\t7\t0\t2\n", {}, {("1", "7", "0"): 2}),
@@ -216,6 +217,12 @@ def test_a_file_for_each_type(write, edges_of):
 def test_likely_slips_draw_a_warning(write, text, message):
     with pytest.warns(QualityWarning, match=message):
         ge.read_star(write(text))
+
+
+def test_extreme_weights_train_to_finite_vectors(write):
+    rows = (f"m{row} a{(row + step) % 7} 1e{30 * step}\n" for row in range(20) for step in (-1, 0, 1))
+    model = ge.Curriculum(dim=8, policy="random", steps=4, step_samples=2000).fit(write("".join(rows)))
+    assert np.isfinite(model.embedding.vectors).all()
 
 
 NAMES = st.text("ab1 ,;\t\"'\\\né電", min_size=1, max_size=6).filter(lambda name: name == name.strip())

@@ -31,7 +31,7 @@ def _rounded(value: float) -> str:
 def markdown(results: pd.DataFrame) -> str:
     """One table for each section and size, with the columns that it uses."""
     lines = []
-    results = results.fillna({"unit": "", "measure": "", "against": ""})
+    results = results.astype({"unit": object, "measure": object}).fillna({"unit": "", "measure": ""})
     for (section, size), table in results.groupby(["section", "size"], sort=False):
         columns = [column for column in _COLUMNS if table[column[1]].notna().any()]
         cells = [[heading for heading, *_ in columns], ["---"] * len(columns)]

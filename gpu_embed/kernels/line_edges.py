@@ -21,9 +21,10 @@ MAX_CENTER_SHARE = 0.25  # of its block's weight, so that no block's noise is on
 # Samples whose gradients are computed from the same vectors: a torch batch, or what Triton has in flight.
 MAX_BATCH = 32768
 BATCH_PER_CENTER = 2
-BATCH_PER_ATTRIBUTE = 256
+BATCH_PER_ATTRIBUTE = 16  # damping is the last resort: centres grow along a damped hub's direction in its place
+MIN_HUB_BATCH = 256  # however few the attribute nodes
 MIN_BATCHES = 32  # in one call; a damped hub moves about as far in a large batch as in a small one
-DAMPING = 0.25  # the sigmoid's steepest slope
+DAMPING = 0.125  # about the sigmoid's slope where one edge balances five noise centres
 
 
 class Shape(NamedTuple):
@@ -152,8 +153,10 @@ class Edges:
 
     def batch_groups(self, samples: int, shape: Shape) -> int:
         """The groups in one batch: a power of two, so that few CUDA graphs serve every type."""
-        capacity = min(BATCH_PER_CENTER * self.center_spread, BATCH_PER_ATTRIBUTE * self.attribute_spread)
-        groups = int(min(capacity, MAX_BATCH, samples // MIN_BATCHES)) // shape.shared
+        for_hubs = max(MIN_HUB_BATCH, BATCH_PER_ATTRIBUTE * self.attribute_spread)
+        groups = (
+            int(min(for_hubs, BATCH_PER_CENTER * self.center_spread, MAX_BATCH, samples // MIN_BATCHES)) // shape.shared
+        )
         return 1 << (max(groups, 1).bit_length() - 1)
 
 

@@ -97,7 +97,7 @@ class TorchLine:
         attributes, centers = draw_groups(job, self.shape, span[0], span[1] + -count % batch)
         hits = torch.cat([job.edges.attribute_hits[attributes], job.edges.center_hits[centers]], 1)
         # A hub gets the sum of many stale gradients; damped, that sum cannot overshoot.
-        rates = rate / (1 + DAMPING * rate * (batch - 1) * self.shape.shared * hits)
+        rates = rate / (DAMPING * rate * (batch - 1) * self.shape.shared * hits).clamp(min=1)
         rates[count:].zero_()
         rows = torch.cat([attributes + starts[0], centers + starts[1]], 1)
         return rows.view(-1, batch, self.shape.rows), rates.view(-1, batch, self.shape.rows)

@@ -95,7 +95,7 @@ def line_kernel(
 
         errors = 1 - tl.sigmoid(tl.sum(attributes * centers, 1, keep_dims=True))
         gradients = errors * centers
-        rates = rate / (1 + staleness * tl.load(center_hits + center_rows))
+        rates = rate / tl.maximum(1.0, staleness * tl.load(center_hits + center_rows))
         tl.atomic_add(center_at, rates * errors * attributes, mask=in_group, sem="relaxed")
         for negative in range(NEGATIVES):
             row = tl.sum(tl.where(noises == negative, noise_rows, 0)).to(tl.int64)
@@ -104,9 +104,9 @@ def line_kernel(
             errors = -tl.sigmoid(tl.sum(attributes * vector, 1, keep_dims=True))
             gradients += errors * vector
             change = tl.sum(errors * attributes, 0, keep_dims=True)
-            noise_rate = rate / (1 + staleness * tl.load(center_hits + row))
+            noise_rate = rate / tl.maximum(1.0, staleness * tl.load(center_hits + row))
             tl.atomic_add(noise_at, noise_rate * change, mask=in_row, sem="relaxed")
-        rates = rate / (1 + staleness * tl.load(attribute_hits + attribute_rows))
+        rates = rate / tl.maximum(1.0, staleness * tl.load(attribute_hits + attribute_rows))
         tl.atomic_add(attribute_at, rates * gradients, mask=in_group, sem="relaxed")
         group += programs
 

@@ -53,7 +53,7 @@ def test_a_giant_centre_is_never_a_blocks_only_noise():
 
 def test_the_batch_is_sized_to_the_type():
     labels = sparse.csr_array((np.ones(600), (np.arange(600), np.arange(600) % 3)), (10_000, 3))
-    assert build(labels).batch_groups(10**6, SHAPE) * 8 <= 1024
+    assert build(labels).batch_groups(10**6, SHAPE) * 8 == 256
     assert build(WORDS).batch_groups(10**6, SHAPE) * 8 >= 8192
     assert build(WORDS).batch_groups(10, SHAPE) == 1
 

@@ -1,0 +1,75 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks import gpu_check, throughput, timing
+from benchmarks.tables import markdown
+from benchmarks.timing import Contender, Row, absent, peak_memory, race, record
+
+
+def test_contenders_alternate_and_the_first_run_stands_apart(monkeypatch):
+    clock, order = [0.0], []
+    monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+
+    def contender(name, *durations):
+        remaining = list(durations)
+
+        def run():
+            order.append(name)
+            clock[0] += remaining.pop(0)
+            return len(remaining)
+
+        return Contender(name, run, work=12, quality=lambda left: 90 + left)
+
+    ours, peer = race("case", [contender("a", 12, 1, 2, 4), contender("b", 6, 6, 6, 6)], 3, against="b")
+    assert "".join(order) == "abababab"
+    assert (ours.seconds, ours.spread, ours.compile_seconds, ours.rate, ours.quality) == (2, 1.5, 10, 6, 90)
+    assert (ours.speedup, peer.speedup) == (3, 1)
+
+
+def test_running_a_section_again_replaces_only_its_rows(tmp_path):
+    path = tmp_path / "results.csv"
+    record(path, "one", "full", [Row("old", "a", seconds=1, passed=False)])
+    record(path, "one", "tiny", [Row("small", "a", seconds=1)])
+    record(path, "two", "full", [*absent("other", "numpy", "no_such_peer"), Row("check", "a", passed=False)])
+    results = record(path, "one", "full", [Row("new", "a", rate=1234567, unit="samples", passed=True)])
+    assert results["case"].tolist() == ["small", "other", "check", "new"]
+    text = markdown(results)
+    assert "| new | a | 1.23M samples | passed |" in text
+    assert "| other | no_such_peer |  | skipped: not installed |" in text
+    assert "| check | a | FAILED |" in text
+
+
+def fill(megabytes):
+    return int(np.ones(megabytes * 10**6, np.uint8).sum())
+
+
+def test_peak_memory_is_that_of_a_fresh_process():
+    peak, result = peak_memory(fill, 200, beyond_imports=True)
+    assert result == 200 * 10**6
+    assert peak is None or 190 < peak < 260
+
+
+@pytest.mark.parametrize("section", throughput._SECTIONS)
+def test_every_benchmark_runs(section, tmp_path):
+    throughput.main(["--size", "tiny", "--only", section, "-o", str(tmp_path / "results.csv")])
+    assert set(pd.read_csv(tmp_path / "results.csv")["section"]) == {section}
+    assert f"## {section} (tiny)" in (tmp_path / "results.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("section", gpu_check._SECTIONS)
+def test_the_gpu_check_passes_here(section, tmp_path):
+    assert gpu_check.main(["--size", "tiny", "--only", section, "-o", str(tmp_path / "check.csv")]) == 0
+    assert pd.read_csv(tmp_path / "check.csv")["passed"].any()
+
+
+def test_a_section_that_crashes_keeps_its_rows_and_fails_the_check(tmp_path, monkeypatch):
+    def run(size, backends):
+        yield Row("measured", "a", seconds=1)
+        raise RuntimeError("out of memory")
+
+    monkeypatch.setattr("benchmarks.gpu_check_line.run", run)
+    assert gpu_check.main(["--only", "gpu_check_line", "-o", str(tmp_path / "check.csv")]) == 1
+    assert pd.read_csv(tmp_path / "check.csv")["case"].tolist() == ["measured", "gpu_check_line"]

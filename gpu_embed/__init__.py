@@ -21,6 +21,7 @@ _HOMES = {
     "generate_star": "data.generate",
     "evaluate": "evaluation.classes",
     "evaluate_links": "evaluation.links",
+    "fit_with_holdout": "evaluation.holdout",
     "load": "loading",
     "read_attributed": "data.attributed_reader",
     "read_labels": "data.label_reader",

@@ -10,6 +10,7 @@ from gpu_embed.errors import InputError
 
 # Each module adds its commands to the app, and imports torch and pandas only inside them.
 _COMMAND_MODULES: tuple[str, ...] = (
+    "star",
     "similar",
     "predict",
     "embed",

@@ -1,1 +1,1 @@
-"""Tree search, the LSTM Q-learner and the simple policies, over opaque states."""
+"""Plans a sequence of actions. It sees action numbers and scores, and nothing of what they stand for."""

@@ -1,0 +1,73 @@
+"""The curriculum loop (Algorithm 1), which every policy shares."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from gpu_embed.planning.tree import STOP, Node, Path, Tree
+
+
+class Environment(Protocol):
+    def allowed(self, path: Path) -> Sequence[int]:
+        """The actions that may follow `path`."""
+
+    def simulate(self, paths: Sequence[Path], tree: Tree) -> Sequence[float]:
+        """The score of each state, in one batch. The tree tells which states are worth keeping."""
+
+
+class Policy(ABC):
+    """Chooses actions. A policy keeps its progress in the tree, so a saved tree continues exactly."""
+
+    def __init__(self, environment: Environment) -> None:
+        self.environment = environment
+
+    def propose(self, tree: Tree) -> list[Path]:
+        """The next batch of states to simulate, or none once the policy is ready to choose."""
+        return []
+
+    def observe(self, tree: Tree, paths: list[Path]) -> None:  # noqa: B027
+        """Called with each proposal once its states are in the tree."""
+
+    @abstractmethod
+    def values(self, tree: Tree) -> np.ndarray:
+        """(actions + 1,): the value of each action from the root. The loop takes the largest."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    steps: int
+    warm_up: int = 1  # steps before STOP is considered
+    patience: int = 1  # STOP is taken once it has been the best action this many steps in a row
+
+
+def plan(tree: Tree, policy: Policy, limits: Limits) -> Iterator[None]:
+    """Grow `tree` until STOP or the last step. It yields wherever the search can be saved or abandoned."""
+    environment = policy.environment
+    while True:
+        _simulate(tree, environment, [tree.root])
+        yield
+        if tree.step >= limits.steps:
+            return
+        allowed = list(environment.allowed(tree.root))
+        if len(allowed) == 1 and tree.step < limits.warm_up:  # nothing to decide
+            tree.root = (*tree.root, *allowed)
+            continue
+        while paths := policy.propose(tree):
+            _simulate(tree, environment, paths)
+            policy.observe(tree, paths)
+            yield
+        values = policy.values(tree)
+        action = allowed[int(values[allowed].argmax())]
+        votes = tree.stop_votes + 1 if values[STOP] > values[action] and tree.step >= limits.warm_up else 0
+        if votes >= limits.patience:
+            return
+        tree.root, tree.stop_votes = (*tree.root, action), votes  # the chosen subtree stays
+
+
+def _simulate(tree: Tree, environment: Environment, paths: list[Path]) -> None:
+    if new := [path for path in dict.fromkeys(paths) if path not in tree.nodes and STOP not in path]:
+        for path, score in zip(new, environment.simulate(new, tree), strict=True):
+            tree.nodes[path] = Node(score, tree.step)

@@ -1,0 +1,87 @@
+"""The paper's planner: tree search (section 4.1) guided by the learning module (section 4.3)."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpu_embed.planning.learner import Learner
+from gpu_embed.planning.loop import Environment, Policy
+from gpu_embed.planning.tree import STOP, Path, Tree, combined_values, exploration_bonus
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    simulations: int  # in each step
+    branches: int  # leaves simulated in one batch
+    horizon: int  # the longest curriculum
+    exploration: float | None = None  # λ; None follows the spread of the rewards at the root
+    updates: int = 24  # of the learner, before each step
+    planning: bool = True  # False is DRL-L
+    seed: int = 0
+
+
+class TreeSearch(Policy):
+    """DRL. Without a learner it is DRL-P."""
+
+    def __init__(self, environment: Environment, settings: SearchSettings, learner: Learner | None) -> None:
+        super().__init__(environment)
+        self.settings, self.learner = settings, learner
+        self._priors: dict[Path, np.ndarray] = {}
+
+    def propose(self, tree: Tree) -> list[Path]:
+        done = sum(step == tree.step for step, _ in tree.simulations)
+        rng = np.random.default_rng([self.settings.seed, tree.step, done])
+        weight = self._exploration(tree)
+        pending: Counter[Path] = Counter()  # visits that this batch will add, so that its leaves differ
+        paths = []
+        for _ in range(min(self.settings.branches, self.settings.simulations - done)):
+            if (path := self._select(tree, pending, weight, rng)) is None:
+                break
+            pending.update(path[:length] for length in range(tree.step + 1, len(path) + 1))
+            paths.append(path)
+        return paths
+
+    def observe(self, tree: Tree, paths: list[Path]) -> None:
+        for path in paths:
+            tree.back_up(path)
+        if self.learner and sum(step == tree.step for step, _ in tree.simulations) >= self.settings.simulations:
+            # Lines 2 and 3 of Algorithm 1, for the step to come.
+            self.learner.learn(tree, self.settings.updates)
+            self._priors.clear()
+
+    def values(self, tree: Tree) -> np.ndarray:
+        return self._estimates(tree, tree.root)[0]
+
+    def _estimates(self, tree: Tree, path: Path) -> tuple[np.ndarray, np.ndarray]:
+        """Eq. 7 and the visit counts, each (actions + 1,)."""
+        planned, visits = tree.statistics(path)
+        if self.learner and path not in self._priors:
+            # One state at a time, so that a value does not depend on its batch and a resumed run is exact.
+            self._priors[path] = self.learner.values([path])[0]
+        learned = self._priors.get(path, np.zeros_like(planned))
+        return (combined_values(planned, learned, visits) if self.settings.planning else learned), visits
+
+    def _select(self, tree: Tree, pending: Counter[Path], weight: float, rng: np.random.Generator) -> Path | None:
+        """Follow Eq. 4 to an unvisited state or to STOP. None when the batch already holds every way on."""
+        path = tree.root
+        while path in tree.nodes:
+            allowed = self.environment.allowed(path) if len(path) < self.settings.horizon else []
+            options = [each for each in allowed if (*path, each) in tree.nodes or not pending[(*path, each)]]
+            if allowed and not options:
+                return None
+            if path != tree.root:  # at the root, STOP's value is known and a simulation would be wasted
+                options.append(STOP)
+            values, visits = self._estimates(tree, path)
+            visits += [pending[(*path, action)] for action in (*range(tree.actions), STOP)]
+            urges = values + exploration_bonus(visits, weight)
+            order = rng.permutation(options)  # ties must not favour the first actions
+            path = (*path, int(order[urges[order].argmax()]))
+        return path
+
+    def _exploration(self, tree: Tree) -> float:
+        if self.settings.exploration is not None:
+            return self.settings.exploration
+        # Gains shrink a hundredfold during a run, and a user's reward has any scale.
+        recent = [tree.reward(path) for _, path in tree.simulations[-self.settings.simulations :] if path[-1] != STOP]
+        return float(np.std(recent)) if len(recent) > 1 and np.std(recent) else 1.0

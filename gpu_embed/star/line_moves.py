@@ -1,0 +1,97 @@
+"""The paper's actions: a LINE step on one edge type."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from gpu_embed.data.networks import StarNetwork
+from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.line import Branch, LineTrainer, initial_table
+from gpu_embed.planning.tree import Path
+from gpu_embed.star.fold_in import fit_projector
+from gpu_embed.star.moves import Pulse
+from gpu_embed.star.options import StarOptions
+from gpu_embed.star.projector import Projector
+from gpu_embed.star.settings import Settings
+from gpu_embed.star.snapshots import Snapshots, State
+
+# Samples of a branch between two pulses.
+PIECE = 2**20
+
+
+def derived_seed(*numbers: int) -> int:
+    return int(np.random.SeedSequence([len(numbers), *numbers]).generate_state(1, np.uint64)[0] >> 1)
+
+
+class LineMoves:
+    """A state is the centres' table, then each type's attribute table. `label_edges` is one more type."""
+
+    forks = True
+
+    def __init__(
+        self,
+        network: StarNetwork,
+        options: StarOptions,
+        settings: Settings,
+        backend: Backend,
+        pulse: Pulse,
+        label_edges: sparse.csr_array | None = None,
+    ) -> None:
+        self.network, self.options, self.settings, self.backend, self.pulse = network, options, settings, backend, pulse
+        self.names = [f"line:{name}" for name in network.types]
+        matrices = [edges.matrix for edges in network.types.values()]
+        if label_edges is not None:
+            self.names.append("labels")
+            matrices.append(label_edges)
+        self.samples = 0
+        self._trainer = LineTrainer(backend, matrices, options.dim, negatives=options.negatives)
+        self._rows = [len(network.ids), *(matrix.shape[1] for matrix in matrices)]
+
+    def allowed(self, path: Path) -> Sequence[int]:
+        return range(len(self.names))
+
+    def start(self) -> State:
+        dim, device, seed = self.options.dim, self.backend.device, self.options.seed
+        return tuple(
+            initial_table(rows, dim, device, derived_seed(seed, block)) for block, rows in enumerate(self._rows)
+        )
+
+    def step_bytes(self, action: int) -> int:
+        return 4 * self.options.dim * (self._rows[0] + self._rows[1 + action])
+
+    def advance(self, parents: Sequence[State], paths: Sequence[Path], snapshots: Snapshots) -> list[State]:
+        pairs = list(zip(parents, paths, strict=True))
+        copies = iter(snapshots.fork([state[block] for state, path in pairs for block in (0, 1 + path[-1])]))
+        children = [
+            (next(copies), *state[1 : 1 + path[-1]], next(copies), *state[2 + path[-1] :]) for state, path in pairs
+        ]
+        self._train(children, paths)
+        return children
+
+    def vectors(self, state: State, path: Path, rows: Tensor) -> Tensor:
+        return state[0].index_select(0, rows)
+
+    def finish(self, path: Path, state: State | None) -> tuple[Tensor, Projector]:
+        if state is None:
+            state = self.start()
+            for length in range(1, len(path) + 1):
+                self._train([state], [path[:length]])
+        trained = sum(np.diff(self._trainer.matrices[action].indptr) for action in set(path)) > np.zeros(self._rows[0])
+        # A centre that no step touched still holds its random start.
+        vectors = state[0] * torch.as_tensor(trained, device=self.backend.device)[:, None]
+        del self._trainer
+        return vectors, fit_projector(self.network, vectors, self.backend)
+
+    def _train(self, states: Sequence[State], paths: Sequence[Path]) -> None:
+        for done in range(0, self.settings.step_samples, PIECE):
+            samples = min(PIECE, self.settings.step_samples - done)
+            branches = [
+                Branch(path[-1], state[0], state[1 + path[-1]], derived_seed(self.options.seed, done, *path))
+                for state, path in zip(states, paths, strict=True)
+            ]
+            self._trainer.train(branches, samples, self.settings.rate)
+            self.samples += samples * len(branches)
+            self.pulse()

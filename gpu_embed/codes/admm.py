@@ -5,6 +5,7 @@ from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from gpu_embed.codes.blocks import row_blocks
 from gpu_embed.codes.hops import HopOperator
@@ -16,6 +17,7 @@ from gpu_embed.results.levels import LEVELS
 PROBES = 64  # columns of the sketch that measures each hop's error
 _CHECK_EVERY = 10  # ADMM steps between convergence checks, each of which waits for the device
 _TOLERANCE = 1e-5
+_FEW_NODES = 10  # for each dimension
 
 
 def z_step(overlaps: Tensor, gram: Tensor, weights: Tensor, beta: float) -> Tensor:
@@ -62,11 +64,21 @@ class Solver:
         """Q = round(uniform(-1, 1)) and equal weights, as the authors began."""
         generator, device = torch.Generator().manual_seed(self.options.seed), self.operator.backend.device
         codes = torch.empty(self.operator.nodes, self.options.dim, dtype=torch.int8)
-        for rows in row_blocks(*codes.shape):
-            codes[rows] = torch.empty(codes[rows].shape).uniform_(-1, 1, generator=generator).round_()
+        if self.options.rho is None and len(codes) < _FEW_NODES * self.options.dim:
+            codes = self._projected_hops(generator)
+        else:
+            for rows in row_blocks(*codes.shape):
+                codes[rows] = torch.empty(codes[rows].shape).uniform_(-1, 1, generator=generator).round_()
         hops = len(self.options.hop_range)
         weights = torch.full((hops,), 1 / hops, dtype=torch.float64, device=device)
         return self._sums(codes.to(device)) | {"weights": weights, "history": weights.new_empty(0, 2)}
+
+    def _projected_hops(self, generator: torch.Generator) -> Tensor:
+        """A start for few nodes. There, random codes already span much of every P_k, and the fit would keep them."""
+        hops, dim = self.options.hop_range, self.options.dim
+        random = torch.randn(self.operator.columns, dim, generator=generator).to(self.operator.backend.device)
+        rows = sum(self.operator.powers(random, hops), random.new_zeros(()))
+        return project(normalize(rows - rows.mean(dim=0)) * dim**0.5, LEVELS[self.options.levels]).to(torch.int8)
 
     def round(self, state: State) -> State:
         """Lines 3 to 9. The history gains a row: the objective (Eq. 1), and the share of the codes that changed."""

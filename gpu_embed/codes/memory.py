@@ -6,6 +6,8 @@ from gpu_embed.codes.blocks import block_cells
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.results.memory import MemoryPlan
 
+_KEPT_BY_MALLOC = 1 << 25  # freed buffers below this size stay in the process, and a few of them lie unused
+
 
 @dataclass(frozen=True)
 class Sizes:
@@ -23,14 +25,17 @@ def spectral_plan(sizes: Sizes, dim: int, width: int, last_hop: int) -> MemoryPl
     passing = {"vectors": (3 + _temporaries(sizes) if last_hop else 1) * rows, "basis": 3 * basis}
     factorising = {"basis": 6 * basis}
     coding = {"vectors": rows, "codes": 3 * sizes.nodes * dim, "basis": basis}
-    return _plan(sizes, dim, 1, max(passing, factorising, coding, key=lambda parts: sum(parts.values())))
+    return _plan(
+        sizes, dim, 1, max(rows, basis), max(passing, factorising, coding, key=lambda parts: sum(parts.values()))
+    )
 
 
 def lqanr_plan(sizes: Sizes, dim: int, hops: int, keeps_dual: bool) -> MemoryPlan:
     """A round holds two (n, d) buffers, the old and the new P_kᵀB, and Z; and with --rho, the old and the new λ."""
     rows, factor = 4 * sizes.nodes * dim, 4 * sizes.columns * dim
     buffers = 2 + (2 if keeps_dual else _temporaries(sizes))
-    return _plan(sizes, dim, 2, {"vectors": buffers * rows, "codes": rows // 2, "factors": (3 * hops + 1) * factor})
+    parts = {"vectors": buffers * rows, "codes": rows // 2, "factors": (3 * hops + 1) * factor}
+    return _plan(sizes, dim, 2, max(rows, hops * factor), parts)
 
 
 def _temporaries(sizes: Sizes) -> int:
@@ -38,10 +43,12 @@ def _temporaries(sizes: Sizes) -> int:
     return int(sizes.backend.name != "numba")
 
 
-def _plan(sizes: Sizes, dim: int, shifts: int, parts: dict[str, int]) -> MemoryPlan:
+def _plan(sizes: Sizes, dim: int, shifts: int, largest: int, parts: dict[str, int]) -> MemoryPlan:
     entry = 16 if sizes.backend.name == "pyg" else 8  # torch-sparse keeps int64 indices beside ours
     shared = 4 if sizes.backend.device.type == "cpu" else 0  # X borrows the network's indices
     features = sizes.stored * (4 if sizes.dense else 2 * entry - shared)
     graph = shifts * entry * (sizes.links + sizes.nodes) + 24 * sizes.nodes
     scratch = 32 * min(block_cells(sizes.backend.device), sizes.nodes * dim) + 80 * dim**2
+    if sizes.backend.device.type == "cpu":
+        scratch += 7 * largest // 2 if largest < _KEPT_BY_MALLOC else _KEPT_BY_MALLOC // 2
     return MemoryPlan(parts | {"graph": graph, "features": features, "scratch": scratch})

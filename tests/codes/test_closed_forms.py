@@ -1,5 +1,7 @@
 """Each closed form against autograd or a dense float64 version."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -115,13 +117,15 @@ def test_the_quantisers_rounds_lower_their_objectives(levels):
 @pytest.mark.parametrize("levels", LEVELS)
 @pytest.mark.parametrize("settings", [{"hops": "0..2"}, {"hops": "2..3", "rho": 3e-4, "r": 1.5}], ids=["auto", "rho"])
 def test_the_implicit_fit_equals_the_dense_one(levels, settings):
-    """Few steps, because one value that rounds the other way in float32 sends its row down another path."""
-    network = generate_attributed(120, features=admm.PROBES)  # so few that the errors are exact
-    model = ge.LQANR(dim=8, levels=levels, iterations=3, admm_iterations=4, device="cpu", **settings).fit(network)
+    """Signed features keep the columns of B independent; where they are not, float32 itself leaves float64's path."""
+    features = normal(200, admm.PROBES).float().numpy()  # so few that the errors are exact
+    network = generate_attributed(200, edges=200, features=admm.PROBES)
+    network = replace(network, features=sparse.csr_array(features * (abs(features) > 1.5)))
+    model = ge.LQANR(dim=8, levels=levels, iterations=3, device="cpu", **settings).fit(network)
     codes, weights, objective = dense_fit(network, model.options, torch.float64)
-    assert (model.embedding.vectors == codes).mean() > 0.995
-    assert model.summary["hop_weights"] == pytest.approx(weights, rel=0.01)
-    assert model.summary["objective"] == pytest.approx(objective, rel=0.01)
+    assert (model.embedding.vectors == codes).mean() > 0.999
+    assert model.summary["hop_weights"] == pytest.approx(weights, rel=1e-3)
+    assert model.summary["objective"] == pytest.approx(objective, rel=1e-3)
 
 
 def test_the_sketched_errors_are_near_the_exact_ones():

@@ -31,7 +31,7 @@ def on_the_device(state):
 
 @pytest.mark.parametrize("rho", [None, 1e-3])
 def test_lqanr_stays_on_the_device(operator, rho):
-    solver = Solver(operator, LQANROptions(dim=4, hops="1..2", rho=rho, levels=7))
+    solver = Solver(operator, LQANROptions(dim=50, hops="1..2", rho=rho, levels=7))
     state = solver.round(solver.round(solver.start()))
     assert on_the_device(state)
     assert on_the_device(_learn_encoder(solver, state)[1])

@@ -38,6 +38,10 @@ def test_every_level_set_recovers_planted_classes(make, network, accuracy, level
     assert accuracy(codes) > (55 if levels == 2 else 80)  # chance is 25
 
 
+def test_few_nodes_for_each_dimension_are_no_obstacle(make, network, accuracy):
+    assert accuracy(make(dim=128).fit(network).embedding) > 75
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_a_gpu_scores_like_the_cpu(make, network, accuracy):
     on_gpu, on_cpu = (accuracy(make(device=device).fit(network).embedding) for device in ("cuda", "cpu"))

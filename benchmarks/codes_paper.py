@@ -16,7 +16,7 @@ from benchmarks.dense_lqanr import AUTHORS
 from benchmarks.timing import REPEATS, Contender, race
 
 _SEEDS = {"tiny": 1, "quick": 1, "full": 3}
-_SPLITS = {"tiny": 1, "quick": 3, "full": 10}
+_SPLITS = {"tiny": 1, "quick": 10, "full": 10}
 _DIMS = {"tiny": (20,), "quick": (20, 60, 100, 200), "full": tuple(range(20, 201, 20))}
 _PERCENTS = [f"{ratio:.0%}" for ratio in paper.RATIOS]
 _COLOURS = ("#0072B2", "#D55E00", "#009E73")

@@ -101,7 +101,7 @@ class Solver:
         rho = coupling.diagonal().mean().clamp(min=1e-30) if options.rho is None else coupling.new_full((), options.rho)
         inverse = torch.linalg.inv_ex(coupling + rho.expand(options.dim).diag()).inverse.float()
         codes, changed = torch.empty_like(old), coupling.new_zeros(())
-        for rows in row_blocks(*old.shape, old.device):
+        for rows in row_blocks(*old.shape, device=old.device):
             # With the authors' fixed ρ, λ starts at 1 and is never reset. A ρ that moves would leave it stale.
             dual = state["dual"][rows] if "dual" in state else torch.full_like(target[rows], options.rho is not None)
             start = old[rows].float(), dual
@@ -114,7 +114,7 @@ class Solver:
 
     def _sums(self, codes: Tensor) -> State:
         gram = codes.new_zeros(codes.shape[1], codes.shape[1], dtype=torch.float64)
-        for rows in row_blocks(*codes.shape, codes.device):
+        for rows in row_blocks(*codes.shape, device=codes.device):
             block = codes[rows].float()
             gram += block.T @ block
         return {"codes": codes, "gram": gram, "overlaps": self.operator.overlaps(codes, self.options.hop_range)}

@@ -12,6 +12,6 @@ def block_cells(device: torch.device) -> int:
     return 1 << 18 if device.type == "cpu" else 1 << 25
 
 
-def row_blocks(rows: int, width: int, device: torch.device = CPU) -> Iterator[slice]:
+def row_blocks(rows: int, width: int, *, device: torch.device = CPU) -> Iterator[slice]:
     size = max(256, block_cells(device) // max(width, 1))
     return (slice(start, min(start + size, rows)) for start in range(0, rows, size))

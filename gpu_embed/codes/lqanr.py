@@ -95,7 +95,7 @@ def _learn_encoder(solver: Solver, state: State) -> tuple[Tensor, State]:
             borrowed[hop - earlier - 1] += overlap.T @ own[hop - hops.start]
     target = solver.operator.mix(own, own.new_ones(len(hops)), hops)
     spread, cross = torch.zeros_like(gram), torch.zeros_like(gram)
-    for rows in row_blocks(*codes.shape, codes.device):
+    for rows in row_blocks(*codes.shape, device=codes.device):
         block = normalize(target[rows], eps=1e-30)
         spread += block.T @ block
         cross += block.T @ codes[rows].float()

@@ -75,7 +75,9 @@ class CodeModel(Model):
         known = evidence.cpu().numpy()
         if not known.all():
             lacking = ids[~known]
-            notice(f"{len(lacking):,} nodes, such as {lacking[0]!r}, have no feature within reach: no evidence.")
+            notice(
+                f"No evidence for {len(lacking):,} of the nodes, such as {lacking[0]!r}: no feature is within reach."
+            )
         return Codes.from_values(ids, codes.to(torch.int8).cpu().numpy(), self.options.levels, evidence=known)
 
     def _neighbour_codes(self, new: NewNodes) -> Tensor:

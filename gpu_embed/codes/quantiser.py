@@ -53,7 +53,7 @@ class Quantiser:
     def _recode(self, vectors: Tensor, state: State, recode: Callable[[slice], Tensor]) -> State:
         cross, gram = torch.zeros_like(state["cross"]), torch.zeros_like(state["gram"])
         codes = vectors.new_empty(len(vectors), len(gram), dtype=torch.int8)
-        for rows in row_blocks(*codes.shape, codes.device):
+        for rows in row_blocks(*codes.shape, device=codes.device):
             codes[rows] = block = recode(rows)
             cross += vectors[rows].T @ block
             gram += block.T @ block

@@ -1,11 +1,13 @@
 """Feature scaling that does not depend on the features' unit, learned once and kept for new nodes."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy import sparse
 
 from gpu_embed.codes.blocks import row_blocks
 
-Features = sparse.csr_array | np.ndarray
+Features: TypeAlias = sparse.csr_array | np.ndarray
 Scale = dict[str, np.ndarray]  # {"mean", "weight"} for measurements, {"unit", "weight"} for counts, or empty
 
 _MEDIAN_SAMPLE = 100_000
@@ -73,7 +75,7 @@ def _moments(features: Features) -> Scale:
 
 
 def _dense(block: Features) -> np.ndarray:
-    return (block.toarray() if sparse.issparse(block) else block).astype(np.float64)  # type: ignore[union-attr]
+    return (block if isinstance(block, np.ndarray) else block.toarray()).astype(np.float64)
 
 
 def _positive(divisors: np.ndarray) -> np.ndarray:

@@ -27,8 +27,7 @@ def descend(
         from gpu_embed.kernels.rounding_numba import descend_rows
 
         codes, slope = codes.clone(), torch.addmm(targets, codes, coupling, alpha=-1)
-        arrays = (tensor.contiguous().numpy() for tensor in (coupling, reach))
-        descend_rows(codes.numpy(), slope.numpy(), *arrays, np.array(levels, np.float32), sweeps)
+        descend_rows(codes.numpy(), slope.numpy(), coupling.numpy(), reach.numpy(), np.array(levels, "f"), sweeps)
         return codes
     # Column j's best real value is t_j / M_jj - Σ_{i≠j} b_i M_ij / M_jj. A settled row no longer moves.
     columns, alone = codes.T.clone(memory_format=torch.contiguous_format), (targets * reach).T.contiguous()

@@ -34,7 +34,7 @@ class SparseMatrix:
             from gpu_embed.kernels.sparse_numba import multiply
 
             return partial(multiply, *self._arrays)
-        tensors = [torch.from_numpy(np.require(array, requirements="CW")) for array in self._arrays]
+        tensors = [torch.from_numpy(np.require(array, requirements=("C", "W"))) for array in self._arrays]
         values, columns, starts = (tensor.to(self.backend.device) for tensor in tensors)
         if self.backend.name == "pyg":
             from gpu_embed.kernels.sparse_pyg import multiplier

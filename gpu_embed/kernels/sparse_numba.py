@@ -28,7 +28,7 @@ def _multiply_rows(
         while entry < stop:
             while fetched < min(entry + _AHEAD, starts[-1]):
                 for offset in range(0, width + _LINE - 1, _LINE):
-                    prefetch(dense, columns[fetched] * width + offset)
+                    prefetch(dense, columns[fetched] * width + offset)  # type: ignore[call-arg]
                 fetched += 1
             if entry + 4 <= stop:  # four rows at once: a quarter of the loads and stores of `total`
                 a, b = dense[columns[entry]], dense[columns[entry + 1]]

@@ -23,10 +23,17 @@ _HOMES = {
     "evaluate_links": "evaluation.links",
     "fit_with_holdout": "evaluation.holdout",
     "load": "loading",
+    "plot_curriculum": "report.curriculum",
+    "plot_edge_types": "report.edge_types",
+    "plot_lqanr": "report.lqanr",
+    "plot_map": "report.nodes",
+    "plot_search": "report.search",
+    "plot_sizes": "report.sizes",
     "read_attributed": "data.attributed_reader",
     "read_labels": "data.label_reader",
     "read_star": "data.star_reader",
     "throughput": "evaluation.throughput",
+    "write_report": "report.page",
 }
 __all__ = sorted(_HOMES)
 

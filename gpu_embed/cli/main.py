@@ -10,6 +10,7 @@ from gpu_embed.errors import InputError
 
 # Each module adds its commands to the app, and imports torch and pandas only inside them.
 _COMMAND_MODULES: tuple[str, ...] = (
+    "demo",
     "star",
     "similar",
     "predict",
@@ -17,6 +18,7 @@ _COMMAND_MODULES: tuple[str, ...] = (
     "export",
     "codes",
     "evaluate",
+    "report",
     "info",
     "doctor",
 )

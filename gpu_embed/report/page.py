@@ -1,0 +1,130 @@
+"""One self-contained HTML page about a run."""
+
+import base64
+import io
+import os
+from collections.abc import Callable
+from importlib import resources
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from gpu_embed.data.labels import Labels
+from gpu_embed.errors import InputError
+from gpu_embed.options import flag
+from gpu_embed.report.curriculum import plot_curriculum
+from gpu_embed.report.edge_types import plot_edge_types
+from gpu_embed.report.lqanr import plot_lqanr
+from gpu_embed.report.nodes import plot_map
+from gpu_embed.report.runs import fitted, vectors_and_labels
+from gpu_embed.report.scoring import plan_trial, score_table
+from gpu_embed.report.search import plot_search
+from gpu_embed.report.sizes import plot_sizes
+from gpu_embed.results.files import replacing
+from gpu_embed.results.memory import size_text
+
+_KINDS = {"curriculum": "Star network vectors", "lqanr": "LQANR codes", "spectral": "Spectral codes"}
+_QUERIES, _NEIGHBOURS = 4, 5
+
+
+class Picture(NamedTuple):
+    svg: str = ""  # in base 64
+    missing: str = ""  # why there is none
+
+
+def write_report(run: Any, path: str | os.PathLike, labels: Any = None) -> Path:
+    """Write a page with a run's scores, plots, sample neighbours and settings. `labels` replace the run's own."""
+    model = fitted(run)
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is an HTML page, so its name must end in .html, unlike {path}.")
+    vectors, known = vectors_and_labels(model, labels)
+    known = known and known.join(vectors.ids)[1]
+    source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    with replacing(path) as scratch:
+        page = template.render(
+            kind=_KINDS[model.kind],
+            summary=model.summary,
+            vectors=vectors,
+            scores=_scores(model._as_fitted(), known, own=labels is None),
+            pictures={name: _picture(draw) for name, draw in _plots(model, known).items()},
+            neighbours=_neighbours(model, known),
+            facts=_facts(model),
+        )
+        scratch.write_text(page, encoding="utf-8", errors="replace")
+    return Path(path)
+
+
+def _plots(model: Any, labels: Labels | None) -> dict[str, Callable[[], Figure]]:
+    plots: dict[str, Callable[[], Figure]] = {"map": lambda: plot_map(model, labels)}
+    if labels:
+        plots["sizes"] = lambda: plot_sizes(model, labels)
+    if model.kind == "lqanr":
+        plots["lqanr"] = lambda: plot_lqanr(model)
+    if model.kind == "curriculum":
+        plots["curriculum"] = lambda: plot_curriculum(model)
+        plots["search"] = lambda: plot_search(model)
+        plots["types"] = lambda: plot_edge_types(model)
+    return plots
+
+
+def _picture(draw: Callable[[], Figure]) -> Picture:
+    try:
+        figure = draw()
+    except InputError as error:
+        return Picture(missing=str(error))
+    svg = io.BytesIO()
+    # Text stays text, so that the browser's fonts supply the scripts that matplotlib's lack.
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "gpu_embed"}):
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return Picture(base64.b64encode(svg.getvalue()).decode())
+
+
+def _scores(model: Any, labels: Labels | None, own: bool) -> dict[str, Any]:
+    if own and (held := model.summary.get("holdout")):
+        note = f"A linear SVM was tested on {held['labels']:,} held-out labels that training never saw."
+        return {"table": held["scores"], "note": note, "seen": False}
+    try:
+        trial = plan_trial(model, model.embedding, labels)
+        return {"table": score_table(model, trial), "note": str(trial), "seen": trial.seen}
+    except InputError as error:
+        return {"table": {}, "note": str(error), "seen": False}
+
+
+def _neighbours(model: Any, labels: Labels | None) -> list[list[dict[str, Any]]]:
+    """For each of a few random nodes, labelled ones first: its own row, then its neighbours'."""
+    vectors = model.embedding
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(vectors.evidence))
+    if labels:
+        rows = rows[np.argsort(labels.ids.rows(vectors.ids[rows]) < 0, kind="stable")]
+    tables = []
+    for row in rows[:_QUERIES]:
+        query = {"id": vectors.ids[row], "title": vectors.titles[row] if vectors.titles else None}
+        found = model.similar(query["id"], _NEIGHBOURS, type="center").to_dict("records")
+        tables.append([each | {"classes": _classes(labels, each["id"])} for each in (query, *found)])
+    return tables
+
+
+def _classes(labels: Labels | None, node: str) -> str:
+    return ", ".join(labels.take(labels.ids.rows([node])).pairs()[1]) if labels and node in labels.ids else ""
+
+
+def _facts(model: Any) -> dict[str, dict[str, Any]]:
+    summary, vectors = model.summary, model.embedding
+    data = {name: f"{value:,}" if isinstance(value, int) else value for name, value in summary["data"].items()}
+    phases = {f"– {name}": f"{seconds:.1f} s" for name, seconds in summary.get("phases", {}).items()}
+    run = {"device": summary["ran_with"], "time": f"{summary['seconds']:.1f} s", **phases, "steps": summary["steps"]}
+    # Options that were left open are shown as the run settled them.
+    options = summary["options"] | {
+        name: value for name, value in summary.get("settings", {}).items() if name in summary["options"]
+    }
+    return {
+        "Data": data | (model.recipe or {}).get("options", {}),
+        "Run": run | {"result": size_text(vectors.nbytes), "fingerprint": summary["fingerprint"]},
+        "Options": {flag(name): value for name, value in options.items()},
+        "Versions": summary["versions"],
+    }

@@ -1,0 +1,72 @@
+"""The report's scores: which labels they are tested on, and their baselines."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpu_embed.codes.model import CodeModel
+from gpu_embed.data.labels import Labels
+from gpu_embed.data.networks import EdgeType, StarNetwork
+from gpu_embed.errors import InputError
+from gpu_embed.evaluation.baselines import tfidf_svd
+from gpu_embed.evaluation.scores import Scores, classify, majority
+from gpu_embed.results.vectors import Vectors
+
+# The SVM's time grows with the labels times the classes.
+_CELLS, _FEWEST = 100_000, 1000
+
+
+@dataclass(frozen=True)
+class Trial:
+    train: Labels
+    test: Labels
+    seen: bool  # whether the test labels may have shaped the vectors
+
+    def rows_of(self, vectors: Vectors) -> Vectors:
+        return vectors.select([*self.train.ids, *self.test.ids])
+
+    def score(self, vectors: Vectors) -> Scores:
+        used = self.rows_of(vectors)
+        return classify(used.vectors, used.ids, self.train, self.test)
+
+    def __str__(self) -> str:
+        whose = "training saw, so the scores may be too high" if self.seen else "training never saw"
+        return f"A linear SVM learnt from {len(self.train):,} labels and was tested on {len(self.test):,} that {whose}."
+
+
+def plan_trial(model: Any, vectors: Vectors, labels: Labels | None) -> Trial:
+    """Test on labels that `model` never saw where there are any, and else on half of the labels. It may be None."""
+    if labels is None:
+        raise InputError("There are no labels to score against. Give some with --labels.")
+    labels, seen = labels.join(vectors.ids)[1], _seen_by(model, vectors)
+    unseen = labels if seen is None else labels.take(seen.ids.rows(labels.ids) < 0)
+    train, test = (seen, unseen) if seen and unseen else labels.split(0.5)
+    if not train or not test:
+        raise InputError("Scoring needs at least two labelled nodes.")
+    most = max(_FEWEST, _CELLS // len(labels.classes))
+    return Trial(_at_most(train, most), _at_most(test, most), seen=not unseen)
+
+
+def score_table(model: Any, trial: Trial) -> dict[str, Scores]:
+    table = {"this run": trial.score(model.embedding)}
+    if types := model._edge_types():
+        # A saved run keeps no weights. They are left out before saving too, so that both give one report.
+        links = {name: EdgeType(each.ids, each.matrix.astype(bool).astype(float)) for name, each in types.items()}
+        network = StarNetwork(model.embedding.ids, {name: each for name, each in links.items() if each.matrix.nnz})
+        baseline = tfidf_svd(network, model.options.dim, model.options.seed)
+        table["TF-IDF + SVD, unweighted"] = classify(baseline, network.ids, trial.train, trial.test)
+    return table | {"majority class": majority(trial.train, trial.test)}
+
+
+def _seen_by(model: Any, vectors: Vectors) -> Labels | None:
+    if model is None or model.labels is None or (isinstance(model, CodeModel) and not model._made_from_vectors):
+        return None
+    labels = model.labels
+    if held := model.summary.get("holdout"):  # the same split again
+        labels = labels.split((held["labels"] + 0.5) / len(labels), model.options.seed)[1]
+    return labels.take(vectors.ids.rows(labels.ids) >= 0)
+
+
+def _at_most(labels: Labels, count: int) -> Labels:
+    return labels.take(np.sort(np.random.default_rng(0).permutation(len(labels))[:count]))

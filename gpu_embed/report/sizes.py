@@ -1,0 +1,91 @@
+"""Accuracy against bytes a node."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+
+from gpu_embed.codes.spectral import SpectralCodes
+from gpu_embed.errors import InputError, QualityWarning, logger
+from gpu_embed.evaluation.scores import majority
+from gpu_embed.report.runs import fitted, vectors_and_labels
+from gpu_embed.report.scoring import Trial, plan_trial
+from gpu_embed.report.style import COLOURS, INK, MARKERS, SMALL, dress, legend, new_plot, plain
+from gpu_embed.results.codes import Codes
+from gpu_embed.results.embedding import Embedding
+from gpu_embed.results.levels import LEVELS, WORD
+from gpu_embed.results.vectors import Vectors
+
+
+def plot_sizes(runs: Any, labels: Any = None) -> Figure:
+    """Micro-F1 against bytes a node, on one split of the labels.
+
+    `runs` maps a name to a run or to a list of runs, which are joined by a line. A single run is drawn beside
+    smaller codes made from it. An `Embedding` or `Codes` may stand for a run.
+    """
+    given = runs if isinstance(runs, Mapping) else {"this run": runs}
+    lines = {name: [_opened(run) for run in _listed(each)] for name, each in given.items()}
+    if not lines or not all(lines.values()):
+        raise InputError("Give at least one run for each name.")
+    first = next(iter(lines.values()))[0]
+    trial = plan_trial(None if isinstance(first, Vectors) else first, *vectors_and_labels(first, labels))
+    series = {name: [vectors_and_labels(run, None)[0] for run in each] for name, each in lines.items()}
+    if not isinstance(runs, Mapping | list | tuple):
+        series["codes made from it"] = _smaller(series["this run"][0], trial)
+    plot = new_plot(3.9)
+    axes = plot.subplots()
+    entries: list[tuple[Artist, str]] = []
+    for (name, members), colour, marker in zip(series.items(), cycle(COLOURS), cycle(MARKERS)):
+        points = sorted((each.nbytes / len(each), trial.score(each).micro, _shape(each)) for each in members)
+        for (size, score, shape), rise in zip(points, cycle([9, -16] if len(entries) % 2 else [-16, 9])):
+            axes.annotate(shape, (size, score), (0, rise), textcoords="offset points", ha="center", size=SMALL - 1)
+        if points:
+            (line,) = axes.plot(*list(zip(*points, strict=True))[:2], color=colour, marker=marker, mec=INK, mew=0.4)
+            entries.append((line, plain(name)))
+    dress(axes, "Bytes a node", "Micro-F1 (%)", "Accuracy against size (dimensions × bits)", grid="both")
+    axes.set_title(f"majority class: {majority(trial.train, trial.test).micro:.1f}", loc="right", fontsize=SMALL)
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.margins(0.08, 0.25)
+    legend(plot, entries, columns=4)
+    return plot
+
+
+def _listed(runs: Any) -> Sequence[Any]:
+    return runs if isinstance(runs, list | tuple) else [runs]
+
+
+def _opened(run: Any) -> Any:
+    return run if isinstance(run, Vectors) else fitted(run)
+
+
+def _shape(vectors: Vectors) -> str:
+    return f"{vectors.dim} × {vectors.bits if isinstance(vectors, Codes) else 32}"
+
+
+def _smaller(vectors: Vectors, trial: Trial) -> list[Vectors]:
+    """Codes of the trial's nodes alone, at each size below that of `vectors`."""
+    used = trial.rows_of(vectors)
+    floats = Embedding(used.ids, used.vectors.astype(np.float32), evidence=used.evidence)
+    shapes = {(min(vectors.dim, WORD), 2), *((vectors.dim, levels) for levels in LEVELS)}
+    with _quietly():
+        made = [SpectralCodes(dim=dim, levels=levels).fit(floats).embedding for dim, levels in shapes]
+    return [codes for codes in made if codes.nbytes < used.nbytes]
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """These fits are not the user's, and their notices would only confuse."""
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore", category=QualityWarning):
+            yield
+    finally:
+        logger.setLevel(level)

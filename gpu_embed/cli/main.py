@@ -18,6 +18,7 @@ _COMMAND_MODULES: tuple[str, ...] = (
     "export",
     "codes",
     "evaluate",
+    "compare",
     "report",
     "info",
     "doctor",

@@ -11,6 +11,7 @@ from gpu_embed.planning.tree import Path, Tree
 WIDTH = 10  # of the embeddings and the hidden layers, as in the paper
 RATE = 0.001
 DECAY = 0.9  # RMSProp's
+GAIN = 5.0  # on the output; at this rate it could not otherwise reach a reward's size within a run
 BATCH = 32  # simulations in one update
 
 
@@ -35,7 +36,7 @@ class QNetwork(nn.Module):
     def forward(self, states: Tensor, actions: Tensor) -> Tensor:
         """Encoded states (..., WIDTH) and actions (...) -> Q (...)."""
         pairs = torch.cat(torch.broadcast_tensors(states, self.next(actions)), dim=-1)
-        return self.output(self.hidden(pairs).tanh()).squeeze(-1)
+        return GAIN * self.output(self.hidden(pairs).tanh()).squeeze(-1)
 
 
 class Learner:

@@ -25,6 +25,8 @@ REWEIGHING = {"more": 2.0, "less": 0.4}  # factors of a type's weight
 POWERS = {"whiten": 0.15, "sharpen": -0.1}
 SHARE = 0.3  # of the vectors' mean length that `propagate` and `follow` add
 LABEL_SHARE = 0.15  # the same, for each `labels` action
+# The predicted classes come from a classifier that saw every label, so the reward flatters this action without end.
+MOST_LABEL_ACTIONS = 2
 ANCHOR = 0.7  # see `with_anchor`
 ANCHORED_FROM = 16  # narrower vectors cannot spare a dimension for it
 _KINDS = {"more": "reweigh", "less": "reweigh", "sharpen": "whiten"}  # as --without names them
@@ -66,7 +68,10 @@ class LinearMoves:
         self._memo: dict[tuple, Any] = {}
 
     def allowed(self, path: Path) -> Sequence[int]:
-        return range(1, len(self._actions)) if path else [0]
+        if not path:
+            return [0]
+        last = len(self._actions) - 1
+        return range(1, last if self._label_count(path) >= MOST_LABEL_ACTIONS else last + 1)
 
     def start(self) -> State:
         return (torch.zeros(self._shape, dtype=torch.float32, device=self.backend.device),)
@@ -96,11 +101,12 @@ class LinearMoves:
         verbs = [*REWEIGHING, "propagate"] if len(self._spreading) > 1 else ["propagate"]
         actions = [Action(verb, each.kind) for each in self._spreading for verb in verbs]
         actions += [Action("follow", each.kind) for each in self._propagators if each.linked]
-        actions += [Action(verb) for verb in (*POWERS, "merge")] + [Action("labels")] * bool(self.known)
+        actions += [Action(verb) for verb in (*POWERS, "merge")]
         actions = [each for each in actions if _KINDS.get(each.verb, each.verb) not in self.options.without]
         if not actions:
             raise InputError("--without leaves no action to plan with.")
-        return [Action("random" if "spectral" in self.options.without else "spectral"), *actions]
+        start = Action("random" if "spectral" in self.options.without else "spectral")
+        return [start, *actions, *[Action("labels")] * bool(self.known)]
 
     def _take(self, parent: Linear, path: Path) -> Linear:
         (verb, kind), before = self._actions[path[-1]], path[:-1]
@@ -159,9 +165,12 @@ class LinearMoves:
                 weights = [weight / max(weights) for weight in weights]
         return weights
 
+    def _label_count(self, path: Path) -> int:
+        return sum(self._actions[action].verb == "labels" for action in path)
+
     def _with_labels(self, state: Linear, path: Path) -> Linear:
         """Classes are spread last and without any echo, or a centre's own label would come back to it."""
-        count = sum(self._actions[action].verb == "labels" for action in path)
+        count = self._label_count(path)
         if not count or not self.known:
             return state
         signal, into_space = self.known.signal(state.vectors)

@@ -19,7 +19,7 @@ MEAN_PRIOR, SPECTRAL_PRIOR = 0.5, 3.0
 # The share of a centre's own vector that is taken out of what comes back to it. An echo is no evidence, but without
 # any, two centres that share only one attribute would swap vectors for ever.
 ECHO = 0.75
-LINKED_SHARE = 0.9  # of a type's attribute ids that must be centres' ids, as with citations, for it to be followed
+LINKED_SHARE = 0.5  # of a type's attribute ids that must be centres' ids, as with citations, for it to be followed
 
 
 class Propagator:

@@ -40,5 +40,5 @@ def as_path(names: Sequence[str], moves: Moves, shuffle_seed: int | None) -> Pat
         path.append(moves.names.index(name))
     if shuffle_seed is None:
         return tuple(path)
-    fixed = int(path[0] not in moves.allowed(tuple(path)))  # a start stays first
+    fixed = int(path[0] not in moves.allowed((path[0],)))  # a start stays first
     return (*path[:fixed], *np.random.default_rng(shuffle_seed).permutation(path[fixed:]).tolist())

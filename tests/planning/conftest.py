@@ -1,0 +1,36 @@
+import pytest
+import torch
+
+from gpu_embed.planning.learner import Learner
+from gpu_embed.planning.loop import Limits, plan
+from gpu_embed.planning.search import SearchSettings, TreeSearch
+from gpu_embed.planning.tree import Tree
+
+
+class Toy:
+    """An environment whose score is a function of the path."""
+
+    def __init__(self, actions, score):
+        self.actions, self.score, self.batches = actions, score, []
+
+    def allowed(self, path):
+        return range(self.actions)
+
+    def simulate(self, paths, tree):
+        self.batches.append(list(paths))
+        return [self.score(path) for path in paths]
+
+    def search(self, steps, simulations, branches=4, learning=True, seed=0, **settings):
+        learner = Learner(self.actions, torch.device("cpu"), seed) if learning else None
+        return TreeSearch(self, SearchSettings(simulations, branches, steps, seed=seed, **settings), learner)
+
+    def run(self, policy, steps, penalty=0.0, **limits):
+        tree = Tree(self.actions, penalty)
+        for _ in plan(tree, policy, Limits(steps, **limits)):
+            pass
+        return tree
+
+
+@pytest.fixture
+def toy():
+    return Toy

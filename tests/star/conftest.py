@@ -1,0 +1,36 @@
+import pytest
+
+import gpu_embed as ge
+from gpu_embed.data.generate import generate_star
+from gpu_embed.evaluation.scores import classify
+
+# Attribute nodes, edges, and the share of the edges that stay in their class.
+TYPES = {"author": (200, 1800, 0.7), "citation": (600, 3000, 0.6), "noise": (150, 3000, 0), "word": (200, 7200, 0.5)}
+
+
+@pytest.fixture(scope="session")
+def planted():
+    return generate_star(600, seed=1, types=TYPES)
+
+
+@pytest.fixture(scope="session")
+def split(planted):
+    return planted.labels.split(0.3, 0)
+
+
+@pytest.fixture(scope="session")
+def quick():
+    def make(**options):
+        return ge.Curriculum(**{"dim": 16, "steps": 4, "simulations": 6, "step_samples": 40_000} | options)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def accuracy(split):
+    return lambda model: classify(model.embedding.vectors, model.embedding.ids, *split).micro
+
+
+@pytest.fixture(params=["all", "line"])
+def actions(request):
+    return request.param

@@ -18,6 +18,7 @@ from gpu_embed.kernels.backend import Backend, working_backends
 # The first back end is the CPU's fastest, which the others are held to.
 _SECTIONS: tuple[str, ...] = (
     "gpu_check_line",
+    "gpu_check_star",
     "gpu_check_search",
     "gpu_check_codes",
 )  # fmt: skip

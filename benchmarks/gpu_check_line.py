@@ -79,6 +79,7 @@ def _sweep(network: StarNetwork, backend: Backend, size: str) -> Iterator[Row]:
 def _planned(network: StarNetwork, backend: Backend, size: str) -> Row:
     steps, (train, _) = _PLANNED_STEPS[size], network.labels.split(0.2, 0)
     options = {"preset": "paper", "steps": steps, "device": backend.device.type, "backend": backend.name}
+    options["patience"] = steps  # so that it takes them all
     if size != "full":
         options["step_samples"] = STEP_SAMPLES[size]
     models = []
@@ -89,5 +90,4 @@ def _planned(network: StarNetwork, backend: Backend, size: str) -> Row:
         prepare=models.clear,
         device=backend.device.type,
     )
-    row = race(f"planned run, paper's constants, up to {steps} steps", [contender], 1, measure="Micro-F1")[0]
-    return replace(row, note=f"took {models[-1].summary['steps']} steps")
+    return race(f"planned run, paper's constants, {steps} steps", [contender], 1, measure="Micro-F1")[0]

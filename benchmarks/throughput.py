@@ -18,6 +18,10 @@ _SECTIONS: tuple[str, ...] = (
     "search",
     "codes_speed",
     "new_nodes_codes",
+    "star_speed",
+    "planner_parts",
+    "star_scale",
+    "new_nodes_star",
 )  # fmt: skip
 
 

@@ -18,6 +18,7 @@ class SearchSettings:
     exploration: float | None = None  # λ; None follows the spread of the rewards at the root
     updates: int = 24  # of the learner, before each step
     planning: bool = True  # False is DRL-L
+    optimistic: bool = False  # see `Tree.back_up`
     seed: int = 0
 
 
@@ -44,7 +45,7 @@ class TreeSearch(Policy):
 
     def observe(self, tree: Tree, paths: list[Path]) -> None:
         for path in paths:
-            tree.back_up(path)
+            tree.back_up(path, self.settings.optimistic)
         if self.learner and sum(step == tree.step for step, _ in tree.simulations) >= self.settings.simulations:
             # Lines 2 and 3 of Algorithm 1, for the step to come.
             self.learner.learn(tree, self.settings.updates)
@@ -70,7 +71,8 @@ class TreeSearch(Policy):
             options = [each for each in allowed if (*path, each) in tree.nodes or not pending[(*path, each)]]
             if allowed and not options:
                 return None
-            if path != tree.root:  # at the root, STOP's value is known and a simulation would be wasted
+            # Simulating STOP shows nothing at the root, or when every backup counts it anyway.
+            if not allowed or (path != tree.root and not self.settings.optimistic):
                 options.append(STOP)
             values, visits = self._estimates(tree, path)
             visits += [pending[(*path, action)] for action in (*range(tree.actions), STOP)]

@@ -65,8 +65,12 @@ class Tree:
         visits[STOP] = self.nodes[path].stops
         return planned, visits
 
-    def back_up(self, path: Path) -> None:
-        """Eq. 5, from the end of a simulation back to the root."""
+    def back_up(self, path: Path, optimistic: bool = False) -> None:
+        """Eq. 5, from the end of a simulation back to the root.
+
+        With `optimistic`, a_{i+1} is the best action known, STOP included, and not the simulated one. Most actions
+        lose, so otherwise an action would look worse the more of its successors had been tried.
+        """
         self.simulations.append((self.step, path))
         if path[-1] == STOP:
             path = path[:-1]
@@ -76,7 +80,7 @@ class Tree:
             node = self.nodes[path[:length]]
             node.visits += 1
             node.value += (self.reward(path[:length]) + following - node.value) / node.visits
-            following = node.value
+            following = float(self.statistics(path[: length - 1])[0].max()) if optimistic else node.value
 
     def as_dict(self) -> dict[str, Any]:
         """As JSON, with each path stored as its parent's position and its last action."""

@@ -51,8 +51,10 @@ class StarEnvironment:
             parents = snapshots.restore([step[:-1] for step in steps])
             pinned = {snapshots.nearest(path) for path in (*paths, *keep)}
             snapshots.make_room(sum(self.moves.step_bytes(step[-1]) for step in steps), pinned, self.moves.forks)
+            with self._timed("snapshots"):
+                parents = self.moves.fork(parents, steps, snapshots)
             with self._timed("actions"):
-                snapshots.save(steps, self.moves.advance(parents, steps, snapshots))
+                snapshots.save(steps, self.moves.advance(parents, steps))
         return snapshots.restore(paths)
 
     @contextmanager

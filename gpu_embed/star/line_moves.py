@@ -62,14 +62,10 @@ class LineMoves:
     def step_bytes(self, action: int) -> int:
         return 4 * self.options.dim * (self._rows[0] + self._rows[1 + action])
 
-    def advance(self, parents: Sequence[State], paths: Sequence[Path], snapshots: Snapshots) -> list[State]:
+    def fork(self, parents: Sequence[State], paths: Sequence[Path], snapshots: Snapshots) -> list[State]:
         pairs = list(zip(parents, paths, strict=True))
         copies = iter(snapshots.fork([state[block] for state, path in pairs for block in (0, 1 + path[-1])]))
-        children = [
-            (next(copies), *state[1 : 1 + path[-1]], next(copies), *state[2 + path[-1] :]) for state, path in pairs
-        ]
-        self._train(children, paths)
-        return children
+        return [(next(copies), *state[1 : 1 + path[-1]], next(copies), *state[2 + path[-1] :]) for state, path in pairs]
 
     def vectors(self, state: State, path: Path, rows: Tensor) -> Tensor:
         return state[0].index_select(0, rows)
@@ -78,14 +74,14 @@ class LineMoves:
         if state is None:
             state = self.start()
             for length in range(1, len(path) + 1):
-                self._train([state], [path[:length]])
+                self.advance([state], [path[:length]])
         trained = sum(np.diff(self._trainer.matrices[action].indptr) for action in set(path)) > np.zeros(self._rows[0])
         # A centre that no step touched still holds its random start.
         vectors = state[0] * torch.as_tensor(trained, device=self.backend.device)[:, None]
         del self._trainer
         return vectors, fit_projector(self.network, vectors, self.backend)
 
-    def _train(self, states: Sequence[State], paths: Sequence[Path]) -> None:
+    def advance(self, states: Sequence[State], paths: Sequence[Path]) -> list[State]:
         for done in range(0, self.settings.step_samples, PIECE):
             samples = min(PIECE, self.settings.step_samples - done)
             branches = [
@@ -95,3 +91,4 @@ class LineMoves:
             self._trainer.train(branches, samples, self.settings.rate)
             self.samples += samples * len(branches)
             self.pulse()
+        return list(states)

@@ -79,8 +79,11 @@ class LinearMoves:
     def step_bytes(self, action: int) -> int:
         return 4 * self._shape[0] * self._shape[1]
 
-    def advance(self, parents: Sequence[State], paths: Sequence[Path], snapshots: Snapshots) -> list[State]:
-        return [(self._take(Linear(parent[0]), path).vectors,) for parent, path in zip(parents, paths, strict=True)]
+    def fork(self, parents: Sequence[State], paths: Sequence[Path], snapshots: Snapshots) -> list[State]:
+        return list(parents)
+
+    def advance(self, states: Sequence[State], paths: Sequence[Path]) -> list[State]:
+        return [(self._take(Linear(state[0]), path).vectors,) for state, path in zip(states, paths, strict=True)]
 
     def vectors(self, state: State, path: Path, rows: Tensor) -> Tensor:
         return with_anchor(self._with_labels(Linear(state[0]), path).vectors.index_select(0, rows), self._anchor)

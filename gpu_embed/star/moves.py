@@ -18,7 +18,7 @@ class Moves(Protocol):
 
     names: list[str]
     samples: int  # edges that LINE has sampled, simulations included
-    forks: bool  # whether `advance` takes its new blocks from `Snapshots.fork`
+    forks: bool  # whether `fork` copies anything
 
     def allowed(self, path: Path) -> Sequence[int]: ...
 
@@ -27,8 +27,11 @@ class Moves(Protocol):
     def step_bytes(self, action: int) -> int:
         """The size of the blocks that the action replaces."""
 
-    def advance(self, parents: Sequence[State], paths: Sequence[Path], snapshots: Snapshots) -> list[State]:
-        """Take the last action of each path from its parent's state, which stays as it is."""
+    def fork(self, parents: Sequence[State], paths: Sequence[Path], snapshots: Snapshots) -> list[State]:
+        """The parents' states, with copies of the blocks that each path's last action would change in place."""
+
+    def advance(self, states: Sequence[State], paths: Sequence[Path]) -> list[State]:
+        """Take the last action of each path, from its parent's forked state."""
 
     def vectors(self, state: State, path: Path, rows: Tensor) -> Tensor:
         """(rows, dim) of the centres' vectors."""

@@ -21,6 +21,7 @@ class Settings:
     penalty: float
     patience: int
     warm_up: int  # steps before STOP is considered
+    optimistic: bool  # back up the best next action's value, where Eq. 5 has the simulated one's
     keep_best: bool  # the result is the best simulated state, not the last
 
 
@@ -38,7 +39,7 @@ def resolve(options: StarOptions, network: StarNetwork, labelled: int, on_gpu: b
 def _scaled(options: StarOptions, network: StarNetwork, labelled: int) -> dict[str, Any]:
     centers, types = len(network.ids), len(network.types)
     samples = min(max(40 * centers, min(300_000, 100 * network.edge_count)), max(10**6, 10 * centers))
-    common = {"step_samples": samples, "rate": 0.025, "exploration": None, "keep_best": True}
+    common = {"step_samples": samples, "rate": 0.025, "exploration": None, "optimistic": True, "keep_best": True}
     if options.line_only or options.policy == "random":
         common["steps"] = RANDOM_STEPS
     if options.line_only:
@@ -58,5 +59,6 @@ def _paper(options: StarOptions, network: StarNetwork) -> dict[str, Any]:
         "exploration": 0.2,
         "penalty": 1e-4,
         "patience": 1,
+        "optimistic": False,
         "keep_best": False,
     }

@@ -75,7 +75,7 @@ class Training:
         self.resumed_from_step = self.tree.step
 
     def run(self) -> Outcome:
-        self._search()
+        self.search()
         environment, tree = self.environment, self.tree
         by_reward = environment.reward and (self.settings.keep_best or self.session.stopped_early)
         path = tree.best() if by_reward else tree.root
@@ -93,7 +93,7 @@ class Training:
         summary["phases"]["finishing"] = round(time.perf_counter() - started, 3)
         return Outcome(vectors, projector, summary | {"samples": moves.samples})
 
-    def _search(self) -> None:
+    def search(self) -> None:
         settings, tree, started = self.settings, self.tree, time.perf_counter()
         spent = sum(self.environment.seconds.values())
         with tqdm(total=settings.steps, initial=tree.step, unit="step", disable=None, leave=False) as bar:
@@ -103,7 +103,7 @@ class Training:
                     bar.update(tree.step - bar.n)
                 self._pulse()
                 if self.session.out_of_time and len(tree.nodes) > 1 and tree.step < settings.steps:
-                    self.session.checkpoint(self._checkpoint)
+                    self.session.checkpoint(self.checkpoint)
                     break
         simulating = sum(self.environment.seconds.values()) - spent
         self.environment.seconds["planning"] += time.perf_counter() - started - simulating
@@ -129,12 +129,13 @@ class Training:
         if name != "planning":
             self.learner = Learner(self.tree.actions, self.session.backend.device, seed)
         shape = settings.simulations, settings.branches, settings.steps, settings.exploration
-        return TreeSearch(environment, SearchSettings(*shape, planning=name != "learning", seed=seed), self.learner)
+        search = SearchSettings(*shape, planning=name != "learning", optimistic=settings.optimistic, seed=seed)
+        return TreeSearch(environment, search, self.learner)
 
     def _pulse(self) -> None:
-        self.session.tick(self._checkpoint)
+        self.session.tick(self.checkpoint)
 
-    def _checkpoint(self) -> Bundle:
+    def checkpoint(self) -> Bundle:
         """Of the snapshots, only the root's and the best one's: the others are recomputed when they are needed."""
         environment, snapshots = self.environment, self.environment.snapshots
         nearest = [snapshots.nearest(path) for path in environment.worth_keeping(self.tree)]

@@ -49,6 +49,14 @@ def test_eq_5_backs_up_rewards_less_the_penalty():
     assert visits.tolist() == [1, 1, 1]
 
 
+def test_the_optimistic_backup_ignores_a_bad_successor():
+    scores = {(): 0.5, (0,): 0.6, (0, 1): 0.9, (0, 0): 0.4}
+    tree = Tree(2, 0.0, nodes={path: Node(score, 0) for path, score in scores.items()})
+    for path, value in [((0,), 0.1), ((0, 0), 0.1), ((0, 1), (0.1 + 0.1 + 0.4) / 3)]:
+        tree.back_up(path, optimistic=True)
+        assert tree.nodes[0,].value == pytest.approx(value)
+
+
 def test_a_tree_survives_json(toy):
     environment = toy(3, lambda path: np.sin(hash(path) % 97))
     tree = environment.run(environment.search(4, 10, learning=False), 4, patience=4)

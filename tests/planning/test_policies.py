@@ -15,11 +15,12 @@ def investment(path):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("learning", [True, False])
-def test_the_planner_finds_the_optimum_that_greedy_misses(toy, seed, learning):
+@pytest.mark.parametrize("optimistic", [True, False])
+def test_the_planner_finds_the_optimum_that_greedy_misses(toy, seed, learning, optimistic):
     environment = toy(3, investment)
     optimum = max(product(range(3), repeat=3), key=investment)
     assert min(range(3), key=lambda action: investment((action,))) == optimum[0]
-    policy = environment.search(3, 80, learning=learning, seed=seed, exploration=1.0)
+    policy = environment.search(3, 80, learning=learning, seed=seed, exploration=1.0, optimistic=optimistic)
     assert environment.run(policy, 3).root == optimum
     assert environment.run(LookAhead(environment, 1, 4, 3), 3).root == (1, 1, 1)
 

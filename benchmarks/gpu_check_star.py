@@ -1,0 +1,38 @@
+"""The default star run in the GPU check: its quality on each back end, new nodes, and a resume on the CPU."""
+
+import tempfile
+from collections.abc import Iterator
+
+import numpy as np
+
+import gpu_embed as ge
+from benchmarks.codes_common import quietly
+from benchmarks.line_runs import SCALES, micro_f1
+from benchmarks.timing import Row, label
+from gpu_embed.data.generate import generate_paper_star
+from gpu_embed.kernels.backend import Backend
+
+_MARGINS = {"tiny": 100.0, "quick": 1.5, "full": 0.5}  # points of Micro-F1 below the CPU
+_EVERY_ACTION = ("spectral", "more:word", "follow:citation", "merge", "propagate:author", "whiten", "labels")
+
+
+def run(size: str, backends: list[Backend]) -> Iterator[Row]:
+    network = generate_paper_star("dblp", SCALES[size] / 2)
+    train, scores = network.labels.split(0.2, 0)[0], []
+    for backend in backends:
+        place = {"device": backend.device.type, "backend": backend.name}
+        with quietly(), tempfile.TemporaryDirectory() as folder:
+            model = ge.Curriculum(replay=_EVERY_ACTION, semi_supervised=True, **place).fit(network, train)
+            new = model.transform(network.take(np.arange(50))).vectors
+            ge.Curriculum(steps=2, time_limit=0, **place).fit(network, train, run=folder)
+            resumed = ge.Curriculum(steps=2, device="cpu").fit(network, train, run=folder).summary
+            planned = ge.Curriculum(steps=2 if size == "tiny" else 6, **place).fit(network, train)
+        scores.append(micro_f1(network, model.embedding.vectors))
+        passed = scores[-1] >= scores[0] - _MARGINS[size] and bool(np.isfinite(new).all())
+        common = {"contender": label(backend), "device": backend.device.type}
+        yield Row("every action, replayed", quality=scores[-1], measure="Micro-F1", passed=passed, **common)
+        yield Row("continued on the CPU", passed=resumed["resumed_from_step"] == 1, **common)
+        score = micro_f1(network, planned.embedding.vectors)
+        yield Row(
+            "default actions, planned", seconds=planned.summary["seconds"], quality=score, measure="Micro-F1", **common
+        )

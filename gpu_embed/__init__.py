@@ -16,6 +16,7 @@ _HOMES = {
     "Labels": "data.labels",
     "SpectralCodes": "codes.spectral",
     "StarNetwork": "data.networks",
+    "compare": "evaluation.compare",
     "doctor": "evaluation.doctor",
     "generate_attributed": "data.generate",
     "generate_star": "data.generate",

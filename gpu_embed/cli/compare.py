@@ -1,0 +1,58 @@
+"""`gpu-embed compare`."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import gpu_embed
+from gpu_embed.cli.app import AsJson, Overwrite, app, print_json, with_options
+from gpu_embed.cli.inputs import READING, Data, LabelsFile, load_star
+from gpu_embed.evaluation.compare_options import QUICK_METHODS, CompareOptions
+from gpu_embed.star.options import StarOptions
+
+_METHODS = (
+    f"A row; repeatable, or joined by commas. Default: {', '.join(QUICK_METHODS)}. The paper's: line, line:TYPE, "
+    "line-weight, node2vec, node2vec-weight, rand, greedy, brute-force, drl-p, drl-l, drl-shuf, drl, or paper for all."
+)
+_VECTORS = "A file of your own vectors or a run, as a further row; repeatable. {seed} in it stands for the seed."
+
+
+class TableFormat(StrEnum):
+    terminal = "terminal"
+    csv = "csv"
+    markdown = "markdown"
+    latex = "latex"
+
+
+@app.command()
+@with_options(options=(CompareOptions, StarOptions), reading=READING)
+def compare(
+    data: Data,
+    options: dict[str, Any],
+    reading: dict[str, Any],
+    labels: LabelsFile = None,
+    method: Annotated[list[str] | None, typer.Option(help=_METHODS, show_default=False)] = None,
+    vectors: Annotated[list[Path] | None, typer.Option(help=_VECTORS)] = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="A folder for the splits and the runs, to continue from.")
+    ] = None,
+    format: Annotated[TableFormat, typer.Option(help="How to print the table.")] = TableFormat.terminal,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Score methods by seeds on one star network, on the same splits."""
+    network = load_star(data, reading, labels)[0]
+    # An edge type's name may hold a comma.
+    names = [name for each in method or () for name in ([each] if each.startswith("line:") else each.split(","))]
+    result = gpu_embed.compare(
+        network, methods=names or None, vectors=vectors or (), folder=output, overwrite=overwrite, **options
+    )
+    if as_json:
+        tables = {"table": result.table, "runs": result.runs}
+        records = {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}
+        print_json({"against": result.against, **records})
+    else:
+        print(result.render(format.value))

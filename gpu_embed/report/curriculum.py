@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from gpu_embed.report.runs import TypeColours, fitted, verb_and_type
 from gpu_embed.report.style import COLOURS, GREY, INK, SMALL, dress, legend, new_plot, plain
 
-_NAMED_STEPS, _LEVEL_STEPS = 40, 9  # the most cells that have room for their verb: upright, and lying
+_NAMED_STEPS, _LEVEL_STEPS = 40, 10  # the most cells that have room for their verb: upright, and lying
 _BEYOND = 2  # steps shown past the curriculum's end, for what the planner turned down
 _DOTS = 3000
 _DARK = {COLOURS[0], COLOURS[2], COLOURS[5]}

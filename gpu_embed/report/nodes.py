@@ -37,7 +37,8 @@ def plot_map(run: Any, labels: Any = None, *, nodes: int = 1000) -> Figure:
     entries: list[tuple[Artist, str]] = []
     for colour, marker, group in looks:
         if (members := groups == group).any():
-            dots = axes.scatter(*points[members].T, s=18, color=colour if labels else COLOURS[0], marker=marker)
+            x, y = points[members].T
+            dots = axes.scatter(x, y, s=18, color=colour if labels else COLOURS[0], marker=marker)
             dots.set(edgecolor=INK, linewidth=0.2, zorder=1 + (group < _OTHER))
             entries.append((dots, plain(names[group])))
     part = f"{len(rows):,} of {len(vectors):,}" if len(rows) < len(vectors) else f"All {len(rows):,}"

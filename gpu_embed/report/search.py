@@ -32,18 +32,17 @@ def plot_search(run: Any, step: int | None = None) -> Figure:
     for path in shown:
         depth, row, bold = len(path) - len(root), rows[path], path == taken
         line: dict[str, Any] = {"color": INK, "lw": 1.8, "zorder": 2} if bold else {"color": PALE, "zorder": 1}
-        turn = depth - (0.6 if depth == 1 else 0.1)
+        turn = depth - (0.5 if depth == 1 else 0.08)
         axes.plot([depth - 1, turn, turn, depth], [rows[path[:-1]], rows[path[:-1]], row, row], **line)
         name, gain = names[path[-1]], tree.nodes[path].score - tree.nodes[path[:-1]].score
         size = 30 + 130 * visits[path] / max(visits.values(), default=1)
         axes.scatter(depth, row, s=size, color=colours.colour(verb_and_type(name)[1]), edgecolors=INK, lw=0.5, zorder=3)
-        text = axes.annotate(f"{plain(name, 22)} {gain:+.2g}", (depth, row), (9, 0), textcoords="offset points")
-        text.set(fontsize=SMALL - 0.5, va="center", fontweight="bold" if bold else "normal", zorder=4)
-        text.set_bbox({"color": "white", "pad": 1})
+        text = axes.annotate(f"{plain(name, 22)} {gain:+.2g}", (depth, row), (8, 2), textcoords="offset points")
+        text.set(fontsize=SMALL - 0.5, va="bottom", fontweight="bold" if bold else "normal")
     part = f"the best {len(shown)} of {len(known)}" if len(shown) < len(known) else f"all {len(known)}"
     dress(axes, "Actions ahead", title=f"Search for step {step}: {part} states and their gains", grid=None)
     deepest = max(map(len, shown)) - len(root)
-    axes.set(xlim=(-0.1, deepest + 0.9), ylim=(max(rows.values()) + 0.8, -0.8), xticks=range(deepest + 1), yticks=[])
+    axes.set(xlim=(-0.1, deepest + 0.9), ylim=(max(rows.values()) + 0.6, -1), xticks=range(deepest + 1), yticks=[])
     axes.spines["left"].set_visible(False)
     axes.set_title("bold: taken; larger: more visits", loc="right", fontsize=SMALL, color="#555555")
     return plot

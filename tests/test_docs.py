@@ -1,0 +1,113 @@
+"""The manual's commands and snippets run, its links resolve, and its reference is complete."""
+
+import importlib.util
+import inspect
+import os
+import re
+import shlex
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+import typer
+
+import gpu_embed as ge
+from gpu_embed.cli.main import app
+from gpu_embed.data.datasets import DATASETS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+COMMANDS = typer.main.get_command(app).commands
+FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# These install, test or time the project itself.
+NOT_RUN = re.compile(r"(\w+=\S+ )*(\S*/)?((make|pip|git|cd|source|pytest|\.) |python3? -m (benchmarks|venv|pip)|make$)")
+SHELL_SYNTAX = re.compile(r"[|<>;&$*`]")
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def shell_lines(block):
+    lines = (line.strip() for line in block.replace("\\\n", " ").splitlines())
+    return [line for line in lines if line and not line.startswith("#") and not NOT_RUN.match(line)]
+
+
+def run_shell(block, cli):
+    """Plain commands of ours run in this process, which saves importing torch for each."""
+    lines = shell_lines(block)
+    for line in ["\n".join(lines)] if re.search(r"<<|^(for|export) ", block, re.MULTILINE) else lines:
+        bare = re.sub(r"""'[^']*'|"[^"]*"| #.*""", "", line)
+        if re.match(r"(\.venv/bin/)?gpu-embed ", line) and not SHELL_SYNTAX.search(bare):
+            result = cli(*shlex.split(line, comments=True)[1:])
+            assert result.status == 0, f"{line}\n{result.err}"
+        else:
+            path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+            subprocess.run(["bash", "-ec", line], env=os.environ | path, check=True)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", text_of(page)), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def flags(command):
+    return {name for each in command.params for name in each.opts if name.startswith("--")}
+
+
+@each_page
+def test_the_blocks_run_in_order(page, cli, tmp_path, monkeypatch, request):
+    blocks = [(language, code) for language, code in FENCE.findall(text_of(page)) if language in ("sh", "python")]
+    if any(re.search(rf"\b({'|'.join(DATASETS)})\b", code) for _, code in blocks):
+        monkeypatch.setenv("GPU_EMBED_DATA", str(request.getfixturevalue("real_data").resolve()))
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "docs"}
+    for language, code in blocks:
+        if language == "sh":
+            run_shell(code, cli)
+        else:
+            exec(compile(code, page.name, "exec"), names)
+
+
+@each_page
+def test_links_and_benchmarks_exist(page):
+    prose = re.sub(r"`[^`\n]*`", "", FENCE.sub("", text_of(page)))
+    for file, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+    for module in re.findall(r"-m (benchmarks\.\w+)", text_of(page)):
+        assert importlib.util.find_spec(module), module
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in text_of(PAGES[0])] == []
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_commands_section_has_its_flags_or_links_to_them(name):
+    sections = {part.split("\n")[0].lower(): part for part in text_of(ROOT / "docs/commands.md").split("\n## ")}
+    linked = [sections[anchor.replace("-", " ")] for anchor in re.findall(r"\]\(#([\w-]+)\)", sections[name])]
+    named = set(re.findall(r"--[a-z][a-z-]*", "\n".join([sections[name], *linked])))
+    assert flags(COMMANDS[name]) - named - {"--json", "--output"} == set()
+
+
+def test_the_command_reference_has_no_flag_that_is_gone():
+    named = set(re.findall(r"`(--[a-z][a-z-]*)", text_of(ROOT / "docs/commands.md")))
+    assert named - {"--help", "--version"} <= set().union(*map(flags, COMMANDS.values()))
+
+
+@pytest.mark.parametrize("name", ge.__all__)
+def test_the_api_page_has_every_public_name(name):
+    page, public = text_of(ROOT / "docs/api.md"), getattr(ge, name)
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", FENCE.sub("", page)))))
+    expected = {name}
+    if inspect.isfunction(public):
+        expected |= set(inspect.signature(public).parameters)
+    elif not issubclass(public, Exception):
+        expected |= {member for member in dir(public) if not member.startswith("_")} - {"options_type"}
+        expected |= {each.name for each in fields(public.options_type)} if hasattr(public, "options_type") else set()
+    assert expected - words == set()

@@ -40,5 +40,5 @@ def _load(folder: RunFolder, **placement: str) -> Model:
     bundle = folder.read_result()
     module, name = _MODELS[kind]
     model = getattr(import_module(module), name)(**bundle.meta["run"]["summary"]["options"] | placement)
-    model._load(bundle)
+    model._load(bundle, folder)
     return model

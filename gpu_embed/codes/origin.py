@@ -3,15 +3,17 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 import gpu_embed
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
+from gpu_embed.results.bundle import Bundle
 from gpu_embed.results.embedding import Embedding
 from gpu_embed.results.folder import MANIFEST
 from gpu_embed.results.model import Model
@@ -23,7 +25,7 @@ class Origin:
     """Where the vectors came from. A run of codes names that run and does not copy it, to stay small."""
 
     fingerprint: str
-    path: str | None = None
+    path: Path | None = None
     model: Model | None = None
     calibration_ids: Ids | None = None
 
@@ -33,6 +35,20 @@ class Origin:
         if vectors.fingerprint != self.fingerprint:
             raise InputError("These vectors come from another model than the one whose vectors were quantised.")
         return as_network(vectors)
+
+    def bundle(self, folder: Path) -> Bundle:
+        """The path is kept relative to the codes' `folder`, so that the two runs can be moved together."""
+        path, ids = self.path, self.calibration_ids
+        if path and path.anchor == folder.anchor:
+            path = Path(os.path.relpath(path, folder))
+        tables = {} if ids is None else {"calibration": pa.table({"id": ids.array})}
+        return Bundle({"fingerprint": self.fingerprint, "path": path and path.as_posix()}, tables=tables)
+
+    @classmethod
+    def restore(cls, saved: Bundle, folder: Path) -> Self:
+        path = saved.meta["path"] and (folder / saved.meta["path"]).resolve()
+        ids = Ids(saved.tables["calibration"]["id"]) if saved.tables else None
+        return cls(saved.meta["fingerprint"], path, calibration_ids=ids)
 
     def _open(self) -> Model:
         if self.model is not None:
@@ -65,7 +81,7 @@ def as_network(source: Any) -> VectorNetwork:
     """From an `Embedding`, a fitted model or a run folder."""
     path = None
     if isinstance(source, str | os.PathLike):
-        path, source = str(Path(source).resolve()), gpu_embed.load(source)
+        path, source = Path(source).resolve(), gpu_embed.load(source)
     model = source if isinstance(source, Model) else None
     calibration_ids = model._as_fitted()._calibration_ids() if model else None
     vectors = model.embedding if model else source

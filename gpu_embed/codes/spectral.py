@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -159,19 +158,12 @@ class SpectralCodes(CodeModel):
         return self._quantiser(Backend("torch", CPU)).encode(vectors, saved), evidence
 
     def _bundle(self) -> Bundle:
-        origin = None
-        if self._origin:
-            ids = self._origin.calibration_ids
-            tables = {} if ids is None else {"calibration": pa.table({"id": ids.array})}
-            origin = Bundle({"fingerprint": self._origin.fingerprint, "path": self._origin.path}, tables=tables)
-        return Bundle.join(codes=super()._bundle(), origin=origin)
+        return Bundle.join(codes=super()._bundle(), origin=self._origin.bundle(self._folder) if self._origin else None)
 
     def _restore(self, bundle: Bundle) -> None:
         super()._restore(bundle.part("codes"))
         if "origin" in bundle.meta and self._origin is None:
-            saved = bundle.part("origin")
-            ids = Ids(saved.tables["calibration"]["id"]) if saved.tables else None
-            self._origin = Origin(**saved.meta, calibration_ids=ids)
+            self._origin = Origin.restore(bundle.part("origin"), self._folder)
 
 
 def _centre_to_unit_length(vectors: Tensor, mean: Tensor) -> Tensor:

@@ -16,8 +16,8 @@ import numpy as np
 from numba.extending import register_jitable
 
 from gpu_embed.kernels import alias, line_simd
+from gpu_embed.kernels.jit import specialised
 from gpu_embed.kernels.line_edges import SWEEP_SAMPLES_PER_CENTER, Job, Shape
-from gpu_embed.kernels.line_jit import specialised
 from gpu_embed.kernels.line_simd import PREFETCH_GROUPS, WIDEST, update_group
 from gpu_embed.kernels.threads import in_parallel, thread_count
 

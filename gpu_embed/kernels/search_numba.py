@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from gpu_embed.kernels import search_simd
-from gpu_embed.kernels.line_jit import specialised
+from gpu_embed.kernels.jit import specialised
 from gpu_embed.kernels.search_simd import any_below, row_cost
 from gpu_embed.kernels.threads import in_parallel, thread_count
 

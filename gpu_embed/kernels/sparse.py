@@ -12,6 +12,7 @@ from torch.nn.functional import embedding_bag
 from gpu_embed.kernels.backend import Backend
 
 Product = Callable[[Tensor, Tensor | None], Tensor]  # (dense, the tensor to add the product to, if any)
+_HOST_PIECE = 1 << 20  # floats of a product that is added on the CPU at a time, so that they stay in the cache
 
 
 class SparseMatrix:
@@ -30,19 +31,13 @@ class SparseMatrix:
         self._product = self._choose_product()
 
     def _choose_product(self) -> Product:
-        if self.backend.name == "numba":
-            from gpu_embed.kernels.sparse_numba import multiply
-
-            return partial(multiply, *self._arrays)
         tensors = [torch.from_numpy(np.require(array, requirements=("C", "W"))) for array in self._arrays]
         values, columns, starts = (tensor.to(self.backend.device) for tensor in tensors)
         if self.backend.name == "pyg":
             from gpu_embed.kernels.sparse_pyg import multiplier
 
             return partial(_add_result, multiplier(values, columns, starts, self.shape))
-        # embedding_bag is faster than torch's CSR product, deterministic on CUDA, and never waits for the host.
-        bags = partial(embedding_bag, offsets=starts, mode="sum", per_sample_weights=values, include_last_offset=True)
-        return partial(_add_result, partial(bags, columns))
+        return partial(_bag_product, values, columns, starts)
 
     @cached_property
     def T(self) -> "SparseMatrix":
@@ -67,3 +62,16 @@ class SparseMatrix:
 def _add_result(multiply: Callable[[Tensor], Tensor], dense: Tensor, add_to: Tensor | None) -> Tensor:
     product = multiply(dense)
     return product if add_to is None else add_to.add_(product)
+
+
+def _bag_product(values: Tensor, columns: Tensor, starts: Tensor, dense: Tensor, add_to: Tensor | None) -> Tensor:
+    """embedding_bag beats torch's CSR product and a Numba loop, sums each row alone, and never waits for the host."""
+    bags = partial(embedding_bag, weight=dense, mode="sum", include_last_offset=True)
+    if add_to is None or dense.device.type != "cpu":
+        return _add_result(lambda _: bags(columns, offsets=starts, per_sample_weights=values), dense, add_to)
+    rows = max(1, _HOST_PIECE // dense.shape[1])
+    for first in range(0, len(add_to), rows):
+        bounds = starts[first : first + rows + 1]
+        own = slice(int(bounds[0]), int(bounds[-1]))
+        add_to[first : first + rows] += bags(columns[own], offsets=bounds - bounds[0], per_sample_weights=values[own])
+    return add_to

@@ -5,6 +5,7 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from dataclasses import fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -44,6 +45,7 @@ class Model(ABC):
     recipe: dict[str, Any] | None = None
     _about: dict[str, Any]  # the run's identity, and the kind of its network
     _unedited: "Model | None" = None
+    _folder: Path  # where it is being saved or loaded, for `_bundle` and `_restore`
 
     def __init__(self, **options: Any) -> None:
         self.options: Any = self.options_type.create(**options)
@@ -221,7 +223,7 @@ class Model(ABC):
             if not folder.finished:
                 return Session(backend, self.options, folder)
             if not overwrite:
-                self._load(folder.read_result())
+                self._load(folder.read_result(), folder)
                 self.summary["resumed_from_step"] = self.summary.get("steps", 0)
                 notice(f"{folder.path} already holds this run, finished. Pass --overwrite to train it again.")
                 return None
@@ -245,6 +247,7 @@ class Model(ABC):
 
     def _write(self, folder: RunFolder) -> None:
         fitted = self._as_fitted()
+        fitted._folder = folder.path.resolve()
         bundle = Bundle.join(
             run=Bundle({"about": self._about, "summary": self.summary, "recipe": self.recipe}),
             embedding=fitted.embedding._bundle(),
@@ -254,8 +257,8 @@ class Model(ABC):
         )
         folder.write_result(bundle, finished=not self.summary["stopped_early"])
 
-    def _load(self, bundle: Bundle) -> None:
-        run = bundle.meta["run"]
+    def _load(self, bundle: Bundle, folder: RunFolder) -> None:
+        run, self._folder = bundle.meta["run"], folder.path.resolve()
         self._about, self.summary, self.recipe = run["about"], run["summary"], run["recipe"]
         self.labels = parts.labels_from(bundle.part("labels")) if "labels" in bundle.meta else None
         self.embedding = parts.vectors_from(bundle.part("embedding"))

@@ -1,6 +1,8 @@
 """The paper's actions: a LINE step on one edge type."""
 
+import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -20,10 +22,17 @@ from gpu_embed.star.snapshots import Snapshots, State
 
 # Samples of a branch between two pulses.
 PIECE = 2**20
+STEP_SIZES = 10  # few, so that branches of different types still train together
 
 
 def derived_seed(*numbers: int) -> int:
     return int(np.random.SeedSequence([len(numbers), *numbers]).generate_state(1, np.uint64)[0] >> 1)
+
+
+def step_sizes(edge_counts: Sequence[int], settings: Settings) -> list[int]:
+    """The samples of a step on each type."""
+    shares = [(count / max(edge_counts)) ** settings.taper for count in edge_counts]
+    return [math.ceil(settings.step_samples * max(1, round(STEP_SIZES * share)) / STEP_SIZES) for share in shares]
 
 
 class LineMoves:
@@ -49,6 +58,9 @@ class LineMoves:
         self.samples = 0
         self._trainer = LineTrainer(backend, matrices, options.dim, negatives=options.negatives)
         self._rows = [len(network.ids), *(matrix.shape[1] for matrix in matrices)]
+        self._sizes = step_sizes([matrix.nnz for matrix in matrices], settings)
+        # The same for every batch, so that a branch's result does not depend on its companions.
+        self._cuts = sorted({*range(0, max(self._sizes), PIECE), *self._sizes})
 
     def allowed(self, path: Path) -> Sequence[int]:
         return range(len(self.names))
@@ -82,13 +94,13 @@ class LineMoves:
         return vectors, fit_projector(self.network, vectors, self.backend)
 
     def advance(self, states: Sequence[State], paths: Sequence[Path]) -> list[State]:
-        for done in range(0, self.settings.step_samples, PIECE):
-            samples = min(PIECE, self.settings.step_samples - done)
+        for done, end in pairwise(self._cuts):
             branches = [
                 Branch(path[-1], state[0], state[1 + path[-1]], derived_seed(self.options.seed, done, *path))
                 for state, path in zip(states, paths, strict=True)
+                if done < self._sizes[path[-1]]
             ]
-            self._trainer.train(branches, samples, self.settings.rate)
-            self.samples += samples * len(branches)
+            self._trainer.train(branches, end - done, self.settings.rate)
+            self.samples += (end - done) * len(branches)
             self.pulse()
         return list(states)

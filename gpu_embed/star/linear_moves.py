@@ -120,7 +120,8 @@ class LinearMoves:
         elif verb in POWERS:
             result = parent.mapped(whitener(parent.vectors, POWERS[verb]))
         elif kind is None:
-            result = parent.merged(self._round(self._line_result, before))
+            key = "line", *self._weights(before)
+            result = parent.merged(self._remember(key, lambda: self._round(self._line_result, before)))
         elif verb == "follow":
             result = parent.mixed(self._propagators[kind].follow(directions(parent.vectors, 0)), SHARE)
         elif verb == "propagate":

@@ -135,7 +135,7 @@ class Curriculum(Model):
 
 def _flagged(ids: Ids, vectors: torch.Tensor) -> Embedding:
     rows = vectors.cpu().numpy()
-    if not (evidence := rows.any(axis=1)).all():
+    if not (evidence := np.asarray(rows.any(axis=1))).all():
         example = ids[int(evidence.argmin())]
         notice(f"{(~evidence).sum():,} nodes, such as {example!r}, have no edge that ties them to the others.")
     return Embedding(ids, rows, evidence=evidence)

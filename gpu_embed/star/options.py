@@ -20,7 +20,7 @@ class StarOptions(TrainingOptions):
     without: tuple[str, ...] = option((), f"Leave a kind of action out of all: {', '.join(ACTION_KINDS)}. Repeatable.")
     preset: str | None = option(None, "Use the paper's constants for the options not given.", choices=("paper",))
     steps: int | None = option(None, "The most steps to take.", low=1, high=10_000)
-    step_samples: int | None = option(None, "Edges that one LINE step samples.", low=1, high=10**11)
+    step_samples: int | None = option(None, "Edges that a LINE step samples. Default: by type.", low=1, high=10**11)
     rate: float | None = option(None, "LINE's learning rate.", low=1e-6, high=1)
     negatives: int = option(5, "Noise nodes for each edge that LINE samples.", low=1, high=32)
     simulations: int | None = option(None, "Simulations before each step.", low=1, high=10_000)

@@ -8,12 +8,14 @@ from gpu_embed.data.networks import StarNetwork
 from gpu_embed.star.options import StarOptions
 
 RANDOM_STEPS = 40
+TAPER = 0.4  # equal steps overfit the small types, and steps in proportion hardly train them
 
 
 @dataclass(frozen=True)
 class Settings:
     steps: int
-    step_samples: int
+    step_samples: int  # of the type with the most edges
+    taper: float  # a smaller type's step shrinks with its share of those edges, to this power
     rate: float
     simulations: int
     branches: int
@@ -29,6 +31,7 @@ def resolve(options: StarOptions, network: StarNetwork, labelled: int, on_gpu: b
     values = _scaled(options, network, labelled) | (_paper(options, network) if options.preset else {})
     given = {each.name: getattr(options, each.name, None) for each in fields(Settings)}
     values |= {name: value for name, value in given.items() if value is not None}
+    values["taper"] = 0.0 if options.preset or options.step_samples else TAPER
     # A GPU needs many branches to be full. On a CPU, small batches let each leaf profit from the earlier ones.
     values.setdefault("branches", min(values["simulations"], 16 if on_gpu else 4))
     # From LINE's small start, the reward is noise until each centre has been sampled about a hundred times.
@@ -38,7 +41,7 @@ def resolve(options: StarOptions, network: StarNetwork, labelled: int, on_gpu: b
 
 def _scaled(options: StarOptions, network: StarNetwork, labelled: int) -> dict[str, Any]:
     centers, types = len(network.ids), len(network.types)
-    samples = min(max(40 * centers, min(300_000, 100 * network.edge_count)), max(10**6, 10 * centers))
+    samples = min(max(60 * centers, min(450_000, 150 * network.edge_count)), max(1_500_000, 15 * centers))
     common = {"step_samples": samples, "rate": 0.025, "exploration": None, "optimistic": True, "keep_best": True}
     if options.line_only or options.policy == "random":
         common["steps"] = RANDOM_STEPS

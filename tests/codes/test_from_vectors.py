@@ -40,6 +40,15 @@ def test_new_star_rows_go_through_the_star_run_and_then_the_quantiser(cli, star,
     assert np.array_equal(codes.transform(floats).vectors, new.vectors)
 
 
+def test_codes_and_their_star_run_can_be_moved_together(star, tmp_path):
+    star.save(tmp_path / "here" / "star")
+    codes = ge.SpectralCodes(dim=16).fit(tmp_path / "here" / "star")
+    codes.save(tmp_path / "here" / "codes")
+    expected = codes.transform(STAR.take(NEW)).vectors
+    (tmp_path / "here").rename(tmp_path / "there")
+    assert np.array_equal(ge.load(tmp_path / "there" / "codes").transform(STAR.take(NEW)).vectors, expected)
+
+
 def test_codes_keep_the_cosines_and_the_evidence_of_plain_vectors():
     values = np.random.default_rng(0).normal(size=(300, 12)).astype(np.float32)
     floats = ge.Embedding(range(300), values, fingerprint="one", evidence=np.arange(300) > 0)

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from gpu_embed.kernels import sparse_numba
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.sparse import SparseMatrix
 
@@ -13,7 +12,6 @@ CPU = torch.device("cpu")
 NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 BACKENDS = [
     Backend("torch", CPU),
-    Backend("numba", CPU),
     pytest.param(Backend("torch", torch.device("cuda")), marks=NEEDS_CUDA),
 ]
 
@@ -24,7 +22,7 @@ def example(rows, columns, width, density):
     return sparse.csr_array(matrix), torch.from_numpy(random.normal(size=(columns, width)).astype(np.float32))
 
 
-@pytest.mark.parametrize("backend", BACKENDS, ids=["torch", "numba", "cuda"])
+@pytest.mark.parametrize("backend", BACKENDS, ids=["torch", "cuda"])
 @given(st.integers(0, 40), st.integers(0, 40), st.sampled_from([1, 7, 64, 100]), st.sampled_from([0, 0.05, 0.5, 1]))
 def test_products_match_scipy(backend, rows, columns, width, density):
     matrix, dense = example(rows, columns, width, density)
@@ -36,16 +34,16 @@ def test_products_match_scipy(backend, rows, columns, width, density):
     np.testing.assert_allclose(product.cpu(), 2 * expected, atol=1e-4)
 
 
-def test_a_rows_bytes_depend_neither_on_the_tasks_nor_on_other_rows(monkeypatch):
+def test_a_rows_bytes_depend_neither_on_the_pieces_nor_on_other_rows(monkeypatch):
     matrix, dense = example(60, 3000, 100, 0.02)
-    whole = SparseMatrix(matrix, BACKENDS[1]) @ dense
-    monkeypatch.setattr(sparse_numba, "_WORK_PER_TASK", 1000)
-    assert torch.equal(SparseMatrix(matrix[5:30], BACKENDS[1]) @ dense, whole[5:30])
+    whole = SparseMatrix(matrix, BACKENDS[0]) @ dense
+    monkeypatch.setattr("gpu_embed.kernels.sparse._HOST_PIECE", 700)
+    assert torch.equal(SparseMatrix(matrix[5:30], BACKENDS[0]).multiply(dense, torch.zeros(25, 100)), whole[5:30])
 
 
 def test_wrong_shapes_are_refused_before_the_kernel_reads_them():
     matrix, dense = example(5, 6, 3, 0.5)
     with pytest.raises(ValueError, match="multiply"):
-        SparseMatrix(matrix, BACKENDS[1]) @ dense[:5]
+        SparseMatrix(matrix, BACKENDS[0]) @ dense[:5]
     with pytest.raises(ValueError, match="add"):
-        SparseMatrix(matrix, BACKENDS[1]).multiply(dense, add_to=torch.zeros(5, 4))
+        SparseMatrix(matrix, BACKENDS[0]).multiply(dense, add_to=torch.zeros(5, 4))

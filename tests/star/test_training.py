@@ -120,6 +120,16 @@ def test_the_paper_preset(planted, split, quick):
     assert (summary["reward_name"], summary["curriculum"][0][:5]) == ("leave-one-out accuracy", "line:")
 
 
+def test_a_smaller_type_takes_smaller_steps_unless_their_size_is_given():
+    network = ge.generate_star(50, types={"large": (40, 600, 0.8), "small": (20, 60, 0.8)})
+
+    def samples(kind, **options):
+        return ge.Curriculum(replay=[f"line:{kind}"], dim=4, **options).fit(network).summary["samples"]
+
+    assert samples("small") == 0.4 * samples("large")  # (1/10)^0.4
+    assert samples("small", step_samples=1234) == samples("large", step_samples=1234) == 1234
+
+
 def test_few_snapshots_give_the_same_bytes(planted, split, quick, actions, monkeypatch):
     roomy = quick(actions=actions, simulations=10).fit(planted, split[0])
     monkeypatch.setattr(memory, "HOST_SNAPSHOTS", 0)

@@ -1,13 +1,16 @@
 """The semi-supervised part of `--actions all`: classes, known or predicted, spread along the edges."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from gpu_embed.star.linear import Linear
 from gpu_embed.star.rewards import ridge_fit, ridge_inputs
 
 SHARPNESS = 8.0
+FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,17 +19,26 @@ class KnownClasses:
     targets: Tensor  # (rows, classes) of 0 and 1
     multi: bool
 
-    def signal(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        """Every centre's classes, centred, as (centres, rank), and the (rank, width) map into the vectors' space.
+    def spread(self, vectors: Tensor, propagate: Callable[[Tensor], Linear]) -> Linear:
+        """What each centre's neighbours say of its class, as (centres, width) in the vectors' space.
 
-        The map is the classifier's inverse, so what is added moves a centre's class scores and nothing else.
+        It is mapped by the classifier's inverse, so adding it moves a centre's class scores and nothing else.
         """
         inputs = ridge_inputs(vectors)
         weights = ridge_fit(inputs[self.rows], self.targets)[0]
-        scores = inputs @ weights
+        axes, values, mixes = torch.linalg.svd(weights[:-1] - (0 if self.multi else weights[:-1].mean(1, True)), False)
+        result = propagate(self._classes(inputs @ weights) @ mixes.T)
+        # A labelled centre hears predictions made without its label, or it would look easier than the others are.
+        folds = torch.arange(len(self.rows), device=vectors.device) % FOLDS
+        for fold in range(FOLDS):
+            others = (folds != fold)[:, None]
+            blind = ridge_fit(inputs[self.rows] * others, self.targets)[0]
+            rows = self.rows[fold::FOLDS]
+            result.vectors[rows] = propagate(self._classes(inputs @ blind) @ mixes.T).vectors[rows]
+        return result.mapped((axes * torch.where(values > 1e-3 * values[0], 1 / values, 0)).T)
+
+    def _classes(self, scores: Tensor) -> Tensor:
+        """(centres, classes), known or else predicted, and centred."""
         classes = scores.clamp_(0, 1) if self.multi else scores.mul_(SHARPNESS).softmax(1)
         classes[self.rows] = self.targets
-        classes -= classes.mean(0)
-        axes, values, mixes = torch.linalg.svd(weights[:-1] - (0 if self.multi else weights[:-1].mean(1, True)), False)
-        inverses = torch.where(values > 1e-3 * values[0], 1 / values, 0)
-        return classes @ mixes.T, (axes * inverses).T
+        return classes.sub_(classes.mean(0))

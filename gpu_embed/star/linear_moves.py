@@ -177,9 +177,8 @@ class LinearMoves:
         count = self._label_count(path)
         if not count or not self.known:
             return state
-        signal, into_space = self.known.signal(state.vectors)
-        spread = self._round(signal, path, echo=1.0, level=False)
-        return state.mixed(spread.mapped(into_space), LABEL_SHARE * count)
+        spread = self.known.spread(state.vectors, lambda classes: self._round(classes, path, echo=1.0, level=False))
+        return state.mixed(spread, LABEL_SHARE * count)
 
     def _remember(self, key: tuple, compute: Callable[[], Any]) -> Any:
         value = self._memo[key] = self._memo.pop(key) if key in self._memo else compute()

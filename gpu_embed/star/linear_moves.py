@@ -25,7 +25,7 @@ REWEIGHING = {"more": 2.0, "less": 0.4}  # factors of a type's weight
 POWERS = {"whiten": 0.15, "sharpen": -0.1}
 SHARE = 0.3  # of the vectors' mean length that `propagate` and `follow` add
 LABEL_SHARE = 0.15  # the same, for each `labels` action
-# The predicted classes come from a classifier that saw every label, so the reward flatters this action without end.
+# The classifier's directions come from every label, so beyond this the reward goes on rising while test scores fall.
 MOST_LABEL_ACTIONS = 2
 ANCHOR = 0.7  # see `with_anchor`
 ANCHORED_FROM = 16  # narrower vectors cannot spare a dimension for it

@@ -48,7 +48,7 @@ def _scaled(options: StarOptions, network: StarNetwork, labelled: int) -> dict[s
     if options.line_only:
         return common | {"simulations": min(2 * types + 2, 32), "penalty": 1e-4, "patience": 8}
     # The start is already good, so an action must gain more than a fraction of one label to be believed.
-    penalty = max(1e-4, 0.2 / labelled) if labelled else 1e-3
+    penalty = max(1e-4, 0.2 / labelled, (5 / labelled) ** 2) if labelled else 1e-3
     return {"steps": 14, "simulations": min(3 * types + 8, 48), "penalty": penalty, "patience": 3} | common
 
 

@@ -93,10 +93,11 @@ class Learner:
         parameters = list(self.network.parameters())
         with torch.enable_grad():
             values = self.network(self.network.encode(actions)[:, :-1], actions) * mask
-        targets = rewards + nn.functional.pad(values.detach()[:, 1:], (0, 1))
-        # The first rewards of a run are far larger than the later ones, so the error is clipped.
-        errors = (targets - values.detach()).clamp(-1, 1) / len(actions)
-        directions = torch.autograd.grad(values, parameters, errors)
+            targets = rewards + nn.functional.pad(values.detach()[:, 1:], (0, 1))
+            # The first rewards of a run are far larger than the later ones, so the error is clipped.
+            errors = (targets - values.detach()).clamp(-1, 1) / len(actions)
+            # A scalar, because passing the errors as `grad_outputs` makes torch import SymPy.
+            directions = torch.autograd.grad((values * errors).sum(), parameters)
         # RMSProp by hand: torch.optim imports the compiler, which takes longer than a small run.
         with torch.no_grad():
             torch._foreach_mul_(self._squares, DECAY)

@@ -34,8 +34,10 @@ class StarEnvironment:
             del states
         if not self.reward:
             return [0.0] * len(paths)
-        # Always the whole proposal at once, so that scores do not depend on how much memory there is.
         with self._timed("reward"):
+            if seen[0].is_cpu:  # one state's temporaries stay in the cache
+                return [self.reward(each[None]).item() for each in seen]
+            # Always the whole proposal at once, so that scores do not depend on how much memory there is.
             return self.reward(torch.stack(seen)).tolist()
 
     def worth_keeping(self, tree: Tree) -> list[Path]:

@@ -50,7 +50,8 @@ def _layout(
     block, tables = row * len(network.ids), [row * matrix.shape[1] for matrix in matrices]
     batch = max(1, min(branches, slots // 3))
     sampling = LineTrainer.bytes_needed(backend, matrices, options.dim, batch)
-    parts = {"runtime": RUNTIME, "reward": 4 * branches * rewarded * row}
+    scored_together = 1 if backend.device.type == "cpu" else branches
+    parts = {"runtime": RUNTIME, "reward": (branches + 3 * scored_together) * rewarded * row}
     if options.line_only:
         # The root and the best state may share nothing. A child has its own centres and one attribute table.
         snapshots, remembered = 2 * (block + sum(tables)) + slots * (block + max(tables)), 0

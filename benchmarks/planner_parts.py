@@ -25,6 +25,7 @@ from gpu_embed.star.training import Training
 _LABEL_SHARE = 13_643 / 107_833  # the paper's training nodes on DBLP
 _GENSIM_PAIRS = 50_000  # the yardstick for one simulation's overhead
 _STEPS = {"tiny": 1, "quick": 3, "full": 4}
+_WHOLE_RUN = {"tiny": 1, "quick": 10, "full": 50}  # steps; the first few also pay for touching the snapshots' memory
 
 
 def run(size: str) -> Iterator[Row]:
@@ -38,12 +39,12 @@ def run(size: str) -> Iterator[Row]:
     yield from absent("a simulation's overhead", "gensim")
 
 
-def _planning(size: str) -> dict:
-    return {"preset": "paper", "steps": _STEPS[size], "patience": _STEPS[size], "step_samples": STEP_SAMPLES[size]}
+def _planning(size: str, steps: int) -> dict:
+    return {"preset": "paper", "steps": steps, "patience": steps, "step_samples": STEP_SAMPLES[size]}
 
 
 def _parts(network: ge.StarNetwork, train: ge.Labels, size: str, peers: list[Contender]) -> Iterator[Row]:
-    options, backend = StarOptions(**_planning(size)), choose_backend()
+    options, backend = StarOptions(**_planning(size, _WHOLE_RUN[size])), choose_backend()
     training = Training(network, train, options, Session(backend, options), None, None)
     training.search()
     environment, tree, device = training.environment, training.tree, backend.device.type
@@ -84,7 +85,8 @@ def _fitting(name: str, network: ge.StarNetwork, labels: ge.Labels | None, **opt
 
 def _batched(network: ge.StarNetwork, train: ge.Labels, size: str) -> list[Row]:
     ways = {"in batches": None, "one at a time": 1}
-    contenders = [_fitting(name, network, train, branches=count, **_planning(size)) for name, count in ways.items()]
+    options = _planning(size, _STEPS[size])
+    contenders = [_fitting(name, network, train, branches=count, **options) for name, count in ways.items()]
     case = f"planned run, {_STEPS[size]} steps of 12 simulations"
     return race(case, contenders, 1, measure="Micro-F1", against="one at a time")
 

@@ -103,7 +103,7 @@ class Inputs:
         wanted = np.flatnonzero((old_rows < 0) | (np.diff(features.indptr) > 0))
         if not len(wanted):
             raise InputError("The data holds no new node: the run has all of its ids, and none comes with features.")
-        known = self.feature_ids.rows(network.feature_ids)
+        known = self.feature_ids.value_rows(network.feature_ids)
         features, unknown = _renumber(features[wanted], known, len(self.feature_ids))
         links, among_new = _renumber(network.adjacency[wanted], old_rows, len(fitted))
         if unknown:

@@ -62,6 +62,17 @@ class Ids:
         found = pc.index_in(Ids(names).array, value_set=self.array)
         return pc.fill_null(found, -1).to_numpy().astype(np.int64)
 
+    def value_rows(self, values: "Ids") -> np.ndarray:
+        """Like `rows`, but 2 and 2.0 match, also after `type=`: a column's other cells decide which one is read."""
+        rows = self.rows(values)
+        if (unknown := rows < 0).any():
+            known, asked = (
+                Ids(pc.replace_substring_regex(ids.array, r"((?:^|=)-?\d+)[.,]0$", r"\1"))
+                for ids in (self, values[unknown])
+            )
+            rows[unknown] = known.rows(asked)
+        return rows
+
     def digest(self) -> bytes:
         """A checksum of the texts and their order."""
         hasher = hashlib.sha256(pc.binary_length(self.array).to_numpy().tobytes())

@@ -56,7 +56,7 @@ class Projector:
 
 
 def _in_old_columns(name: str, new: EdgeType, old: EdgeType) -> sparse.csr_array:
-    columns = old.ids.rows(new.ids)
+    columns = old.ids.value_rows(new.ids)
     if (missing := columns < 0).any():
         notice(f"{name}: {missing.sum():,} of {len(columns):,} values are unknown, such as {new.ids[missing][0]!r}.")
     # An unknown value still takes its share of the row's length, as a value of one centre did in training.

@@ -54,3 +54,18 @@ def test_confidences_on_cora_match_the_accuracy(real_data):
     right = frame["label"] == frame["id"].map(dict(zip(*test.pairs(), strict=True)))
     assert right.mean() > 0.83
     assert frame["confidence"].mean() == pytest.approx(right.mean(), abs=0.04)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("stars", [[1.0, 2.0, 2.5], [1.0, 2.0, 3.0]])
+def test_a_whole_number_is_known_whatever_else_its_column_holds(name, stars, tmp_path):
+    reader, options = MODELS[name]
+    table = films(0, 60).assign(stars=stars * 20)
+    network = getattr(ge, reader)(table, id="film", list="tags", category="stars")
+    model = getattr(ge, name)(dim=16, **options).fit(network)
+    new = films(60, 2).assign(stars=[2.0, 2.5])
+    new[:1].to_csv(tmp_path / "alone.csv", index=False)
+    together = model.transform(new).vectors[0]
+    assert not np.array_equal(together, model.transform(new.assign(stars=7)).vectors[0])
+    for alone in new[:1], tmp_path / "alone.csv":
+        assert np.array_equal(model.transform(alone).vectors[0], together)

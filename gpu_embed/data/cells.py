@@ -1,6 +1,7 @@
 """From the cells of a column to the items that they hold: values, list entries, words and bins."""
 
 import ast
+import re
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from gpu_embed.data.ids import Ids
 from gpu_embed.data.sheet import Sheet, as_text, is_list
 
 WORD_BREAK = r"[^\pL\pN\pM]+"
+# A quoted text or a number, and the white space that alone parts it from the next one, as NumPy writes arrays.
+_ENTRY = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\w.+-]+)(\s+(?=['"\w+-]))?""")
 
 
 class Items(NamedTuple):
@@ -46,15 +49,22 @@ def values(sheet: Sheet, place: int, separator: str = "") -> Items:
 
 
 def _written_lists(texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """The lists of a column that pandas or JSON wrote, such as ['a', 'b']; None for any other column."""
-    if not pc.all(pc.match_substring_regex(texts, r"(?s)^\s*(\[.*\])?\s*$")).as_py():
+    """The lists of a column that pandas or JSON wrote, such as ['a', 'b'] or ['a' 'b']; None for any other column."""
+    if not pc.all(pc.match_substring_regex(texts, r"(?s)^\s*(\[.*\]|\(.*\)|\{.*\}|set\(\))?\s*$")).as_py():
         return None
     try:
-        cells = (ast.literal_eval(text.strip() or "[]") for text in texts.to_pylist())
-        lists = [[str(item) for item in cell if item is not None] for cell in cells]
+        lists = [_written_list(text) for text in texts.to_pylist()]
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None
     return pa.chunked_array([pa.array(lists, pa.list_(pa.string()))])
+
+
+def _written_list(text: str) -> list[str]:
+    # Without commas, Python would join 'a' 'b' into one text.
+    cell = ast.literal_eval(_ENTRY.sub(lambda entry: entry[1] + "," * bool(entry[2]), text.strip()) or "[]")
+    if not isinstance(cell, list | tuple | set):
+        raise TypeError(type(cell))
+    return [str(item) for item in cell if item is not None]
 
 
 def _flatten(lists: pa.ChunkedArray, name: str) -> tuple[np.ndarray, pa.ChunkedArray]:

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -232,3 +233,18 @@ def test_new_nodes_of_edge_lists(write, edges_of):
     assert edges_of(read_like(write("x1 m2\n"), recipe)) == {("m2", "x1", "attribute"): 1}
     new = read_like(write("n1 old1\n"), None, features=write("n1 war\n", "words.txt"), kind="attributed")
     assert (new.ids, new.edge_count, new.feature_ids) == (["n1", "old1"], 1, ["war"])
+
+
+@pytest.mark.parametrize("kind", [list, tuple, set, np.array])
+@pytest.mark.parametrize("entries", [["Ann", "Bo Ra", "O'Neil", 'a "b" c', "d, e\\", "f" * 90], [1, 22, -3]])
+def test_lists_as_pandas_writes_them(kind, entries, tmp_path):
+    pd.DataFrame({"id": [*"abc"], "cast": [kind(entries), kind(entries[:1]), kind([])]}).to_csv(tmp_path / "t.csv")
+    cast = ge.read_star(tmp_path / "t.csv", id="id", list="cast").types["cast"]
+    assert set(cast.ids) == set(map(str, entries))
+    assert cast.matrix.sum(axis=1).tolist() == [len(entries), 1, 0]
+
+
+@pytest.mark.parametrize("cell", ["(no genres listed)", "(1995)", "('ab')", "[Live at Wembley]", "{'a': 1}"])
+def test_brackets_alone_make_no_list(cell):
+    table = pd.DataFrame({"id": ["a", "b"], "cast": cell})
+    assert ge.read_star(table, id="id", list="cast").types["cast"].ids == [cell]

@@ -76,7 +76,11 @@ def _seen_in_training(model: Model | None, labels: Labels) -> Ids:
         return Ids([])
     seen = labels.ids[model.labels.ids.rows(labels.ids) >= 0]
     if len(seen) == len(labels):
-        warn("The run was trained with all of these labels, so the scores may be too high. Use star --holdout.")
+        if held := model.summary.get("holdout"):
+            fair = f"On the {held['labels']:,} held-out ones, Micro-F1 is {held['scores']['this run']['micro']:.1f}."
+            warn(f"The run was trained with most of these labels, so the scores may be too high. {fair}")
+        else:
+            warn("The run was trained with all of these labels, so the scores may be too high. Use star --holdout.")
         return Ids([])
     if len(seen):
         notice(f"Left {len(seen):,} nodes out of the tests, because the run was trained with their labels.")

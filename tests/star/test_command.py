@@ -36,6 +36,8 @@ def test_the_holdout_is_never_seen_and_stands_beside_the_baselines(cli, files, s
     assert min(scores["this run"], scores["TF-IDF + SVD"]) > 70 > scores["majority class"]
     loaded = ge.load(tmp_path / "run")
     assert (loaded.summary["holdout"], len(loaded.labels)) == (summary["holdout"], len(split[0]))
+    warning = cli("evaluate", tmp_path / "run", "--repeats", 1).err
+    assert f"held-out ones, Micro-F1 is {scores['this run']:.1f}." in warning
     refused = cli("star", files[0], "--holdout", "-o", tmp_path / "other")
     assert (refused.status, "--labels" in refused.err) == (2, True)
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from gpu_embed.codes.blocks import row_blocks
+from gpu_embed.codes.blocks import CPU, row_blocks
 from gpu_embed.codes.hops import HopOperator
 from gpu_embed.codes.options import LQANROptions
 from gpu_embed.codes.rounds import State
@@ -63,12 +63,13 @@ class Solver:
     def start(self) -> State:
         """Q = round(uniform(-1, 1)) and equal weights, as the authors began."""
         generator, device = torch.Generator().manual_seed(self.options.seed), self.operator.backend.device
-        codes = torch.empty(self.operator.nodes, self.options.dim, dtype=torch.int8)
+        codes = torch.empty(self.operator.nodes, self.options.dim, dtype=torch.int8, device=CPU)
         if self.options.rho is None and len(codes) < _FEW_NODES * self.options.dim:
             codes = self._projected_hops(generator)
         else:
             for rows in row_blocks(*codes.shape):
-                codes[rows] = torch.empty(codes[rows].shape).uniform_(-1, 1, generator=generator).round_()
+                block = torch.empty_like(codes[rows], dtype=torch.float32)
+                codes[rows] = block.uniform_(-1, 1, generator=generator).round_()
         hops = len(self.options.hop_range)
         weights = torch.full((hops,), 1 / hops, dtype=torch.float64, device=device)
         return self._sums(codes.to(device)) | {"weights": weights, "history": weights.new_empty(0, 2)}
@@ -76,7 +77,7 @@ class Solver:
     def _projected_hops(self, generator: torch.Generator) -> Tensor:
         """A start for few nodes. There, random codes already span much of every P_k, and the fit would keep them."""
         hops, dim = self.options.hop_range, self.options.dim
-        random = torch.randn(self.operator.columns, dim, generator=generator).to(self.operator.backend.device)
+        random = self.operator.random_right(dim, generator)
         rows = sum(self.operator.powers(random, hops), random.new_zeros(()))
         return project(normalize(rows - rows.mean(dim=0)) * dim**0.5, LEVELS[self.options.levels]).to(torch.int8)
 
@@ -131,10 +132,11 @@ class Solver:
         """Ω (f, probes), which is the identity where that is no wider, and each ||P_k Ω||²."""
         columns, generator = self.operator.columns, torch.Generator().manual_seed(self.options.seed + 1)
         if columns <= PROBES:
-            probes = torch.eye(columns)
+            probes = torch.eye(columns, device=CPU)
         else:
-            probes = (2.0 * torch.randint(2, (columns, PROBES), generator=generator) - 1) / PROBES**0.5
-        probes = probes.to(self.operator.backend.device)
+            bits = torch.randint(2, (columns, PROBES), generator=generator, device=CPU)
+            probes = (2 * bits.float() - 1) / PROBES**0.5
+        probes = probes.to(self.operator.backend.device, torch.float32)
         walk = self.operator.powers(probes, self.options.hop_range)
         return probes, torch.stack([torch.linalg.vector_norm(rows, dim=1).double().square().sum() for rows in walk])
 

@@ -28,13 +28,18 @@ class HopOperator:
         else:
             self._attributes = SparseMatrix(attributes, backend)
 
+    def random_right(self, width: int, generator: torch.Generator) -> Tensor:
+        """(f, width), normal. It is drawn on the host, so that every device starts alike."""
+        drawn = torch.randn(self.columns, width, generator=generator, dtype=torch.float32, device="cpu")
+        return drawn.to(self.backend.device)
+
     def powers(self, right: Tensor, hops: range) -> Iterator[Tensor]:
         """P_k @ right, (n, w), for each k."""
         return self._walk(self._shift, self._attributes @ right, hops)
 
     def overlaps(self, left: Tensor, hops: range) -> Tensor:
         """P_kᵀ @ left for each k, (hops, f, w), from one walk."""
-        result = torch.empty(len(hops), self.columns, left.shape[1], device=self.backend.device)
+        result = left.new_empty(len(hops), self.columns, left.shape[1], dtype=torch.float32)
         for index, walked in enumerate(self._walk(self._shift.T, left.float(), hops)):
             result[index] = self._attributes.T @ walked
         return result

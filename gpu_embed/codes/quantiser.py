@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from gpu_embed.codes.blocks import row_blocks
+from gpu_embed.codes.blocks import CPU, row_blocks
 from gpu_embed.codes.rounds import State
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.rounding import descend, project
@@ -24,9 +24,9 @@ class Quantiser:
 
     def start(self, rank: int, dim: int, generator: torch.Generator) -> State:
         """The sums of imagined codes of a typical size, which stand for a random rotation."""
-        rotation = _polar(torch.randn(rank, dim, generator=generator, dtype=torch.float64))
+        rotation = _polar(torch.randn(rank, dim, generator=generator, dtype=torch.float64, device=CPU))
         size = (dim * self.levels[-1]) ** 0.5
-        sums = {"cross": rotation / (size * rank), "gram": torch.eye(dim, dtype=torch.float64) / dim}
+        sums = {"cross": rotation / (size * rank), "gram": torch.eye(dim, dtype=torch.float64, device=CPU) / dim}
         return {name: tensor.to(self.backend.device) for name, tensor in sums.items()}
 
     def rotate(self, vectors: Tensor, state: State) -> State:

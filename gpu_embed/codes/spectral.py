@@ -122,7 +122,7 @@ class SpectralCodes(CodeModel):
 
         def start(_: State) -> State:
             generator = torch.Generator().manual_seed(self.options.seed)
-            image = torch.randn(operator.columns, width, generator=generator).to(operator.backend.device)
+            image = operator.random_right(width, generator)
             return quantiser.start(rank, self.options.dim, generator) | {"image": image}
 
         def power_pass(state: State) -> State:

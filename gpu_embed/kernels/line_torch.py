@@ -32,8 +32,8 @@ def draw_groups(job: Job, shape: Shape, first: int, last: int) -> tuple[torch.Te
 
 def _pairings(shape: Shape) -> torch.Tensor:
     """(2, rows, rows): which rows of a group are linked, and which meet in Eq. 3 at all."""
-    pairings = torch.zeros(2, shape.rows, shape.rows)
-    pairings[:, : shape.shared, shape.shared : 2 * shape.shared] = torch.eye(shape.shared)
+    pairings = torch.zeros(2, shape.rows, shape.rows, device="cpu")
+    pairings[:, : shape.shared, shape.shared : 2 * shape.shared] = torch.eye(shape.shared, device="cpu")
     pairings[1, : shape.shared, 2 * shape.shared :] = 1
     return pairings + pairings.mT
 

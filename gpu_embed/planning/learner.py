@@ -20,11 +20,11 @@ class QNetwork(nn.Module):
 
     def __init__(self, actions: int) -> None:
         super().__init__()
-        self.taken = nn.Embedding(actions + 1, WIDTH)  # the last row starts every sequence
-        self.lstm = nn.LSTM(WIDTH, WIDTH, batch_first=True)
-        self.next = nn.Embedding(actions, WIDTH)
-        self.hidden = nn.Linear(2 * WIDTH, WIDTH)
-        self.output = nn.Linear(WIDTH, 1)
+        self.taken = nn.Embedding(actions + 1, WIDTH, dtype=torch.float32)  # the last row starts every sequence
+        self.lstm = nn.LSTM(WIDTH, WIDTH, batch_first=True, dtype=torch.float32)
+        self.next = nn.Embedding(actions, WIDTH, dtype=torch.float32)
+        self.hidden = nn.Linear(2 * WIDTH, WIDTH, dtype=torch.float32)
+        self.output = nn.Linear(WIDTH, 1, dtype=torch.float32)
         for parameter in self.output.parameters():  # no experience, no opinion
             nn.init.zeros_(parameter)
 
@@ -43,9 +43,9 @@ class Learner:
     """Q_l. It learns in units of the median reward, since the size of RMSProp's steps ignores the targets' size."""
 
     def __init__(self, actions: int, device: torch.device, seed: int) -> None:
-        with torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=[]), torch.device("cpu"):
             torch.default_generator.manual_seed(seed)
-            self.network = QNetwork(actions).float().to(device)
+            self.network = QNetwork(actions).to(device)
         self.actions, self.device, self.seed = actions, device, seed
         self.unit = 1.0
         self._squares = [torch.zeros_like(parameter) for parameter in self.network.parameters()]
@@ -81,7 +81,8 @@ class Learner:
     def tensors(self) -> dict[str, Tensor]:
         """The weights and the optimiser's state."""
         squares = {f"squares.{index}": square for index, square in enumerate(self._squares)}
-        return {**self.network.state_dict(), **squares, "unit": torch.tensor(self.unit, dtype=torch.float64)}
+        unit = torch.tensor(self.unit, dtype=torch.float64, device="cpu")
+        return {**self.network.state_dict(), **squares, "unit": unit}
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
         for name, tensor in self.tensors().items():

@@ -4,11 +4,14 @@ import copy
 import hashlib
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+import torch
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
@@ -111,7 +114,8 @@ class Model(ABC):
         """Vectors or codes for nodes that the run never saw, read like its own data. The model does not change."""
         fitted = self._as_fitted()
         network = fitted._read_new(source, features, **reading)
-        new = fitted._transform(network)
+        with _full_precision():
+            new = fitted._transform(network)
         new.fingerprint = self.embedding.fingerprint
         new.titles = network.titles and network.titles[network.ids.rows(new.ids)]
         return new
@@ -235,7 +239,8 @@ class Model(ABC):
 
     def _train(self, network: Any, session: Session) -> None:
         notice(f"{'Continuing' if session.resumed else 'Training'} with {session.backend}.")
-        self._fit(network, self.labels, session)
+        with _full_precision():
+            self._fit(network, self.labels, session)
         made_of = to_json([self._about["identity"], self.embedding._digest()])
         self.embedding.fingerprint = hashlib.sha256(made_of.encode()).hexdigest()[:16]
         self.embedding.titles = network.titles
@@ -266,6 +271,13 @@ class Model(ABC):
         if "edited" in bundle.meta:
             self._unedited = copy.copy(self)
             self.embedding = parts.vectors_from(bundle.part("edited"))
+
+
+@contextmanager
+def _full_precision() -> Iterator[None]:
+    """Under a caller's autocast, half-precision tables would reach kernels that take only float32."""
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+        yield
 
 
 def _read_labels(source: Any) -> Labels:

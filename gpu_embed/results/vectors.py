@@ -33,6 +33,8 @@ def _backend(device: str, backend: str) -> Backend:
 
 
 def as_matrix(values: Any, what: str, one_row: bool = False) -> np.ndarray:
+    if isinstance(values, torch.Tensor) and values.dtype == torch.bfloat16:  # NumPy has no such type
+        values = values.float()
     try:
         matrix = values.detach().cpu().numpy() if isinstance(values, torch.Tensor) else np.asarray(values)
     except ValueError:

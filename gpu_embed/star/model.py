@@ -91,7 +91,7 @@ class Curriculum(Model):
     @cached_property
     def _attribute_vectors(self) -> dict[str, Embedding]:
         """An attribute node lies at the mean of its centres' directions."""
-        units = torch.nn.functional.normalize(torch.tensor(self.embedding.vectors)).numpy()
+        units = torch.nn.functional.normalize(torch.from_numpy(self.embedding.vectors)).numpy()
         vectors = {}
         for name, edges in self._types.items():
             links = edges.matrix.astype(bool).astype(np.float32).T

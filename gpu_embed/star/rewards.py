@@ -128,7 +128,7 @@ class CustomReward:
         scores = [float(self.function(branch)) for branch in vectors]
         if not all(map(math.isfinite, scores)):
             raise InputError(f"The reward {self.name} must return a finite number, not {scores}.")
-        return torch.tensor(scores, dtype=torch.float64)
+        return torch.tensor(scores, dtype=torch.float64, device="cpu")
 
 
 def function_name(function: UserReward) -> str:

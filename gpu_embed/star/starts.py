@@ -22,7 +22,8 @@ LINE_LENGTH = 1.5  # about where LINE's own vectors settle
 
 def random_directions(centers: int, width: int, seed: int, device: torch.device) -> Tensor:
     # Drawn on the host, so that every device starts alike.
-    noise = torch.randn(centers, width, dtype=torch.float32, generator=torch.Generator().manual_seed(seed))
+    generator = torch.Generator().manual_seed(seed)
+    noise = torch.randn(centers, width, dtype=torch.float32, generator=generator, device="cpu")
     return directions(noise.to(device), 0)
 
 

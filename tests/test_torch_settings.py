@@ -19,6 +19,7 @@ def doubles():
 
 
 SETTINGS = {"device": lambda: torch.device("meta"), "dtype": doubles, "autocast": lambda: torch.autocast("cpu")}
+SETTINGS |= {"inference": torch.inference_mode, "no_grad": torch.no_grad}
 MODELS = {
     "star": ("Curriculum", {"steps": 3, "simulations": 4}),
     "line": ("Curriculum", {"steps": 2, "actions": "line", "backend": "torch", "step_samples": 500}),

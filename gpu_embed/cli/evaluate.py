@@ -17,7 +17,7 @@ from gpu_embed.options import flag
 @app.command()
 @with_options(scoring=(ClassOptions, LinkOptions), options=(SpectralOptions, LQANROptions), reading=READING)
 def evaluate(
-    source: Annotated[str, typer.Argument(help="A run, an .npz of vectors, or a network to fit codes to.")],
+    source: Annotated[str, typer.Argument(help="A run, exported vectors, or a network to fit codes to.")],
     scoring: dict[str, Any],
     options: dict[str, Any],
     reading: dict[str, Any],
@@ -35,12 +35,13 @@ def evaluate(
     from gpu_embed.codes.origin import is_run
     from gpu_embed.evaluation import classes
     from gpu_embed.evaluation.links import evaluate_links
+    from gpu_embed.evaluation.vector_files import is_vector_file
 
     if links and (ratio or labels or "protocol" in scoring):
         raise InputError("--labels, --ratio and --protocol are for classes, and do not go with --links.")
     if "split" in scoring and not links:
         raise InputError("--split says how edges are hidden, and needs --links.")
-    if is_run(source) or classes.is_vector_file(source):
+    if is_run(source) or is_vector_file(source):
         given = {"links": links, "features": features, "method": method != Method.spectral}
         if unusable := [*(name for name in given if given[name]), *options, *reading]:
             raise InputError(f"{Path(source).name} is fitted already. {flag(unusable[0])} needs the network itself.")

@@ -30,12 +30,12 @@ def spare_inputs(output: Path | None, *inputs: str | Path | None) -> None:
 
 
 def id_list(given: list[str] | None, file: Path | None) -> list[str]:
-    """The ids of the command line, then those of a file with one on each line."""
+    """The ids of the command line, then those of a file with one on each line. Trimmed, as the readers' ids are."""
     try:
         lines = file.read_text(encoding="utf-8-sig").split("\n") if file else []
     except UnicodeDecodeError:
         raise InputError(f"{file} is not UTF-8 text with one id on each line.") from None
-    return [*(given or []), *filter(None, lines)]
+    return [*map(str.strip, given or []), *filter(None, map(str.strip, lines))]
 
 
 def deliver(frame: "pd.DataFrame", output: Path | None, as_json: bool) -> None:

@@ -15,7 +15,7 @@ from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.results.bundle import Bundle
 from gpu_embed.results.embedding import Embedding
-from gpu_embed.results.folder import MANIFEST
+from gpu_embed.results.files import MANIFEST
 from gpu_embed.results.model import Model
 from gpu_embed.results.vectors import Vectors
 

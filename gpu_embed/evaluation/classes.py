@@ -1,7 +1,6 @@
 """Node classification over several shares of the labels."""
 
 import os
-import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,8 +15,8 @@ from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.evaluation.options import RATIOS, ClassOptions
 from gpu_embed.evaluation.scores import Protocol, classify, majority
+from gpu_embed.evaluation.vector_files import read_vectors
 from gpu_embed.loading import load
-from gpu_embed.results.embedding import Embedding
 from gpu_embed.results.levels import LEVELS
 from gpu_embed.results.model import Model
 from gpu_embed.results.vectors import Vectors
@@ -26,12 +25,12 @@ from gpu_embed.results.vectors import Vectors
 def evaluate(source: Any, labels: Any = None, *, ratios: Sequence[float] = RATIOS, **options: Any) -> pd.DataFrame:
     """Micro- and Macro-F1 in percent at each training ratio, with their standard deviations and the majority class's.
 
-    `source` is a fitted model, its folder, an `Embedding`, `Codes`, or an .npz file of `ids` and `vectors`.
+    `source` is a fitted model, its folder, an `Embedding`, `Codes`, or a file of ids and vectors.
     `labels` defaults to the run's own. The options are `repeats` and `protocol`.
     """
     chosen = ClassOptions.create(**options)
     if isinstance(source, str | os.PathLike):
-        source = _read_npz(source) if Path(source).is_file() else load(source)
+        source = read_vectors(Path(source)) if Path(source).is_file() else load(source)
     model = source if isinstance(source, Model) else None
     vectors: Vectors = model.embedding if model else source
     labels = (model.labels if model else None) if labels is None else read_labels(labels)
@@ -51,23 +50,6 @@ def evaluate(source: Any, labels: Any = None, *, ratios: Sequence[float] = RATIO
         baseline = np.mean([majority(*split).micro for split in splits])
         results.append((ratio, micro, micro_std, macro, macro_std, baseline))
     return pd.DataFrame(results, columns=["ratio", "micro_f1", "micro_std", "macro_f1", "macro_std", "majority"])
-
-
-def is_vector_file(path: str | os.PathLike) -> bool:
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return {"ids.npy", "vectors.npy"} <= set(archive.namelist())
-
-
-def _read_npz(path: str | os.PathLike) -> Embedding:
-    try:
-        if not is_vector_file(path):
-            raise ValueError("it is not an .npz file with `ids` and `vectors`")
-        with np.load(path, allow_pickle=False) as stored:
-            return Embedding(stored["ids"].astype(str), stored["vectors"])
-    except (ValueError, zipfile.BadZipFile) as error:
-        raise InputError(f"Cannot read vectors from {path}: {error}") from None
 
 
 def _seen_in_training(model: Model | None, labels: Labels) -> Ids:

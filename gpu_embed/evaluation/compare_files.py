@@ -6,14 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from gpu_embed.data.features import read_features
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
-from gpu_embed.data.options import ReadOptions
 from gpu_embed.errors import InputError, warn
-from gpu_embed.evaluation.classes import _read_npz
+from gpu_embed.evaluation.vector_files import read_vectors
 from gpu_embed.loading import load
 from gpu_embed.results.embedding import Embedding
 from gpu_embed.results.model import Model
@@ -54,9 +51,4 @@ def _read(path: Path) -> Model | Embedding:
         return load(path)
     if not path.exists():
         raise InputError(f"There is no file {path}.")
-    if path.suffix.lower() == ".npz":
-        return _read_npz(path)
-    table = read_features(path, ReadOptions())
-    if table.by_position or not len(table.names):
-        raise InputError(f"{path} must have a column of ids and then a column for each dimension.")
-    return Embedding(table.ids, table.values.toarray() if sparse.issparse(table.values) else table.values)
+    return read_vectors(path)

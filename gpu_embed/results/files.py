@@ -1,12 +1,17 @@
 """Writes that leave the old file or the new one, and never a part of either."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gpu_embed.errors import InputError
+
+# What a run folder holds.
+MANIFEST = "gpu-embed-run.json"
+OWN_FILE = re.compile(r"(result|checkpoint)-[0-9a-f]{16}\.(json|safetensors|parquet)")
 
 
 def move_into_place(written: Path, path: Path) -> None:
@@ -28,9 +33,11 @@ def replacing(path: str | os.PathLike) -> Iterator[Path]:
     target = Path(path).expanduser()
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is a folder or a device. Name a file to write.")
+    real = target.resolve()  # write through a link, not over it
+    if real.name == MANIFEST or OWN_FILE.fullmatch(real.name):
+        raise InputError(f"{real.name} is the name of one of a run's own files. Choose another for the output.")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        real = target.resolve()  # write through a link, not over it
         with tempfile.TemporaryDirectory(prefix=".gpu-embed-", dir=real.parent) as scratch:
             yield Path(scratch, target.name)
             move_into_place(Path(scratch, target.name), real)

@@ -18,11 +18,10 @@ from safetensors import SafetensorError
 from gpu_embed.errors import InputError, notice
 from gpu_embed.options import flag
 from gpu_embed.results.bundle import Bundle
-from gpu_embed.results.files import move_into_place
-from gpu_embed.results.store import OWN_FILE, DamagedError, Listing, files_of, read_bundle, to_json, write_bundle
+from gpu_embed.results.files import MANIFEST, OWN_FILE, move_into_place
+from gpu_embed.results.store import DamagedError, Listing, files_of, read_bundle, to_json, write_bundle
 
 FORMAT_VERSION = 1
-MANIFEST = "gpu-embed-run.json"
 _LOCK = ".gpu-embed.lock"
 _SCRATCH = ".gpu-embed-partial"
 _REMEDY = "Choose another folder, or pass --overwrite to replace it."

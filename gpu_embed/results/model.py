@@ -114,7 +114,7 @@ class Model(ABC):
         """Vectors or codes for nodes that the run never saw, read like its own data. The model does not change."""
         fitted = self._as_fitted()
         network = fitted._read_new(source, features, **reading)
-        with _full_precision():
+        with _plain_torch():
             new = fitted._transform(network)
         new.fingerprint = self.embedding.fingerprint
         new.titles = network.titles and network.titles[network.ids.rows(new.ids)]
@@ -225,6 +225,8 @@ class Model(ABC):
         """The session that continues the folder's run, or None after loading a finished one."""
         try:
             if not folder.finished:
+                if folder.manifest["result"]:
+                    notice("Continuing replaces the result so far, and any nodes added to it or removed from it.")
                 return Session(backend, self.options, folder)
             if not overwrite:
                 self._load(folder.read_result(), folder)
@@ -239,7 +241,7 @@ class Model(ABC):
 
     def _train(self, network: Any, session: Session) -> None:
         notice(f"{'Continuing' if session.resumed else 'Training'} with {session.backend}.")
-        with _full_precision():
+        with _plain_torch():
             self._fit(network, self.labels, session)
         made_of = to_json([self._about["identity"], self.embedding._digest()])
         self.embedding.fingerprint = hashlib.sha256(made_of.encode()).hexdigest()[:16]
@@ -274,9 +276,9 @@ class Model(ABC):
 
 
 @contextmanager
-def _full_precision() -> Iterator[None]:
-    """Under a caller's autocast, half-precision tables would reach kernels that take only float32."""
-    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+def _plain_torch() -> Iterator[None]:
+    """Whatever the caller's modes: the kernels take only float32, and the Q-learner needs gradients."""
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False), torch.inference_mode(False):
         yield
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,6 @@ from safetensors.torch import load_file, save_file
 from gpu_embed.errors import InputError
 from gpu_embed.results.bundle import Bundle
 from gpu_embed.results.files import move_into_place
-
-OWN_FILE = re.compile(r"(result|checkpoint)-[0-9a-f]{16}\.(json|safetensors|parquet)")
 
 # {"meta": file, "tensors": file, "tables": {name: file}}, where a file is {"name", "bytes", "sha256"}.
 Listing = dict[str, Any]

@@ -11,7 +11,7 @@ from scipy import sparse
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType, StarNetwork
-from gpu_embed.errors import InputError, notice
+from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.planning.tree import Tree
 from gpu_embed.results.bundle import Bundle
@@ -73,6 +73,8 @@ class Curriculum(Model):
         outcome = training.run()
         if not outcome.vectors.isfinite().all():
             raise InputError("Training diverged. Lower --rate.")
+        if not outcome.vectors.any():
+            warn("Every vector is zero. Either all centres share the same edges, or --dim is too low.")
         self.embedding, self.summary = _flagged(network.ids, outcome.vectors), outcome.summary
         self.tree, self._types, self._shaping = training.tree, network.types, training.supervision.shaping
         self._projector = Projector.from_bundle(_on_host(outcome.projector.bundle()))

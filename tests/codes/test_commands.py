@@ -24,11 +24,13 @@ def test_a_run_its_export_and_the_network_itself_score_alike(cli, data, tmp_path
     options = ["--method", "lqanr", "--hops", "0..2", "--dim", 24, "--levels", 5]
     summary = json.loads(cli("codes", *data, *options, "-o", tmp_path / "run", "--json").out)
     assert (summary["kind"], summary["hops"], summary["resumed_from_step"]) == ("lqanr", [0, 1, 2], 0)
-    ge.load(tmp_path / "run").embedding.export(tmp_path / "codes.npz")
+    exports = [tmp_path / "codes.npz", tmp_path / "codes.parquet"]
+    for file in exports:
+        ge.load(tmp_path / "run").embedding.export(file)
     scoring = ["--ratio", 0.2, "--ratio", 0.5, "--repeats", 3, "--json"]
-    sources = [tmp_path / "run"], [tmp_path / "codes.npz", *data[3:]], [*data, *options]
-    run, export, network = (json.loads(cli("evaluate", *source, *scoring).out) for source in sources)
-    assert run == export == network
+    sources = [tmp_path / "run"], *([file, *data[3:]] for file in exports), [*data, *options]
+    run, npz, parquet, network = (json.loads(cli("evaluate", *source, *scoring).out) for source in sources)
+    assert run == npz == parquet == network
     assert [row["ratio"] for row in run] == [0.2, 0.5]
     assert run[1]["micro_f1"] > 75 > 30 > run[1]["majority"]
     assert run[1]["micro_std"] > 0

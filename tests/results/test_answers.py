@@ -134,3 +134,17 @@ def test_a_model_shows_its_state(films):
     assert "6 nodes, 8 dimensions" in repr(model)
     assert "&lt;script&gt;" in model._repr_html_()
     assert "<script>" not in model._repr_html_()
+
+
+def test_spaces_around_an_id_are_trimmed_as_they_were_in_reading(saved, cli, tmp_path):
+    (tmp_path / "ids.txt").write_text("amelie \n \n")
+    padded = cli("similar", saved, " alien", "--ids", tmp_path / "ids.txt")
+    assert (padded.status, padded.out) == (0, cli("similar", saved, "alien", "amelie").out)
+
+
+def test_no_output_replaces_a_runs_own_files(saved):
+    model = ge.load(saved)
+    for file in [*saved.glob("result-*"), saved / "gpu-embed-run.json"]:
+        with pytest.raises(ge.InputError, match="run's own files"):
+            model.embedding.export(file, "csv")
+    assert np.array_equal(ge.load(saved).embedding.vectors, model.embedding.vectors)

@@ -15,7 +15,7 @@ import gpu_embed as ge
 from gpu_embed.data.ids import Ids
 from gpu_embed.results import store
 from gpu_embed.results.bundle import Bundle
-from gpu_embed.results.folder import MANIFEST
+from gpu_embed.results.files import MANIFEST
 from tests.results.toy import FILMS, Toy, star
 
 

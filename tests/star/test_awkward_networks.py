@@ -98,3 +98,9 @@ def test_mistakes_are_named(quick, options, message):
 def test_a_network_in_which_nothing_is_shared_is_refused(quick):
     with pytest.raises(ge.InputError, match="share an attribute"):
         quick().fit(network([("a", "x", "t", 1), ("b", "y", "t", 1)]))
+
+
+def test_centres_that_are_all_alike_get_a_warning(quick):
+    alike = ge.read_star(pd.DataFrame({"center": ["a", "b", "c"], "attribute": "x"}))
+    with pytest.warns(ge.QualityWarning, match="all centres share the same edges"):
+        quick().fit(alike)

@@ -1,0 +1,54 @@
+"""Files of ids and vectors to score: our own exports, and other tools' tables."""
+
+import os
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from scipy import sparse
+
+from gpu_embed.data.features import read_features
+from gpu_embed.data.options import ReadOptions
+from gpu_embed.errors import InputError
+from gpu_embed.results.embedding import Embedding
+
+
+def is_vector_file(path: str | os.PathLike) -> bool:
+    """Whether it is an .npz or Parquet file as `export` writes them, which no network can be taken for."""
+    return _is_npz(path) or _is_parquet(path)
+
+
+def read_vectors(path: Path) -> Embedding:
+    try:
+        if _is_npz(path):
+            with np.load(path, allow_pickle=False) as stored:
+                return Embedding(stored["ids"].astype(str), stored["vectors"])
+        if _is_parquet(path):
+            stored = pq.read_table(path)
+            return Embedding(stored["id"], pc.list_flatten(stored["vector"]).to_numpy().reshape(len(stored), -1))
+        if path.suffix.lower() == ".npz":
+            raise ValueError("it is not an .npz file with `ids` and `vectors`")
+    except (ValueError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot read vectors from {path}: {error}") from None
+    table = read_features(path, ReadOptions())
+    if table.by_position or not len(table.names):
+        raise InputError(f"{path} must have a column of ids and then a column for each dimension.")
+    return Embedding(table.ids, table.values.toarray() if sparse.issparse(table.values) else table.values)
+
+
+def _is_npz(path: str | os.PathLike) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return {"ids.npy", "vectors.npy"} <= set(archive.namelist())
+
+
+def _is_parquet(path: str | os.PathLike) -> bool:
+    try:
+        schema = pq.read_schema(Path(path).absolute())
+    except (OSError, pa.ArrowInvalid):
+        return False
+    return {"id", "vector"} <= set(schema.names) and pa.types.is_fixed_size_list(schema.field("vector").type)

@@ -14,6 +14,7 @@ _HOMES = {
     "InputError": "errors",
     "LQANR": "codes.lqanr",
     "Labels": "data.labels",
+    "QualityWarning": "errors",
     "SpectralCodes": "codes.spectral",
     "StarNetwork": "data.networks",
     "compare": "evaluation.compare",

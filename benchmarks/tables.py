@@ -55,5 +55,6 @@ def plot(results: pd.DataFrame, path: Path) -> None:
     axes.bar_label(bars, [f"{_rounded(value)} ×" for value in raced["speedup"]], padding=2, fontsize=8)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(xscale="log", xlabel="times the peer's speed", ylim=(len(raced) - 0.5, -0.5))
+    axes.set_xlim(min(raced["speedup"].min(), 1) / 2.5, max(raced["speedup"].max(), 1) * 2.5)  # room for the labels
     axes.tick_params(axis="y", labelsize=8)
     figure.savefig(path, dpi=120)

@@ -11,7 +11,7 @@ from torch._subclasses import FakeTensorMode
 
 from gpu_embed import Codes, Embedding
 from gpu_embed.kernels import search, search_torch
-from gpu_embed.results.levels import LEVELS
+from gpu_embed.results.levels import LEVELS, pack
 
 DIMS = (1, 63, 65, 100)
 
@@ -71,6 +71,41 @@ def test_blocks_batches_and_threads_do_not_show(any_backend, monkeypatch):
     monkeypatch.setattr(search_numba, "thread_count", lambda: 3)
     for dim, k, share in ((5, 2, 1), (5, 1500, 0.9), (100, 7, 0.003)):
         check(placed(any_backend), 3, dim, 4001, k, share, queries=7)
+
+
+@pytest.mark.parametrize("levels", LEVELS)
+def test_the_sieve_loses_no_row(monkeypatch, levels):
+    from gpu_embed.kernels import search_numba
+
+    monkeypatch.setattr(search_numba, "_SIEVE_QUERIES", 1)
+    monkeypatch.setattr(search_numba, "_SIEVE_BLOCKS", 1)
+    monkeypatch.setattr(search_numba, "thread_count", lambda: 1)
+    for dim, k, share in ((65, 1, 1), (100, 3, 1), (127, 2, 0.001)):
+        check({"backend": "numba", "device": "cpu"}, levels, dim, 5003, k, share, queries=4)
+
+
+@pytest.mark.parametrize("levels", LEVELS)
+@pytest.mark.parametrize("dim", [1, 64, 100])
+def test_the_sieve_passes_a_block_up_to_its_best_count_exactly(levels, dim):
+    from numba import njit
+
+    from gpu_embed.kernels import search_sieve as sieve
+
+    values = np.random.default_rng(dim).choice(LEVELS[levels], (sieve.ROWS + 8, dim))
+    values[-1] = values[7] = LEVELS[levels][0]  # the greatest count there can be
+    planes, queries = pack(values[:-8], levels), pack(values[-8:], levels)
+    bits, words, _ = planes.shape
+    width = sieve.counter_bits(bits, words)
+
+    @njit
+    def passes(slices, starts, groups, limit):
+        sieve.fill_slices(slices, planes, 0, dim)
+        return sieve.any_reaches(slices, starts, groups, bits, width, limit)
+
+    best = (values[-8:] @ values[:-8].T).max(axis=1)
+    for dot, starts, groups, offset in zip(best, *sieve.query_terms(queries, dim), strict=True):
+        count = offset + ((dot - dim) // 2 if levels == 2 else dot)
+        assert [passes(sieve.empty_slices(bits, words), starts, groups, count + more) for more in (0, 1)] == [1, 0]
 
 
 @pytest.mark.parametrize(("levels", "dim"), [(2, 1), (2, 100), (7, 1)])

@@ -1,5 +1,6 @@
 """Exact top-10 search among random 128-dimensional codes, against faiss; and the memory that serving them takes."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -18,6 +19,7 @@ DIM, K = 128, 10
 SIZES = {"tiny": (2000, 10), "quick": (200_000, 200), "full": (1_000_000, 1000)}  # rows, queries
 SINGLES = 20  # queries asked one at a time in a run
 EXACT = "% of the reference's scores"
+_BLAS_CORES = {"AVX512": "SkylakeX", "AVX2": "Haswell"}
 
 
 def random_values(count: int, levels: int) -> np.ndarray:
@@ -39,6 +41,9 @@ def _backends() -> list[Backend]:
 
 
 def _against_faiss(size: str, levels: int) -> Iterator[Row]:
+    # The OpenBLAS in faiss's wheel takes a CPU newer than itself for one without AVX, which would flatter us.
+    if core := _BLAS_CORES.get(torch.backends.cpu.get_cpu_capability()):
+        os.environ.setdefault("OPENBLAS_CORETYPE", core)
     import faiss
 
     faiss.omp_set_num_threads(torch.get_num_threads())

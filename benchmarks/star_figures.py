@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from benchmarks.star_study import Entry, Study
+from gpu_embed.report.style import COLOURS
 
 Panels = dict[str, dict[str, list[Entry]]]  # by setting, then by line: the line's points
 Lines = dict[str, list[tuple[Entry, pd.DataFrame]]]  # the points that have finished runs
@@ -72,6 +73,7 @@ def draw(name: str, study: Study, network: str, panels: Panels) -> str | None:
     places = iter(figure.subplots(1, count, squeeze=False)[0])
     for setting, lines in settings.items():
         for view, axes in zip(views, places, strict=False):
+            axes.set_prop_cycle(color=COLOURS)
             view(axes, lines)
             axes.set_title(f"{network}, {setting}", parse_math=False)
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)

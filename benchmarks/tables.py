@@ -8,6 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from gpu_embed.report.style import COLOURS
+
 # The heading, the CSV column that must have a value, and the cell's text.
 _COLUMNS: tuple[tuple[str, str, Callable[[Any], str]], ...] = (
     ("case", "case", lambda row: row.case),
@@ -50,7 +52,7 @@ def plot(results: pd.DataFrame, path: Path) -> None:
     figure = Figure(figsize=(11, 1 + 0.25 * len(raced)), layout="constrained")
     axes = figure.subplots()
     names = [f"{row.case}: {row.contender} against {row.against}" for row in raced.itertuples()]
-    colours = [f"C{code}" for code in pd.factorize(raced["section"])[0]]
+    colours = [COLOURS[code % len(COLOURS)] for code in pd.factorize(raced["section"])[0]]
     bars = axes.barh(range(len(raced)), raced["speedup"] - 1, left=1, color=colours, tick_label=names)
     axes.bar_label(bars, [f"{_rounded(value)} ×" for value in raced["speedup"]], padding=2, fontsize=8)
     axes.axvline(1, color="black", linewidth=0.8)

@@ -11,7 +11,7 @@ import gpu_embed as ge
 from gpu_embed.data.generate import generate_attributed
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import logger
-from gpu_embed.results.codes import Codes
+from gpu_embed.vectors.codes import Codes
 
 MODELS = {"spectral": ge.SpectralCodes, "lqanr": ge.LQANR}
 _SCORED = 20_000  # labelled nodes at most, so that scoring takes less time than fitting

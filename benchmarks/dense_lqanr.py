@@ -8,7 +8,7 @@ from sklearn.preprocessing import normalize
 from gpu_embed.codes.options import LQANROptions
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.kernels.rounding import project
-from gpu_embed.results.levels import LEVELS
+from gpu_embed.vectors.levels import LEVELS
 
 # The settings behind the paper's tables, from the authors' published code. Its demo stops BlogCatalog after 2 rounds.
 AUTHORS = {

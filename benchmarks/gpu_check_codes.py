@@ -12,7 +12,7 @@ from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.rounding import descend
 from gpu_embed.kernels.sparse import SparseMatrix
-from gpu_embed.results.levels import LEVELS
+from gpu_embed.vectors.levels import LEVELS
 
 _NODES = {"tiny": 300, "quick": 10_000, "full": 50_000}
 _MARGINS = {"tiny": 100.0, "quick": 1.0, "full": 0.5}  # points of Micro-F1 below the CPU; a tiny test set is noise

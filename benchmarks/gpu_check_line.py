@@ -9,7 +9,7 @@ from benchmarks.line_runs import SCALES, STEP_SAMPLES, LineRun, micro_f1
 from benchmarks.timing import REPEATS, Contender, Row, label, race
 from gpu_embed.data.generate import generate_paper_star, generate_star
 from gpu_embed.data.networks import StarNetwork
-from gpu_embed.evaluation.doctor import self_check
+from gpu_embed.diagnostics.doctor import self_check
 from gpu_embed.kernels.backend import Backend
 
 _QUALITY_STEPS = {"tiny": 3, "quick": 21, "full": 60}
@@ -20,11 +20,11 @@ _BRANCHES = 8
 
 # For each back end, constants of gpu_embed.kernels and the values to try in place of their own.
 _SWEEPS = {
-    "numba": {"line_edges.MAX_BLOCKS": (4, 8), "line.SHARED": (4, 16)},
-    "torch": {"line_edges.MAX_BATCH": (4096, 8192), "line_torch.GRAPH_STEPS": (4, 64), "line.SHARED": (4, 16)},
+    "numba": {"line.edges.MAX_BLOCKS": (4, 8), "line.SHARED": (4, 16)},
+    "torch": {"line.edges.MAX_BATCH": (4096, 8192), "line.on_torch.GRAPH_STEPS": (4, 64), "line.SHARED": (4, 16)},
     "triton": {
-        "line_triton.PROGRAMS_PER_PROCESSOR": (4, 8, 32),
-        "line_triton.COLUMNS_PER_WARP": (32, 64),
+        "line.on_triton.PROGRAMS_PER_PROCESSOR": (4, 8, 32),
+        "line.on_triton.COLUMNS_PER_WARP": (32, 64),
         "line.SHARED": (2, 4, 16),
     },
 }

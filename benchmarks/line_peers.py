@@ -10,7 +10,7 @@ from scipy import sparse
 from benchmarks.line_runs import RATE, micro_f1
 from benchmarks.timing import Contender
 from gpu_embed.data.networks import StarNetwork
-from gpu_embed.kernels.walks import Walker
+from gpu_embed.kernels.line.walks import Walker
 
 _WALK_LENGTH = 40
 _PYG_WALKS = {"cpu": 128, "cuda": 4096}  # in a batch

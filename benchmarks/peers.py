@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from gpu_embed.data.networks import StarNetwork
-from gpu_embed.evaluation.trial import Method, Result, Trial
+from gpu_embed.evaluation.compare.trial import Method, Result, Trial
 from gpu_embed.kernels.backend import choose_backend
 
 WALKS, WALK_LENGTH, WINDOW, NEGATIVES = 10, 40, 10, 5

@@ -14,13 +14,13 @@ from benchmarks.codes_common import quietly
 from benchmarks.line_peers import gensim
 from benchmarks.line_runs import SCALES, STEP_SAMPLES, micro_f1
 from benchmarks.timing import REPEATS, Contender, Row, absent, race
+from gpu_embed.curriculum.linear import directions
+from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.curriculum.propagation import Propagator
+from gpu_embed.curriculum.training import Training
 from gpu_embed.data.generate import generate_paper_star
 from gpu_embed.kernels.backend import choose_backend
-from gpu_embed.results.session import Session
-from gpu_embed.star.linear import directions
-from gpu_embed.star.options import StarOptions
-from gpu_embed.star.propagation import Propagator
-from gpu_embed.star.training import Training
+from gpu_embed.runs.session import Session
 
 _LABEL_SHARE = 13_643 / 107_833  # the paper's training nodes on DBLP
 _GENSIM_PAIRS = 50_000  # the yardstick for one simulation's overhead

@@ -13,7 +13,7 @@ from gpu_embed import Codes, SpectralCodes, load
 from gpu_embed.data.generate import generate_attributed
 from gpu_embed.data.ids import Ids
 from gpu_embed.kernels.backend import Backend, working_backends
-from gpu_embed.results.levels import LEVELS
+from gpu_embed.vectors.levels import LEVELS
 
 DIM, K = 128, 10
 SIZES = {"tiny": (2000, 10), "quick": (200_000, 200), "full": (1_000_000, 1000)}  # rows, queries

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from benchmarks.star_study import LINE_BUDGET, Defaults, Entry, Study, entry
-from gpu_embed.evaluation.compare_tables import markdown
-from gpu_embed.evaluation.methods import on_line_steps, planned, shuffled
-from gpu_embed.evaluation.trial import Result, Trial
-from gpu_embed.star.options import ACTION_KINDS
+from gpu_embed.curriculum.options import ACTION_KINDS
+from gpu_embed.evaluation.compare.methods import on_line_steps, planned, shuffled
+from gpu_embed.evaluation.compare.tables import markdown
+from gpu_embed.evaluation.compare.trial import Result, Trial
 
 _TITLES = {
     "all": "The planner with all actions",

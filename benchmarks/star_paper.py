@@ -8,11 +8,11 @@ from torch import Tensor
 from benchmarks import star_figures
 from benchmarks.star_figures import Panels
 from benchmarks.star_study import LINE_BUDGET, Defaults, Entry, Study, entry
-from gpu_embed.evaluation.compare_runs import Runs
-from gpu_embed.evaluation.compare_tables import markdown
-from gpu_embed.evaluation.methods import on_line_steps, planned
+from gpu_embed.evaluation.compare.methods import on_line_steps, planned
+from gpu_embed.evaluation.compare.runs import Runs
+from gpu_embed.evaluation.compare.tables import markdown
+from gpu_embed.evaluation.compare.trial import Result, Trial
 from gpu_embed.evaluation.scores import classify
-from gpu_embed.evaluation.trial import Result, Trial
 
 _NAMES = {
     "line": "LINE",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from benchmarks.peers import PEERS
 from benchmarks.star_study import Defaults, Study, entry
-from gpu_embed.evaluation.compare_tables import markdown
+from gpu_embed.evaluation.compare.tables import markdown
 
 # In the order of running: the dearest last.
 _ROWS = {

@@ -10,12 +10,12 @@ import gpu_embed as ge
 from benchmarks.codes_common import added_memory, quietly
 from benchmarks.line_runs import SCALES, STEP_SAMPLES, micro_f1
 from benchmarks.timing import Row, peak_memory
+from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.curriculum.training import Training
 from gpu_embed.data.generate import generate_paper_star
 from gpu_embed.kernels.backend import choose_backend
-from gpu_embed.results.folder import RunFolder
-from gpu_embed.results.session import Session
-from gpu_embed.star.options import StarOptions
-from gpu_embed.star.training import Training
+from gpu_embed.runs.folder import RunFolder
+from gpu_embed.runs.session import Session
 
 _NAMES = {"tiny": ("dblp",), "quick": ("dblp", "imdb", "yelp"), "full": ("dblp", "imdb", "yelp")}
 _STEPS = {"tiny": 2, "quick": 4, "full": 4}  # the peak is reached by then

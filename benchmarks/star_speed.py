@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from benchmarks.codes_common import quietly
 from benchmarks.star_study import GENERATED, TINY, read_network, run_peer, warm_up
 from benchmarks.timing import Row
-from gpu_embed.evaluation.compare_options import TRAIN_SHARE
-from gpu_embed.evaluation.compare_runs import Runs
-from gpu_embed.evaluation.compare_store import Run
+from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.evaluation.compare.options import TRAIN_SHARE
+from gpu_embed.evaluation.compare.runs import Runs
+from gpu_embed.evaluation.compare.store import Run
 from gpu_embed.kernels.backend import choose_backend
-from gpu_embed.star.options import StarOptions
 
 _NETWORKS = {"tiny": [GENERATED], "quick": ["cora_authors"], "full": ["imdb", "acm", "cora_authors", "facebook_pages"]}
 _PEERS = "cleora", "cleora-bipartite", "deepwalk"

@@ -15,14 +15,14 @@ import pandas as pd
 import gpu_embed as ge
 from benchmarks.peers import PEERS
 from benchmarks.timing import _hardware
+from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.errors import InputError, notice
-from gpu_embed.evaluation.compare_options import TRAIN_SHARE
-from gpu_embed.evaluation.compare_runs import Runs, notices_once, row_name
-from gpu_embed.evaluation.compare_store import COLUMNS
-from gpu_embed.evaluation.compare_tables import Comparison, with_spread
-from gpu_embed.evaluation.trial import Method, Trial
+from gpu_embed.evaluation.compare.options import TRAIN_SHARE
+from gpu_embed.evaluation.compare.runs import Runs, notices_once, row_name
+from gpu_embed.evaluation.compare.store import COLUMNS
+from gpu_embed.evaluation.compare.tables import Comparison, with_spread
+from gpu_embed.evaluation.compare.trial import Method, Trial
 from gpu_embed.kernels.backend import choose_backend
-from gpu_embed.star.options import StarOptions
 
 GENERATED = "generated"
 TINY = StarOptions(dim=16, steps=2, step_samples=2000, simulations=3)

@@ -18,7 +18,7 @@ from typing import Any
 import pandas as pd
 import torch
 
-from gpu_embed.evaluation.doctor import versions
+from gpu_embed.diagnostics.doctor import versions
 from gpu_embed.kernels.backend import Backend
 
 REPEATS = {"tiny": 1, "quick": 3, "full": 5}

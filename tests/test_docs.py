@@ -15,7 +15,7 @@ import typer
 
 import gpu_embed as ge
 from gpu_embed.cli.main import app
-from gpu_embed.data.datasets import DATASETS
+from gpu_embed.readers.datasets import DATASETS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

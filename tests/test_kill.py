@@ -15,7 +15,7 @@ import torch
 
 import gpu_embed as ge
 from gpu_embed.data.generate import generate_attributed, generate_star
-from gpu_embed.results.files import MANIFEST
+from gpu_embed.vectors.files import MANIFEST
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="forks from a process that has already compiled the kernels"),

@@ -10,8 +10,8 @@ import typer
 import gpu_embed
 from gpu_embed.cli.app import AsJson, Overwrite, app, print_json, with_options
 from gpu_embed.cli.inputs import READING, Data, LabelsFile, load_star
-from gpu_embed.evaluation.compare_options import QUICK_METHODS, CompareOptions
-from gpu_embed.star.options import StarOptions
+from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.evaluation.compare.options import QUICK_METHODS, CompareOptions
 
 _METHODS = (
     f"A row; repeatable, or joined by commas. Default: {', '.join(QUICK_METHODS)}. The paper's: line, line:TYPE, "

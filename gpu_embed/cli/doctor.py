@@ -10,7 +10,7 @@ from gpu_embed.cli.app import AsJson, app, print_json
 @app.command()
 def doctor(as_json: AsJson = False) -> None:
     """List the devices and back ends, and check each one's numbers. The exit status is 1 if a check fails."""
-    from gpu_embed.evaluation.doctor import doctor as examine
+    from gpu_embed.diagnostics.doctor import doctor as examine
 
     table = examine()
     if as_json:

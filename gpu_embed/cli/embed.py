@@ -28,8 +28,8 @@ def embed(
     as_json: AsJson = False,
 ) -> None:
     """Give vectors to nodes that the run never saw, without training."""
-    from gpu_embed.loading import editing
-    from gpu_embed.results.export import export_format
+    from gpu_embed.models.loading import editing
+    from gpu_embed.vectors.export import export_format
 
     if not (output or add or replace):
         raise ge.InputError("Say where the vectors go: -o FILE, or --add to put them in the run.")
@@ -57,7 +57,7 @@ def remove(
     ids_file: Annotated[Path | None, typer.Option("--ids", help="A file of further ids, one on each line.")] = None,
 ) -> None:
     """Take nodes out of a run's result."""
-    from gpu_embed.loading import editing
+    from gpu_embed.models.loading import editing
 
     names = id_list(ids, ids_file)
     if not names:

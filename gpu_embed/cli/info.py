@@ -7,8 +7,8 @@ import typer
 
 from gpu_embed.cli.app import AsJson, app, print_json, with_options
 from gpu_embed.cli.inputs import READING, FeaturesFile, LabelsFile
-from gpu_embed.data import datasets
 from gpu_embed.errors import notice
+from gpu_embed.readers import datasets
 
 
 @app.command()
@@ -23,7 +23,7 @@ def info(
     reading: dict[str, Any],
 ) -> None:
     """Show what a file or a dataset holds, and suggest roles for a table's columns."""
-    from gpu_embed.data.describe import describe
+    from gpu_embed.readers.describe import describe
 
     if save_to:
         for path in datasets.save_files(data or "", save_to):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gpu_embed.data.options import ReadOptions
+from gpu_embed.readers.options import ReadOptions
 
 if TYPE_CHECKING:
     from gpu_embed.data.labels import Labels
@@ -22,7 +22,7 @@ def load_star(
     data: str | Path, reading: dict[str, Any], labels: Path | None = None
 ) -> tuple["StarNetwork", "Labels | None"]:
     """The network and its labels: those of the file `labels`, or else those that come with the data."""
-    from gpu_embed.data.star_reader import read_star
+    from gpu_embed.readers.star import read_star
 
     network = read_star(data, labels=labels, **reading)
     return network, network.labels
@@ -31,7 +31,7 @@ def load_star(
 def load_attributed(
     data: str | Path, features: Path | None, reading: dict[str, Any], labels: Path | None = None
 ) -> tuple["AttributedNetwork", "Labels | None"]:
-    from gpu_embed.data.attributed_reader import read_attributed
+    from gpu_embed.readers.attributed import read_attributed
 
     network = read_attributed(data, features, labels=labels, **reading)
     return network, network.labels

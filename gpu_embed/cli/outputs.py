@@ -41,7 +41,7 @@ def id_list(given: list[str] | None, file: Path | None) -> list[str]:
 def deliver(frame: "pd.DataFrame", output: Path | None, as_json: bool) -> None:
     """Print a table. When it goes to a file, print only its start."""
     if output:
-        from gpu_embed.results.text import write_table
+        from gpu_embed.vectors.text import write_table
 
         write_table(frame, output)
         notice(f"Wrote {len(frame):,} rows to {output}.")

@@ -8,7 +8,7 @@ import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, app, with_options
 from gpu_embed.cli.inputs import READING, FeaturesFile, LabelsFile
 from gpu_embed.cli.outputs import Run, TableFile, deliver, spare_inputs
-from gpu_embed.data.options import ReadOptions
+from gpu_embed.readers.options import ReadOptions
 
 
 @app.command()
@@ -23,8 +23,8 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Give each unlabelled node a class and a calibrated confidence."""
-    from gpu_embed.data.label_reader import read_labels
-    from gpu_embed.results.text import table_format
+    from gpu_embed.readers.labels import read_labels
+    from gpu_embed.vectors.text import table_format
 
     spare_inputs(output, labels, new, features)
     if output:

@@ -9,7 +9,7 @@ import typer
 import gpu_embed
 from gpu_embed.cli.app import AsJson, Overwrite, app, print_json, with_options
 from gpu_embed.cli.inputs import READING, Data, LabelsFile, load_star
-from gpu_embed.star.options import StarOptions
+from gpu_embed.curriculum.options import StarOptions
 
 
 @app.command()

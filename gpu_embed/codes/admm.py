@@ -12,7 +12,7 @@ from gpu_embed.codes.hops import HopOperator
 from gpu_embed.codes.options import LQANROptions
 from gpu_embed.codes.rounds import State
 from gpu_embed.kernels.rounding import project
-from gpu_embed.results.levels import LEVELS
+from gpu_embed.vectors.levels import LEVELS
 
 PROBES = 64  # columns of the sketch that measures each hop's error
 _CHECK_EVERY = 10  # ADMM steps between convergence checks, each of which waits for the device

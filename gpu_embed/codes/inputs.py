@@ -10,10 +10,10 @@ from scipy import sparse
 
 from gpu_embed.codes.blocks import row_blocks
 from gpu_embed.codes.scaling import Features, Scale, block_entries, learn_scale, learn_tfidf, scaled, stored_count
+from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError, notice
-from gpu_embed.results.bundle import Bundle
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,9 +20,9 @@ from gpu_embed.codes.rounds import Rounds, State
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError, warn
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.memory import MemoryPlan
 from gpu_embed.kernels.rounding import project
-from gpu_embed.results.levels import LEVELS
-from gpu_embed.results.memory import MemoryPlan
+from gpu_embed.vectors.levels import LEVELS
 
 _RIDGE = 1e-3  # of the two regressions behind new nodes' codes
 _STUCK = 0.05  # a share of changed codes below which a fit has kept its random start

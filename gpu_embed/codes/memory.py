@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gpu_embed.codes.blocks import block_cells
 from gpu_embed.kernels.backend import Backend
-from gpu_embed.results.memory import MemoryPlan
+from gpu_embed.kernels.memory import MemoryPlan
 
 _KEPT_BY_MALLOC = 1 << 25  # freed buffers below this size stay in the process, and a few of them lie unused
 

@@ -10,17 +10,17 @@ from torch import Tensor
 from gpu_embed.codes.inputs import Inputs, NewNodes
 from gpu_embed.codes.memory import Sizes
 from gpu_embed.codes.rounds import Rounds, State
-from gpu_embed.data.attributed_reader import read_attributed
+from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import notice, warn
 from gpu_embed.kernels.backend import Backend
-from gpu_embed.results.bundle import Bundle
-from gpu_embed.results.codes import Codes
-from gpu_embed.results.memory import MemoryPlan
-from gpu_embed.results.model import Model
-from gpu_embed.results.session import Session
+from gpu_embed.kernels.memory import MemoryPlan
+from gpu_embed.models.base import Model
+from gpu_embed.readers.attributed import read_attributed
+from gpu_embed.runs.session import Session
+from gpu_embed.vectors.codes import Codes
 
 _INSPECTED = 20_000  # rows in which to look for collapse
 

@@ -10,14 +10,14 @@ import pyarrow as pa
 from scipy import sparse
 
 import gpu_embed
+from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
-from gpu_embed.results.bundle import Bundle
-from gpu_embed.results.embedding import Embedding
-from gpu_embed.results.files import MANIFEST
-from gpu_embed.results.model import Model
-from gpu_embed.results.vectors import Vectors
+from gpu_embed.models.base import Model
+from gpu_embed.vectors.base import Vectors
+from gpu_embed.vectors.embedding import Embedding
+from gpu_embed.vectors.files import MANIFEST
 
 
 @dataclass(frozen=True)

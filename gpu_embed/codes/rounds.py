@@ -5,8 +5,8 @@ from collections.abc import Callable
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from gpu_embed.results.bundle import Bundle
-from gpu_embed.results.session import Session
+from gpu_embed.data.bundle import Bundle
+from gpu_embed.runs.session import Session
 
 State = dict[str, Tensor]
 

@@ -19,13 +19,13 @@ from gpu_embed.codes.options import SpectralOptions
 from gpu_embed.codes.origin import Origin, VectorNetwork, as_network, holds_vectors
 from gpu_embed.codes.quantiser import Quantiser, decoder
 from gpu_embed.codes.rounds import Rounds, State
+from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import Backend
-from gpu_embed.results.bundle import Bundle
-from gpu_embed.results.levels import LEVELS
-from gpu_embed.results.memory import MemoryPlan
+from gpu_embed.kernels.memory import MemoryPlan
+from gpu_embed.vectors.levels import LEVELS
 
 _EXTRA_COLUMNS = 28  # of the SVD's basis; 128 in all at the default width
 _POWER_PASSES = 3

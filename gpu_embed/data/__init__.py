@@ -1,1 +1,1 @@
-"""Networks, ids and labels; readers; named and generated datasets."""
+"""Networks, ids and labels, as plain immutable values."""

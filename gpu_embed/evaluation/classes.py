@@ -10,16 +10,16 @@ import pandas as pd
 
 from gpu_embed.codes.model import CodeModel
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.label_reader import read_labels
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.evaluation.options import RATIOS, ClassOptions
 from gpu_embed.evaluation.scores import Protocol, classify, majority
 from gpu_embed.evaluation.vector_files import read_vectors
-from gpu_embed.loading import load
-from gpu_embed.results.levels import LEVELS
-from gpu_embed.results.model import Model
-from gpu_embed.results.vectors import Vectors
+from gpu_embed.models.base import Model
+from gpu_embed.models.loading import load
+from gpu_embed.readers.labels import read_labels
+from gpu_embed.vectors.base import Vectors
+from gpu_embed.vectors.levels import LEVELS
 
 
 def evaluate(source: Any, labels: Any = None, *, ratios: Sequence[float] = RATIOS, **options: Any) -> pd.DataFrame:

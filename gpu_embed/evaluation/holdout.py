@@ -3,12 +3,12 @@
 import os
 from typing import Any
 
-from gpu_embed.data.label_reader import read_labels
-from gpu_embed.data.star_reader import read_star
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.baselines import tfidf_svd
 from gpu_embed.evaluation.scores import classify, majority
-from gpu_embed.star.model import Curriculum
+from gpu_embed.models.curriculum import Curriculum
+from gpu_embed.readers.labels import read_labels
+from gpu_embed.readers.star import read_star
 
 
 def fit_with_holdout(

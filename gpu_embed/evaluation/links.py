@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 from gpu_embed.codes.model import CodeModel
-from gpu_embed.data.attributed_reader import read_attributed
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.options import LinkOptions
+from gpu_embed.readers.attributed import read_attributed
 
 _HIDDEN_SHARE = 0.1
 _PAIRS = 20_000  # non-edges drawn, and the most hidden edges scored

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from scipy import sparse
 
-from gpu_embed.data.features import read_features
-from gpu_embed.data.options import ReadOptions
 from gpu_embed.errors import InputError
-from gpu_embed.results.embedding import Embedding
+from gpu_embed.readers.features import read_features
+from gpu_embed.readers.options import ReadOptions
+from gpu_embed.vectors.embedding import Embedding
 
 
 def is_vector_file(path: str | os.PathLike) -> bool:

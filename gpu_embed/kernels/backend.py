@@ -35,9 +35,9 @@ def fault(backend: Backend) -> str | None:
         if backend.name == "numba":
             import_module("numba")
         elif backend.name == "pyg":
-            import_module("gpu_embed.kernels.sparse_pyg")
+            import_module("gpu_embed.kernels.sparse.on_pyg")
         elif backend.name == "triton":
-            from gpu_embed.kernels.line_check import TOLERANCE, line_error
+            from gpu_embed.kernels.line.check import TOLERANCE, line_error
 
             if not (error := line_error(backend)) <= TOLERANCE:
                 return f"its test kernel is {error:.2g} away from torch"

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from gpu_embed.curriculum.linear_moves import REWEIGHING
 from gpu_embed.report.runs import TypeColours, fitted, verb_and_type
 from gpu_embed.report.style import GREY, SMALL, dress, new_plot, plain
-from gpu_embed.star.linear_moves import REWEIGHING
 
 _SHOWN = 20
 _PAIRS = 4000

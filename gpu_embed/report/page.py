@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
+from gpu_embed.kernels.memory import size_text
 from gpu_embed.options import flag
 from gpu_embed.report.curriculum import plot_curriculum
 from gpu_embed.report.edge_types import plot_edge_types
@@ -24,8 +25,7 @@ from gpu_embed.report.runs import fitted, vectors_and_labels
 from gpu_embed.report.scoring import plan_trial, score_table
 from gpu_embed.report.search import plot_search
 from gpu_embed.report.sizes import plot_sizes
-from gpu_embed.results.files import replacing
-from gpu_embed.results.memory import size_text
+from gpu_embed.vectors.files import replacing
 
 _KINDS = {"curriculum": "Star network vectors", "lqanr": "LQANR codes", "spectral": "Spectral codes"}
 _QUERIES, _NEIGHBOURS = 4, 5

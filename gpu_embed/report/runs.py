@@ -3,13 +3,13 @@
 from collections import Counter
 from typing import Any
 
-from gpu_embed.data.label_reader import read_labels
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
-from gpu_embed.loading import load
+from gpu_embed.models.base import Model
+from gpu_embed.models.loading import load
+from gpu_embed.readers.labels import read_labels
 from gpu_embed.report.style import COLOURS, GREY, PALE
-from gpu_embed.results.model import Model
-from gpu_embed.results.vectors import Vectors
+from gpu_embed.vectors.base import Vectors
 
 
 def fitted(run: Any, kind: str | None = None) -> Any:

@@ -11,7 +11,7 @@ from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.baselines import tfidf_svd
 from gpu_embed.evaluation.scores import Scores, classify, majority
-from gpu_embed.results.vectors import Vectors
+from gpu_embed.vectors.base import Vectors
 
 # The SVM's time grows with the labels times the classes.
 _CELLS, _FEWEST = 100_000, 1000

@@ -17,10 +17,10 @@ from gpu_embed.evaluation.scores import majority
 from gpu_embed.report.runs import fitted, vectors_and_labels
 from gpu_embed.report.scoring import Trial, plan_trial
 from gpu_embed.report.style import COLOURS, INK, MARKERS, SMALL, dress, legend, new_plot, plain
-from gpu_embed.results.codes import Codes
-from gpu_embed.results.embedding import Embedding
-from gpu_embed.results.levels import LEVELS, WORD
-from gpu_embed.results.vectors import Vectors
+from gpu_embed.vectors.base import Vectors
+from gpu_embed.vectors.codes import Codes
+from gpu_embed.vectors.embedding import Embedding
+from gpu_embed.vectors.levels import LEVELS, WORD
 
 
 def plot_sizes(runs: Any, labels: Any = None) -> Figure:

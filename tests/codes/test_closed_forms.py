@@ -14,7 +14,7 @@ from gpu_embed.codes.hops import HopOperator
 from gpu_embed.codes.quantiser import Quantiser, decoder
 from gpu_embed.data.generate import generate_attributed
 from gpu_embed.kernels.backend import choose_backend
-from gpu_embed.results.levels import LEVELS
+from gpu_embed.vectors.levels import LEVELS
 
 pytestmark = pytest.mark.filterwarnings("ignore:The codes have collapsed")
 TORCH = choose_backend("cpu", "torch")

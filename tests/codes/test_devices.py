@@ -13,7 +13,7 @@ from gpu_embed.codes.options import LQANROptions
 from gpu_embed.codes.quantiser import Quantiser
 from gpu_embed.codes.spectral import _centre_to_unit_length
 from gpu_embed.kernels.backend import Backend
-from gpu_embed.results.levels import LEVELS
+from gpu_embed.vectors.levels import LEVELS
 
 META = Backend("torch", torch.device("meta"))
 

@@ -5,7 +5,7 @@ import pytest
 
 import gpu_embed as ge
 from gpu_embed.codes.rounds import Rounds
-from gpu_embed.results.session import Session
+from gpu_embed.runs.session import Session
 
 
 @pytest.fixture(

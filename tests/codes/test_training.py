@@ -15,7 +15,7 @@ import gpu_embed as ge
 from gpu_embed.data.generate import generate_attributed
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import QualityWarning
-from gpu_embed.results.levels import LEVELS
+from gpu_embed.vectors.levels import LEVELS
 
 
 def with_features(network, features):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import gpu_embed as ge
-from gpu_embed.evaluation import doctor
+from gpu_embed.diagnostics import doctor
 
 
 def test_every_working_back_end_passes_its_checks():

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpu_embed.kernels.alias import COIN_BITS, alias_table, draw, random_bits, segment_tables, signed
+from gpu_embed.kernels.line.alias import COIN_BITS, alias_table, draw, random_bits, segment_tables, signed
 
 NO_TABLE = torch.empty(0, 2, dtype=torch.int32)
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from gpu_embed.errors import InputError
-from gpu_embed.kernels import backend, line_check
+from gpu_embed.kernels import backend
 from gpu_embed.kernels.backend import choose_backend, working_backends
 
 
@@ -21,7 +21,7 @@ def forget_faults():
 def gpu(monkeypatch):
     """Pretends that there is a GPU, on which Triton's test kernel is the given function."""
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    return lambda check: monkeypatch.setattr(line_check, "line_error", check)
+    return lambda check: monkeypatch.setattr(check, "line_error", check)
 
 
 def no_compiler(_):
@@ -70,7 +70,7 @@ def test_the_interpreter_allows_triton_on_the_cpu(interpreted):
 
 
 def test_pyg_names_its_packages(monkeypatch):
-    monkeypatch.setitem(sys.modules, "gpu_embed.kernels.sparse_pyg", None)
+    monkeypatch.setitem(sys.modules, "gpu_embed.kernels.sparse.on_pyg", None)
     with pytest.raises(InputError, match="Install torch-sparse and torch-scatter"):
         choose_backend("cpu", "pyg")
 
@@ -78,8 +78,8 @@ def test_pyg_names_its_packages(monkeypatch):
 _CACHED_RUN = """
 import torch
 from gpu_embed.kernels.backend import Backend
-from gpu_embed.kernels.line_check import line_error
-from gpu_embed.kernels.line_numba import Shape, cell_kernel
+from gpu_embed.kernels.line.check import line_error
+from gpu_embed.kernels.line.on_numba import Shape, cell_kernel
 for dim in {dims}:
     assert line_error(Backend("numba", torch.device("cpu")), dim) < 1e-4
     print(len(cell_kernel(Shape(dim, 5, 8)).stats.cache_hits))

@@ -10,13 +10,13 @@ from torch.nn.functional import logsigmoid
 
 from benchmarks.line_runs import LineRun
 from gpu_embed.data.generate import generate_star
-from gpu_embed.data.label_reader import read_labels
 from gpu_embed.data.networks import EdgeType
-from gpu_embed.data.star_reader import read_star
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.kernels.line import Branch, LineTrainer, empty_table, initial_table
-from gpu_embed.kernels.line_check import TOLERANCE, line_error
-from gpu_embed.kernels.line_torch import draw_groups
+from gpu_embed.kernels.line.check import TOLERANCE, line_error
+from gpu_embed.kernels.line.on_torch import draw_groups
+from gpu_embed.readers.labels import read_labels
+from gpu_embed.readers.star import read_star
 
 DIM = 100
 CENTERS = 5000  # three blocks on the CPU
@@ -116,7 +116,7 @@ def test_the_bytes_depend_on_neither_the_batch_nor_the_threads(name, threads):
 
 def test_an_error_in_one_thread_stops_the_rest(threads, monkeypatch):
     threads(3)
-    monkeypatch.setattr("gpu_embed.kernels.line_numba.cell_kernel", lambda _: lambda *arguments: 1 / 0)
+    monkeypatch.setattr("gpu_embed.kernels.line.on_numba.cell_kernel", lambda _: lambda *arguments: 1 / 0)
     backend, matrix = choose_backend("cpu", "numba"), HUBS["extreme weights"]
     with pytest.raises(ZeroDivisionError):
         LineTrainer(backend, [matrix], DIM).train([start(matrix, backend)], 100_000, 0.025)

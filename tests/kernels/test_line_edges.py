@@ -6,8 +6,8 @@ from scipy import sparse
 from gpu_embed.data.generate import generate_star
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.kernels.line import LineTrainer
-from gpu_embed.kernels.line_edges import Edges, Job, Shape
-from gpu_embed.kernels.line_torch import draw_groups
+from gpu_embed.kernels.line.edges import Edges, Job, Shape
+from gpu_embed.kernels.line.on_torch import draw_groups
 
 CPU, SHAPE = torch.device("cpu"), Shape(100, 5, 8)
 WORDS = generate_star(10_000).types["word"].matrix

@@ -9,9 +9,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.line_runs import LineRun
 from gpu_embed.data.generate import generate_star
-from gpu_embed.kernels import line_torch
 from gpu_embed.kernels.backend import Backend
-from gpu_embed.kernels.line import Branch, LineTrainer
+from gpu_embed.kernels.line import Branch, LineTrainer, on_torch
 
 NETWORK = generate_star(300, types={"a": (100, 2000, 0.5), "b": (150, 1000, 0.5)})
 TORCH = Backend("torch", torch.device("cpu"))
@@ -48,7 +47,7 @@ def test_branches_in_one_batch_train_as_they_do_alone():
 
 def test_the_number_drawn_at_a_time_does_not_matter(monkeypatch):
     expected = trained()
-    monkeypatch.setattr(line_torch, "DRAWN_SAMPLES", 1)
+    monkeypatch.setattr(on_torch, "DRAWN_SAMPLES", 1)
     assert torch.equal(trained(), expected)
 
 

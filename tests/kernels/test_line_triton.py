@@ -5,8 +5,8 @@ from scipy import sparse
 
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.line import Branch, LineTrainer
-from gpu_embed.kernels.line_check import TOLERANCE, line_error
-from gpu_embed.kernels.line_edges import Shape
+from gpu_embed.kernels.line.check import TOLERANCE, line_error
+from gpu_embed.kernels.line.edges import Shape
 
 TRITON, TORCH = (Backend(name, torch.device("cpu")) for name in ("triton", "torch"))
 SIGNATURE = {"descriptors": "*i64", "groups": "i32", "rate": "fp32", "damping": "fp32"}
@@ -42,7 +42,7 @@ def test_several_programs_cover_the_groups_and_damp_as_torch_does(interpreted):
 
 @pytest.mark.parametrize("shape", [Shape(100, 5, 8), Shape(128, 1, 1)], ids=str)
 def test_the_machine_code_has_wide_loads_relaxed_atomics_and_no_spills(compiled, shape):
-    from gpu_embed.kernels.line_triton import kernel_constants, line_kernel, warp_count
+    from gpu_embed.kernels.line.on_triton import kernel_constants, line_kernel, warp_count
 
     code = compiled(line_kernel, SIGNATURE, kernel_constants(shape), warp_count(shape))
     rows = 2 * shape.shared + 1  # the loop over the noise centres is not unrolled

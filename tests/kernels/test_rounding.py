@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.kernels.rounding import descend, project
-from gpu_embed.results.levels import LEVELS
+from gpu_embed.vectors.levels import LEVELS
 
 
 @given(st.sampled_from(list(LEVELS.values())), st.lists(st.floats(-9, 9), min_size=1))

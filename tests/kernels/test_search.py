@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from torch._subclasses import FakeTensorMode
 
 from gpu_embed import Codes, Embedding
-from gpu_embed.kernels import search, search_torch
-from gpu_embed.results.levels import LEVELS, pack
+from gpu_embed.kernels import search
+from gpu_embed.kernels.search import on_torch
+from gpu_embed.vectors.levels import LEVELS, pack
 
 DIMS = (1, 63, 65, 100)
 
@@ -63,23 +64,23 @@ def test_wide_codes_match_brute_force(any_backend):
 
 
 def test_blocks_batches_and_threads_do_not_show(any_backend, monkeypatch):
-    from gpu_embed.kernels import search_numba
+    from gpu_embed.kernels.search import on_numba
 
     monkeypatch.setattr(search, "_QUERIES", 4)
-    monkeypatch.setattr(search_torch, "_SCRATCH", {"cpu": 20_000, "cuda": 20})
-    monkeypatch.setattr(search_numba, "_WORTH_A_THREAD", 1)
-    monkeypatch.setattr(search_numba, "thread_count", lambda: 3)
+    monkeypatch.setattr(on_torch, "_SCRATCH", {"cpu": 20_000, "cuda": 20})
+    monkeypatch.setattr(on_numba, "_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(on_numba, "thread_count", lambda: 3)
     for dim, k, share in ((5, 2, 1), (5, 1500, 0.9), (100, 7, 0.003)):
         check(placed(any_backend), 3, dim, 4001, k, share, queries=7)
 
 
 @pytest.mark.parametrize("levels", LEVELS)
 def test_the_sieve_loses_no_row(monkeypatch, levels):
-    from gpu_embed.kernels import search_numba
+    from gpu_embed.kernels.search import on_numba
 
-    monkeypatch.setattr(search_numba, "_SIEVE_QUERIES", 1)
-    monkeypatch.setattr(search_numba, "_SIEVE_BLOCKS", 1)
-    monkeypatch.setattr(search_numba, "thread_count", lambda: 1)
+    monkeypatch.setattr(on_numba, "_SIEVE_QUERIES", 1)
+    monkeypatch.setattr(on_numba, "_SIEVE_BLOCKS", 1)
+    monkeypatch.setattr(on_numba, "thread_count", lambda: 1)
     for dim, k, share in ((65, 1, 1), (100, 3, 1), (127, 2, 0.001)):
         check({"backend": "numba", "device": "cpu"}, levels, dim, 5003, k, share, queries=4)
 
@@ -89,7 +90,7 @@ def test_the_sieve_loses_no_row(monkeypatch, levels):
 def test_the_sieve_passes_a_block_up_to_its_best_count_exactly(levels, dim):
     from numba import njit
 
-    from gpu_embed.kernels import search_sieve as sieve
+    from gpu_embed.kernels.search import sieve
 
     values = np.random.default_rng(dim).choice(LEVELS[levels], (sieve.ROWS + 8, dim))
     values[-1] = values[7] = LEVELS[levels][0]  # the greatest count there can be
@@ -111,7 +112,7 @@ def test_the_sieve_passes_a_block_up_to_its_best_count_exactly(levels, dim):
 @pytest.mark.parametrize(("levels", "dim"), [(2, 1), (2, 100), (7, 1)])
 def test_a_last_block_and_a_last_batch_of_one_row(any_backend, monkeypatch, levels, dim):
     monkeypatch.setattr(search, "_QUERIES", 4)
-    monkeypatch.setattr(search_torch, "_SCRATCH", {"cpu": 1, "cuda": 1})
+    monkeypatch.setattr(on_torch, "_SCRATCH", {"cpu": 1, "cuda": 1})
     check(placed(any_backend), levels, dim, 257, 3, 1)
 
 
@@ -135,13 +136,13 @@ def test_floats_match_brute_force(any_backend, metric):
 @given(st.integers(1, 9000), st.integers(1, 12), st.integers(2, 500))
 def test_best_columns_is_a_stable_sort(width, k, distinct):
     keys = torch.randint(distinct, (3, width), generator=torch.Generator().manual_seed(width)).float()
-    assert search_torch.best_columns(keys, k)[1].equal(keys.argsort(dim=1, descending=True, stable=True)[:, :k])
+    assert on_torch.best_columns(keys, k)[1].equal(keys.argsort(dim=1, descending=True, stable=True)[:, :k])
 
 
 def test_the_torch_path_stays_on_its_device_and_never_waits_for_it():
     with FakeTensorMode():
         planes, allowed = torch.ones(3, 2, 9000, dtype=torch.int64, device="meta"), torch.ones(9000, device="meta") > 0
-        keys, rows = search_torch.top_codes(planes, planes[:, :, :4], dim=100, k=3, cosine=True, allowed=allowed)
+        keys, rows = on_torch.top_codes(planes, planes[:, :, :4], dim=100, k=3, cosine=True, allowed=allowed)
     assert keys.shape == rows.shape == (4, 3)
 
 
@@ -153,7 +154,7 @@ def check_triton(levels):
 
 
 def check_triton_blocks():
-    search_torch._SCRATCH["cpu"] = 10
+    on_torch._SCRATCH["cpu"] = 10
     check({"backend": "triton", "device": "cpu"}, 2, 8, 700, 1, 0.9, queries=3)
     return True
 
@@ -169,7 +170,7 @@ def test_triton_merges_blocks_in_the_interpreter(interpreted):
 
 @pytest.mark.parametrize(("bits", "cosine", "maxima"), [(1, False, True), (4, True, True), (2, True, False)])
 def test_triton_compiles_to_popcounts_without_spills(compiled, bits, cosine, maxima):
-    from gpu_embed.kernels.search_triton import QUERIES, TILE, score_tiles
+    from gpu_embed.kernels.search.on_triton import QUERIES, TILE, score_tiles
 
     signature = dict.fromkeys(["planes", "queries", "chosen"], "*i64") | {"allowed": "*u8"}
     signature |= dict.fromkeys(["count", "asked", "first", "stop", "dim"], "i32")

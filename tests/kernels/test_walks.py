@@ -4,7 +4,7 @@ import torch
 from scipy import sparse
 from torch._subclasses.fake_tensor import FakeTensorMode
 
-from gpu_embed.kernels.walks import Walker, window_pairs
+from gpu_embed.kernels.line.walks import Walker, window_pairs
 
 CPU = torch.device("cpu")
 # Centre 3 and the last attribute node have no edge, and centre 2 has only one.

@@ -11,7 +11,7 @@ from gpu_embed.kernels.line import Branch, LineTrainer
 from gpu_embed.kernels.sparse import SparseMatrix
 
 torch_sparse = pytest.importorskip("torch_sparse", reason="run `make test-pyg`")
-sparse_pyg = pytest.importorskip("gpu_embed.kernels.sparse_pyg")
+sparse_pyg = pytest.importorskip("gpu_embed.kernels.sparse.on_pyg")
 
 NETWORK = generate_attributed(400, features=120)
 

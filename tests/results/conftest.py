@@ -2,8 +2,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from gpu_embed import loading
 from gpu_embed.data.labels import Labels
+from gpu_embed.models import loading
 from tests.results.toy import FILMS, Toy, star
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import gpu_embed as ge
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.writers import write_labels, write_star
+from gpu_embed.vectors.writers import write_labels, write_star
 from tests.results.toy import FILMS, Toy, star
 
 pytestmark = pytest.mark.filterwarnings("ignore:The confidences")

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from gpu_embed import Codes, Embedding, InputError
-from gpu_embed.results import export
-from gpu_embed.results.levels import LEVELS
+from gpu_embed.vectors import export
+from gpu_embed.vectors.levels import LEVELS
 
 IDS = ["007", "7", "NA", "電影", 'say"hi', "a,b", "9007199254740993", "x" * 5000]
 

@@ -12,10 +12,10 @@ import pytest
 import torch
 
 import gpu_embed as ge
+from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
-from gpu_embed.results import store
-from gpu_embed.results.bundle import Bundle
-from gpu_embed.results.files import MANIFEST
+from gpu_embed.runs import store
+from gpu_embed.vectors.files import MANIFEST
 from tests.results.toy import FILMS, Toy, star
 
 

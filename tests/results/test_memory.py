@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from gpu_embed import InputError
+from gpu_embed.kernels import memory
+from gpu_embed.kernels.memory import MemoryPlan
 from gpu_embed.options import TrainingOptions
-from gpu_embed.results import memory
-from gpu_embed.results.memory import MemoryPlan
 from tests.results.toy import Toy
 
 CPU = torch.device("cpu")

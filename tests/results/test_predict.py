@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from gpu_embed import Codes, Embedding, InputError, Labels
+from gpu_embed.answers.predict import predict
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import QualityWarning
-from gpu_embed.results.predict import predict
 from tests.results.toy import Toy
 
 NOBODY = Ids([])

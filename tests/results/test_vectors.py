@@ -4,9 +4,9 @@ import torch
 
 from gpu_embed import Codes, Embedding, InputError
 from gpu_embed.data.ids import Ids
-from gpu_embed.results import lookup
-from gpu_embed.results.levels import LEVELS
-from gpu_embed.results.parts import vectors_from
+from gpu_embed.runs.parts import vectors_from
+from gpu_embed.vectors import lookup
+from gpu_embed.vectors.levels import LEVELS
 
 VALUES = np.array([[1, 1, 1], [1, 1, 1], [1, 1, -1], [1, -1, -1], [-1, -1, -1]])
 

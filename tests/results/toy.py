@@ -7,12 +7,12 @@ import pyarrow as pa
 import torch
 from scipy import sparse
 
+from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import EdgeType, StarNetwork
+from gpu_embed.models.base import Model
 from gpu_embed.options import TrainingOptions, option
-from gpu_embed.results.bundle import Bundle
-from gpu_embed.results.embedding import Embedding
-from gpu_embed.results.model import Model
+from gpu_embed.vectors.embedding import Embedding
 
 FILMS = {
     "alien": {"actor": ["Weaver", "Hurt"], "word": ["space", "film"]},

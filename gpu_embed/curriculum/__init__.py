@@ -1,0 +1,1 @@
+"""What is planned: states, actions and rewards."""

@@ -1,0 +1,64 @@
+"""The memory plan of a star run: how many branches and snapshots fit."""
+
+from dataclasses import dataclass
+
+from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.curriculum.settings import Settings
+from gpu_embed.data.networks import StarNetwork
+from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.line import LineTrainer
+from gpu_embed.kernels.memory import MemoryPlan
+
+# On the host, more snapshots than this save little time and would crowd out the user's other work.
+HOST_SNAPSHOTS = 1_500_000_000
+WORKING_BLOCKS = 9  # the start, LINE's result, and the temporaries of a round of propagation
+RUNTIME = 120_000_000  # compiled kernels and the libraries' own buffers
+
+
+@dataclass(frozen=True)
+class Layout:
+    plan: MemoryPlan
+    batch: int  # states advanced at a time
+    snapshot_bytes: int
+    remembered: int  # intermediate blocks that siblings share
+
+
+def lay_out(
+    network: StarNetwork,
+    options: StarOptions,
+    settings: Settings,
+    backend: Backend,
+    searching: bool,
+    rewarded: int,
+    budget: int,
+) -> Layout:
+    """The roomiest layout within `budget`. A smaller one only recomputes more. `rewarded` is the reward's rows."""
+    slots = settings.simulations + 2 * settings.branches if searching else 1
+    while True:
+        layout = _layout(network, options, settings.branches if searching else 1, backend, slots, rewarded)
+        modest = backend.device.type != "cpu" or layout.snapshot_bytes <= HOST_SNAPSHOTS
+        if slots == 1 or (modest and layout.plan.total <= budget):
+            layout.plan.require(budget, "Lower --dim, or raise --memory if the device has more.")
+            return layout
+        slots = slots * 3 // 4
+
+
+def _layout(
+    network: StarNetwork, options: StarOptions, branches: int, backend: Backend, slots: int, rewarded: int
+) -> Layout:
+    row, matrices = 4 * options.dim, [edges.matrix for edges in network.types.values()]
+    block, tables = row * len(network.ids), [row * matrix.shape[1] for matrix in matrices]
+    batch = max(1, min(branches, slots // 3))
+    sampling = LineTrainer.bytes_needed(backend, matrices, options.dim, batch)
+    scored_together = 1 if backend.device.type == "cpu" else branches
+    parts = {"runtime": RUNTIME, "reward": (branches + 3 * scored_together) * rewarded * row}
+    if options.line_only:
+        # The root and the best state may share nothing. A child has its own centres and one attribute table.
+        snapshots, remembered = 2 * (block + sum(tables)) + slots * (block + max(tables)), 0
+        parts |= {"samplers": sampling, "result": 3 * block + sum(tables)}
+    else:
+        snapshots, remembered = (slots + 3) * block, min(2 * len(matrices) + 4, slots // 3 * 2)
+        merging = sampling * ("merge" not in options.without)
+        edges = 20 * network.edge_count
+        parts |= {"edges": edges, "vectors": (WORKING_BLOCKS + remembered) * block, "tables": merging + sum(tables)}
+    return Layout(MemoryPlan(parts | {"snapshots": snapshots}), batch, snapshots, remembered)

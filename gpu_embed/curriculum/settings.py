@@ -1,0 +1,67 @@
+"""The values of the options that the user left open."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Any
+
+from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.data.networks import StarNetwork
+
+RANDOM_STEPS = 40
+TAPER = 0.4  # equal steps overfit the small types, and steps in proportion hardly train them
+
+
+@dataclass(frozen=True)
+class Settings:
+    steps: int
+    step_samples: int  # of the type with the most edges
+    taper: float  # a smaller type's step shrinks with its share of those edges, to this power
+    rate: float
+    simulations: int
+    branches: int
+    exploration: float | None
+    penalty: float
+    patience: int
+    warm_up: int  # steps before STOP is considered
+    optimistic: bool  # back up the best next action's value, where Eq. 5 has the simulated one's
+    keep_best: bool  # the result is the best simulated state, not the last
+
+
+def resolve(options: StarOptions, network: StarNetwork, labelled: int, on_gpu: bool) -> Settings:
+    values = _scaled(options, network, labelled) | (_paper(options, network) if options.preset else {})
+    given = {each.name: getattr(options, each.name, None) for each in fields(Settings)}
+    values |= {name: value for name, value in given.items() if value is not None}
+    values["taper"] = 0.0 if options.preset or options.step_samples else TAPER
+    # A GPU needs many branches to be full. On a CPU, small batches let each leaf profit from the earlier ones.
+    values.setdefault("branches", min(values["simulations"], 16 if on_gpu else 4))
+    # From LINE's small start, the reward is noise until each centre has been sampled about a hundred times.
+    flat = math.ceil(100 * len(network.ids) / values["step_samples"]) if options.line_only else 1
+    return Settings(**values, warm_up=flat)
+
+
+def _scaled(options: StarOptions, network: StarNetwork, labelled: int) -> dict[str, Any]:
+    centers, types = len(network.ids), len(network.types)
+    samples = min(max(60 * centers, min(450_000, 150 * network.edge_count)), max(1_500_000, 15 * centers))
+    common = {"step_samples": samples, "rate": 0.025, "exploration": None, "optimistic": True, "keep_best": True}
+    if options.line_only or options.policy == "random":
+        common["steps"] = RANDOM_STEPS
+    if options.line_only:
+        return common | {"simulations": min(2 * types + 2, 32), "penalty": 1e-4, "patience": 8}
+    # The start is already good, so an action must gain more than a fraction of one label to be believed.
+    penalty = max(1e-4, 0.2 / labelled, (5 / labelled) ** 2) if labelled else 1e-3
+    return {"steps": 14, "simulations": min(3 * types + 8, 48), "penalty": penalty, "patience": 3} | common
+
+
+def _paper(options: StarOptions, network: StarNetwork) -> dict[str, Any]:
+    """Section 5.1.3. The paper gives 12 simulations to its networks of three types, and 20 to that of seven."""
+    return {
+        "steps": 300 if options.policy == "random" else 50,
+        "step_samples": 10**6,
+        "rate": 0.015,
+        "simulations": 12 if len(network.types) <= 4 else 20,
+        "exploration": 0.2,
+        "penalty": 1e-4,
+        "patience": 1,
+        "optimistic": False,
+        "keep_best": False,
+    }

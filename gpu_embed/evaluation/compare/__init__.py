@@ -1,0 +1,1 @@
+"""Methods by seeds on one network, on the same splits."""

@@ -1,0 +1,88 @@
+"""`compare`: methods by seeds on one star network, on the same splits."""
+
+import os
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.data.labels import Labels
+from gpu_embed.errors import InputError, notice, suggestion
+from gpu_embed.evaluation.compare.files import named_sources, own_vectors
+from gpu_embed.evaluation.compare.methods import PAPER_METHODS
+from gpu_embed.evaluation.compare.options import BASELINES, QUICK_METHODS, CompareOptions
+from gpu_embed.evaluation.compare.runs import Runs, notices_once
+from gpu_embed.evaluation.compare.tables import Comparison
+from gpu_embed.evaluation.compare.trial import Result
+from gpu_embed.readers.star import read_star
+from gpu_embed.runs.folder import RunFolder
+from gpu_embed.vectors.files import replacing
+from gpu_embed.vectors.writers import write_labels
+
+
+def compare(
+    network: Any,
+    labels: Any = None,
+    *,
+    methods: Sequence[str] | str | None = None,
+    vectors: Any = (),
+    folder: str | os.PathLike | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> Comparison:
+    """Score each method with each seed by liblinear, beside TF-IDF + SVD and the majority class.
+
+    A seed's methods share its split, and see only its training labels. `vectors` adds rows of your own: files or runs,
+    or a dict of those, of embeddings or of fitted models by name. With `folder`, the splits and each finished run are
+    saved there, and a later call continues. The options are `seeds`, `train_share`, `against` and `Curriculum`'s.
+    """
+    own = {each.name: options.pop(each.name) for each in fields(CompareOptions) if each.name in options}
+    chosen, star = CompareOptions.create(**own), StarOptions.create(**options)
+    if star.shuffle:
+        raise InputError("--shuffle does not apply to a comparison. The method drl-shuf replays drl in a random order.")
+    names, sources = _method_names(methods), named_sources(vectors)
+    rows = list(dict.fromkeys([*names, *sources, *BASELINES]))
+    if (against := chosen.against or rows[0]) not in rows:
+        raise InputError(f"--against must name a row, and {against!r} is none.{suggestion(against, rows)}")
+    seeds, place = range(star.seed, star.seed + chosen.seeds), None if folder is None else RunFolder(folder)
+    network = read_star(network, labels=labels)
+    with place.locked() if place else nullcontext(), notices_once():
+        runs = Runs(network, star, chosen.train_share, place.path if place else None, overwrite)
+        for name in names:
+            runs.check_method(name)
+        _run(runs, rows, sources, seeds)
+    return Comparison(pd.DataFrame([runs.get(name, seed) for name in rows for seed in seeds]), against)
+
+
+def _method_names(methods: Sequence[str] | str | None) -> list[str]:
+    given = QUICK_METHODS if methods is None else [methods] if isinstance(methods, str) else methods
+    return [name for each in map(str.strip, given) for name in (PAPER_METHODS if each == "paper" else [each])]
+
+
+def _run(runs: Runs, rows: list[str], sources: dict[str, Any], seeds: range) -> None:
+    """Seed by seed, so that a stopped comparison has whole seeds. Bad input shows before anything is written."""
+    splits = {seed: runs.split(seed) for seed in seeds}
+    scored = [
+        runs.score(name, seed, Result(own_vectors(name, source, runs.network.ids, seed, *splits[seed])))
+        for name, source in sources.items()
+        for seed in seeds
+    ]
+    if finished := sum((name, seed) in runs.store.runs for name in rows if name not in sources for seed in seeds):
+        notice(f"{runs.store.folder} already holds {finished} of these runs.")
+    for run in scored:  # always anew, since a file may have changed
+        runs.store.add(run)
+    for seed, split in splits.items():
+        for name in rows:
+            runs.get(name, seed)
+        if runs.store.folder:
+            _export(split, seed, runs.store.folder / "splits")
+
+
+def _export(split: tuple[Labels, Labels], seed: int, folder: Path) -> None:
+    for part, labels in zip(("train", "test"), split, strict=True):
+        with replacing(folder / f"{part}-{seed}.tsv") as scratch:
+            write_labels(labels, scratch)

@@ -1,0 +1,77 @@
+"""The methods that `compare` knows by name: ours, the baselines and those of the curriculum paper's section 5."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from gpu_embed.curriculum.settings import resolve
+from gpu_embed.data.networks import StarNetwork
+from gpu_embed.evaluation.baselines import tfidf_svd
+from gpu_embed.evaluation.compare.node2vec import best_node2vec, weighted_node2vec
+from gpu_embed.evaluation.compare.trial import Method, Result, Trial
+from gpu_embed.models.curriculum import Curriculum
+
+_PAPER_POLICIES = {
+    "drl": "drl",
+    "drl-p": "planning",
+    "drl-l": "learning",
+    "greedy": "greedy",
+    "rand": "random",
+    "brute-force": "brute-force",
+    "line-weight": "weighted",
+}
+PAPER_METHODS = (*_PAPER_POLICIES, "drl-shuf", "line", "node2vec", "node2vec-weight")
+_KEPT = "curriculum", "reward", "simulations"
+
+
+def methods_for(network: StarNetwork) -> dict[str, Method]:
+    paper: dict[str, Method] = {
+        **{name: partial(planned, policy=policy) for name, policy in _PAPER_POLICIES.items()},
+        "drl-shuf": partial(shuffled, source="drl"),
+        "line": _best_line,
+        **{f"line:{name}": partial(_line, edge_type=name) for name in network.types},
+        "node2vec": best_node2vec,
+        "node2vec-weight": weighted_node2vec,
+    }
+    return {
+        "default": planned,
+        "label-free": lambda trial: planned(replace(trial, labels=None), semi_supervised=False),
+        "semi-supervised": partial(planned, semi_supervised=True),
+        **{name: on_line_steps(method) for name, method in paper.items()},
+        "tfidf-svd": lambda trial: Result(tfidf_svd(trial.network, trial.options.dim, trial.options.seed)),
+        "majority": lambda trial: Result(None),
+    }
+
+
+def on_line_steps(method: Method) -> Method:
+    """The method with the paper's actions, whatever the options say of ours."""
+    return lambda trial: method(trial.changed(actions="line", without=()))
+
+
+def planned(trial: Trial, *, replay: list[str] | None = None, reward: Callable | None = None, **changes: Any) -> Result:
+    model = Curriculum(replay=replay, reward=reward, **trial.options.as_dict() | changes)
+    summary = model.fit(trial.network, trial.labels).summary
+    details = {name: summary[name] for name in _KEPT} | {"actions": len(summary["actions"])}
+    return Result(model.embedding.vectors, summary["samples"], details)
+
+
+def shuffled(trial: Trial, source: str) -> Result:
+    """The curriculum that `source` planned with this seed, in a random order."""
+    return planned(trial, replay=trial.earlier(source)["curriculum"], shuffle=True)
+
+
+def _line(trial: Trial, edge_type: str) -> Result:
+    steps = resolve(trial.options, trial.network, labelled=0, on_gpu=False).steps
+    return planned(trial, replay=[f"line:{edge_type}"] * steps, semi_supervised=False)
+
+
+def _best_line(trial: Trial) -> Result:
+    best, samples = None, 0
+    for name in trial.network.types:
+        result = _line(trial, name)
+        samples += result.samples
+        if best is None or result.details["reward"] > best.details["reward"]:
+            best = result
+    assert best is not None
+    return replace(best, samples=samples)

@@ -1,0 +1,76 @@
+"""Exact top-k search, best first and ties by row number.
+
+Codes are (planes, words, rows) int64. Plane 0 marks the negative values and plane p those of magnitude 2^(p-1); codes
+of one plane are ±1. Their key is the dot product, or for the cosine dot·|dot| / |row|². That is one float64 division
+of whole numbers, so equal cosines get equal keys on every back end.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+
+from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.search import on_torch
+
+_QUERIES = 256  # in a batch: enough to pay for reading the rows, few enough for Ctrl-C
+_CANDIDATES = 2**18  # queries × k in a batch
+
+Found = tuple[np.ndarray, np.ndarray]  # keys and rows, both (queries, k)
+
+
+def search_codes(
+    backend: Backend,
+    planes: torch.Tensor,
+    queries: np.ndarray,
+    dim: int,
+    k: int,
+    cosine: bool,
+    allowed: np.ndarray | None,
+) -> Found:
+    """`queries` are packed like `planes`. `allowed` masks the rows, and leaves at least k."""
+    search: Callable[..., Found]
+    if backend.name == "numba":
+        from gpu_embed.kernels.search import on_numba
+
+        search = partial(on_numba.top_codes, planes.numpy(), allowed=allowed)
+    elif backend.name == "triton":
+        from gpu_embed.kernels.search import on_triton
+
+        search = partial(_through_torch, on_triton.top_codes, planes, allowed=_mask(allowed, planes))
+    else:
+        search = partial(_through_torch, on_torch.top_codes, planes, allowed=_mask(allowed, planes))
+
+    def batch(rows: slice) -> Found:
+        return search(np.ascontiguousarray(queries[:, :, rows]), dim=dim, k=k, cosine=cosine)
+
+    return _in_batches(batch, queries.shape[2], k, np.float64)
+
+
+def search_floats(
+    vectors: torch.Tensor, queries: np.ndarray, k: int, scales: torch.Tensor | None, allowed: np.ndarray | None
+) -> Found:
+    """Keys are dot products, times each row's scale. This is a matrix product, so torch serves every back end."""
+    search = partial(_through_torch, on_torch.top_floats, vectors, allowed=_mask(allowed, vectors))
+    return _in_batches(lambda rows: search(queries[rows], k=k, scales=scales), len(queries), k, np.float32)
+
+
+def _mask(allowed: np.ndarray | None, beside: torch.Tensor) -> torch.Tensor | None:
+    return None if allowed is None else torch.from_numpy(allowed).to(beside.device)
+
+
+def _through_torch(top: Callable, stored: torch.Tensor, queries: np.ndarray, **settings: object) -> Found:
+    keys, rows = top(stored, torch.from_numpy(queries).to(stored.device), **settings)
+    return keys.cpu().numpy(), rows.cpu().numpy()
+
+
+def _in_batches(search: Callable[[slice], Found], count: int, k: int, dtype: type) -> Found:
+    keys: np.ndarray = np.empty((count, k), dtype)
+    rows = np.empty((count, k), np.int64)
+    if k:
+        step = max(1, min(_QUERIES, _CANDIDATES // k))
+        for start in range(0, count, step):
+            batch = slice(start, start + step)
+            keys[batch], rows[batch] = search(batch)
+    return keys, rows

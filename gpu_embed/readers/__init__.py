@@ -1,0 +1,1 @@
+"""Files, frames and datasets, read into the values of `data`."""

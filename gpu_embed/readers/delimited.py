@@ -1,0 +1,203 @@
+"""Delimited text to columns of text, by Arrow's parser. Slower tidying runs only on the files that need it."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from itertools import islice
+from os import PathLike
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from gpu_embed.errors import InputError, notice, warn
+from gpu_embed.readers import files
+from gpu_embed.readers.layout import Layout, find_layout
+from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.sheet import Sheet
+
+_QUOTED = rb'"(?:[^"]++|"")*+"'
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The lines below the header. Tidying empties lines and never removes them, so their numbers hold."""
+
+    name: str
+    data: bytes | bytearray
+    first_line: int
+    separator: str
+    quoted: bool = False
+
+    @property
+    def sign(self) -> bytes:
+        return re.escape(self.separator.encode())
+
+    def fields(self, count: int) -> bytes:
+        """A pattern for so many fields."""
+        plain = rb"[^%b\n]*+" % self.sign
+        field = rb'(?:%b|(?!")%b)' % (_QUOTED, plain) if self.quoted else plain
+        return rb"%b(?:%b%b){%d}" % (field, self.sign, field, count - 1)
+
+    def sub(self, pattern: bytes, replacement: bytes) -> "_Body":
+        return replace(self, data=re.sub(pattern, replacement, self.data, flags=re.MULTILINE))
+
+    def without(self, pattern: bytes) -> "_Body":
+        """Less the matches of `pattern` that are not inside a quoted field."""
+        if b'"' not in self.data:
+            return self.sub(pattern, b"")
+        return self.sub(rb"((?<![^%b\n])%b(?=[%b\n]))|%b" % (self.sign, _QUOTED, self.sign, pattern), rb"\1")
+
+    def reach(self, pattern: bytes) -> int:
+        """How far the data consists of repeats of `pattern`."""
+        found = re.match(rb"(?:%b)*+" % pattern, self.data)
+        return found.end() if found else 0
+
+    def at(self, offset: int) -> str:
+        line = self.first_line + self.data.count(b"\n", 0, offset)
+        return f"{self.name}, line {line}"
+
+    def at_row(self, row: int) -> str:
+        record = rb"(?:(?<![^%b\n])%b|[^\n])++" % (self.sign, _QUOTED) if self.quoted else rb"[^\n]+"
+        return self.at(next(islice(re.finditer(record, self.data), row, None)).start())
+
+    def parse(self, width: int) -> list[pa.ChunkedArray] | None:
+        """None if some line has another width."""
+        names = [str(place) for place in range(width)]
+        try:
+            return csv.read_csv(
+                pa.BufferReader(pa.py_buffer(self.data)),
+                csv.ReadOptions(column_names=names, block_size=files.MAX_LINE),
+                csv.ParseOptions(
+                    delimiter=self.separator, quote_char=self.quoted and '"', newlines_in_values=self.quoted
+                ),
+                csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            ).columns
+        except pa.ArrowInvalid:
+            return None
+
+
+def read_delimited(path: str | PathLike, options: ReadOptions, wanted: Collection[str]) -> Sheet:
+    data = _without_dicts(files.read_text(path, options.encoding))
+    if options.separator == "::":  # as in MovieLens; Arrow splits at one sign only
+        data, options = data.replace(b"::", b"\t"), replace(options, separator="tab")
+    layout = find_layout(data, str(path), options, wanted)
+    first_line = data.count(b"\n", 0, layout.start) + 1
+    del data[: layout.start]
+    body = _Body(str(path), data or b"\n", first_line, layout.separator)
+    if not wanted:
+        body = _without_comments(body, layout)
+    if layout.separator == " ":
+        body = _single_spaces(body)
+    body, columns = _parse(_readings(body), layout)
+    while len(columns) > layout.used and not pc.max(pc.binary_length(columns[-1])).as_py():
+        columns.pop()
+    kept = _data_rows(columns, layout.header)
+    if kept is not None:
+        columns = [column.take(kept) for column in columns]
+    names = [*(layout.header or []), *[""] * len(columns)][: len(columns)]
+
+    def where(row: int) -> str:
+        return body.at_row(row if kept is None else int(kept[row]))
+
+    last = len(columns[0]) - 1
+    if last >= 0 and re.fullmatch(r"(grand )?totals?:?", columns[0][last].as_py().strip().lower()):
+        warn(f"{path} ends in a row of totals, which is read as a node. Remove it if it is none.")
+    return Sheet(str(path), names, columns, options, where, semicolons=layout.separator == ";")
+
+
+def _without_dicts(data: bytearray) -> bytearray:
+    """NetworkX ends each line with the edge's attributes, such as {'weight': 3}. Only the weight is kept."""
+    if not re.match(rb"\S+\s\S+\s\{('.*)?\}\n", data):
+        return data
+    weighted = re.sub(rb"(?m)^([^{\n]*)\{.*?'weight': (?:np\.\w+\()?([^,)}\n]+).*", rb"\1\2", data)
+    return bytearray(re.sub(rb"(?m)^([^{\n]*)\{.*", rb"\g<1>1", weighted))
+
+
+def _without_comments(body: _Body, layout: Layout) -> _Body:
+    """Below a header, a full row that starts with #word holds an id. Any other line that starts with # is a comment."""
+    if b"#" not in body.data or not (re.match(rb" *#", body.data) or re.search(rb"\n *#", body.data)):
+        return body
+    sign = rb"[ \t]" if body.separator == " " else body.sign
+    row = rb"#[^\s#](?:[^\n]*?%b){%d}" % (sign, layout.used - 1)
+    if layout.header:
+        return body.without(rb"^(?!%b) *#.*" % row)
+    if doubtful := len(re.findall(b"(?m)^" + row, body.data)):
+        notice(f"{body.name}: skipped {doubtful:,} lines that start with #. If those are ids, add a header row.")
+    return body.without(rb"^ *#.*")
+
+
+def _single_spaces(body: _Body) -> _Body:
+    data = body.data
+    if b'"' in data:
+        return body.sub(rb'((?<!\S)"(?:[^"\\]|\\.)*+")|^[ \t]+|[ \t]+$|[ \t]+(?=[ \t])', rb"\1").sub(rb"\t", b" ")
+    for old, new in (b"\t", b" "), (b"  ", b" "), (b" \n", b"\n"), (b"\n ", b"\n"):
+        while old in data:
+            data = data.replace(old, new)
+    return replace(body, data=data[1:] if data.startswith(b" ") else data)
+
+
+def _readings(body: _Body) -> list[_Body]:
+    """The ways to take the file's quotes, the likeliest first."""
+    if b'"' not in body.data:
+        return [body]
+    quoted = replace(body, quoted=True)
+    if _stray_quote(quoted) is not None and b'\\"' in body.data:
+        quoted = quoted.sub(rb'\\"', b'""')  # R's escape
+    if body.separator != " " and re.search(rb'%b +"|" +[%b\n]' % (body.sign, body.sign), body.data[: 1 << 18]):
+        quoted = quoted.sub(rb"(?<![^%b\n]) *(%b) *(?=[%b\n])" % (body.sign, _QUOTED, body.sign), rb"\1")
+    stray = _stray_quote(quoted)
+    if body.separator not in "\t ":
+        if stray is not None:
+            raise InputError(f"{quoted.at(stray)}: a field opens a quote and does not end with one.")
+        return [quoted]
+    if stray is not None:
+        return [body]
+    # Tab-separated files often have no quoting. A writer that does quote, quotes every row or for a reason.
+    lines = quoted.data[: 1 << 18].splitlines()[:200]
+    mostly = 2 * sum(b'"' in line for line in lines) > sum(map(bool, lines))
+    doubled = re.search(rb'(?<![^%b\n])"[^"\n]*""' % body.sign, quoted.data)
+    return [quoted, body] if mostly or doubled else [body, quoted]
+
+
+def _stray_quote(body: _Body) -> int | None:
+    """The offset of the first field that opens a quote and does not close it."""
+    edges = body.sign + rb"\n"
+    reach = body.reach(rb'[^"]++|(?<=[^%b])"|%b(?=[%b])' % (edges, _QUOTED, edges))
+    return reach if reach < len(body.data) else None
+
+
+def _parse(readings: list[_Body], layout: Layout) -> tuple[_Body, list[pa.ChunkedArray]]:
+    for body in readings:
+        if columns := body.parse(layout.width):
+            return body, columns
+    # Empty rows, and empty fields at the ends of some rows, may be all that is uneven.
+    tidied = [
+        body.without(rb"^[%b \t]+$" % body.sign).sub(rb"^(%b)[%b ]+$" % (body.fields(layout.used), body.sign), rb"\1")
+        for body in readings
+    ]
+    for body in tidied:
+        if columns := body.parse(layout.used):
+            return body, columns
+    reaches = [body.reach(rb"\n|%b\n" % body.fields(layout.used)) for body in tidied]
+    body, start = tidied[int(np.argmax(reaches))], max(reaches)
+    if start == len(body.data):
+        raise InputError(f"{body.name}: a row is longer than the limit of {files.MAX_LINE >> 20} MiB.")
+    line = body.data[start : body.data.find(b"\n", start)].decode()
+    expected = f"{layout.used} fields" + (f" ({', '.join(layout.header)[:100]})" if layout.header else "")
+    raise InputError(f"{body.at(start)}: expected {expected} separated by {body.separator!r}, found {line[:80]!r}.")
+
+
+def _data_rows(columns: list[pa.ChunkedArray], header: list[str] | None) -> np.ndarray | None:
+    """The rows that are neither empty nor the header over again, as joined files have it. None if that is all."""
+    heading = header[0] if header else ""
+    suspect = pc.or_(pc.or_(pc.equal(columns[0], ""), pc.equal(columns[0], heading)), pc.utf8_is_space(columns[0]))
+    if not pc.any(suspect).as_py():
+        return None
+    rows = np.flatnonzero(suspect.to_numpy())
+    cells = [pc.utf8_trim_whitespace(column.take(rows)) for column in columns]
+    dropped = np.all([pc.equal(column, "") for column in cells], axis=0)
+    if header:
+        dropped |= np.all([pc.equal(column, name) for column, name in zip(cells, header, strict=False)], axis=0)
+    return np.delete(np.arange(len(columns[0])), rows[dropped])

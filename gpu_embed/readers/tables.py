@@ -1,0 +1,160 @@
+"""A table with a row for each node and a role for each column, as a star network."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.labels import Labels
+from gpu_embed.data.networks import EdgeType, StarNetwork
+from gpu_embed.errors import InputError, notice, warn
+from gpu_embed.readers import cells
+from gpu_embed.readers.assembly import Coded, Pairs, edge_type
+from gpu_embed.readers.cells import Items
+from gpu_embed.readers.edge_lists import check_type_count, read_typed_edges, read_weights
+from gpu_embed.readers.labels import column_labels
+from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.roles import FurtherFile, Role, column_names, parse_further_file, parse_roles
+from gpu_embed.readers.sheet import Sheet
+from gpu_embed.readers.sources import open_sheet
+
+_FEW_CONFLICTS = 0.05  # below this share, ids whose rows differ in their label are namesakes, not multi-labelled
+
+
+def read_table(
+    source: Any, options: ReadOptions, further: list[FurtherFile], recipe: dict[str, Any] | None = None
+) -> StarNetwork:
+    """With the `recipe` of an earlier table, its bins and its words are used."""
+    if options.id is None:
+        raise InputError("A table needs --id, the column that names each row. `gpu-embed info` suggests one.")
+    sheet = open_sheet(source, options, column_names(options))
+    key, roles = sheet.require(options.id), parse_roles(sheet, options)
+    label = None if options.label is None else sheet.require(options.label)
+    title = None if options.title is None else (sheet.find if recipe else sheet.require)(options.title)
+    _check_roles(sheet, roles, label)
+    nodes, first_rows = _nodes(sheet, key)
+    learned = {"words": recipe["words"] if recipe else cells.WORD_BREAK, "bins": dict(recipe["bins"] if recipe else {})}
+    parts: dict[str, list[Pairs]] = defaultdict(list)
+    for role in roles:
+        parts[role.type] += _role_pairs(sheet, role, nodes, learned)
+    for file in further:
+        for name, pairs in read_further_file(file, options).items():
+            _check_joined(file.path, pairs.first, nodes.ids, strict=recipe is None)
+            parts[name].append(pairs)
+    types = {name: edge_type(nodes.ids, each) for name, each in sorted(parts.items())}
+    for role in roles:
+        if role.kind != "text":  # a value counts once, however many cells repeat it
+            types[role.type] = EdgeType(types[role.type].ids, types[role.type].matrix.sign())
+    labels = None if label is None or options.no_labels else _labels(sheet, label, nodes)
+    titles = None if title is None else Ids(pc.utf8_trim_whitespace(sheet.texts(title).take(first_rows)))
+    if recipe is None:
+        _report(sheet, types, {key, label, title, *(place for role in roles for place in role.places)}, labels)
+    types = {name: edges for name, edges in types.items() if edges.matrix.nnz}
+    return StarNetwork(nodes.ids, types, labels, {"options": options.for_new_rows(), **learned}, sheet.name, titles)
+
+
+def further_files(options: ReadOptions) -> list[FurtherFile]:
+    return [parse_further_file(text) for text in options.edges]
+
+
+def read_further_file(file: FurtherFile, options: ReadOptions) -> dict[str, Pairs]:
+    """An edge list, or the named column of a table that also has the id column."""
+    if file.column is None:
+        return read_typed_edges(file.path, options.for_other_files(), file.type)
+    if file.column == options.label:
+        raise InputError(f"{file.column} is the label, so it cannot also give edges.")
+    sheet = open_sheet(file.path, options.for_other_files(), [*filter(None, (options.id, file.column, file.weight))])
+    (centers,) = sheet.ids(sheet.require(options.id) if options.id else int(sheet.indexed))
+    weights = read_weights(sheet, sheet.require(file.weight) if file.weight else None)
+    rows, values = cells.values(sheet, sheet.require(file.column))
+    return {file.type: Pairs(Coded(centers.ids, centers.codes[rows]), values, weights[rows])}
+
+
+def _check_roles(sheet: Sheet, roles: list[Role], label: int | None) -> None:
+    check_type_count(len({role.type for role in roles}), "The roles give")
+    if label is not None and any(label in role.places for role in roles):
+        raise InputError(f"{sheet.heading(label)} is the label, so it cannot also give edges. Take away one role.")
+    if not len(sheet):
+        raise InputError(f"{sheet.name} has a header and no rows.")
+
+
+def _nodes(sheet: Sheet, key: int) -> tuple[Coded, np.ndarray]:
+    """The node of each row, with the nodes in the table's order, and the first row of each node."""
+    ((ids, codes),) = sheet.ids(key)
+    first_rows = np.sort(np.unique(codes, return_index=True)[1])
+    if len(ids) < len(sheet):
+        counts = np.bincount(codes)
+        notice(
+            f"{sheet.name}: {np.sum(counts > 1):,} repeated ids, such as {ids[int(np.argmax(counts))]!r}, "
+            f"on {counts[counts > 1].sum():,} rows. Each is one node with the edges of all its rows."
+        )
+    return Coded(ids[codes[first_rows]], np.argsort(codes[first_rows]).astype(np.int32)[codes]), first_rows
+
+
+def _role_pairs(sheet: Sheet, role: Role, nodes: Coded, learned: dict[str, Any]) -> list[Pairs]:
+    if role.kind == "number":
+        columns = [sheet.numbers(place, sheet.options.missing) for place in role.places]
+        if role.type not in learned["bins"]:
+            learned["bins"][role.type] = cells.bin_edges(np.concatenate(columns), sheet.options.bins)
+        found = [cells.binned(numbers, learned["bins"][role.type]) for numbers in columns]
+    else:
+        found = [cells.values(sheet, place, role.separator) for place in role.places]
+    if role.kind == "text":
+        found = [cells.words(_once_a_node(items, nodes), learned["words"]) for items in found]
+    if role.kind == "list":
+        for items in found:
+            _check_separator(role, items)
+    return [Pairs(Coded(nodes.ids, nodes.codes[rows]), values, np.ones(len(rows))) for rows, values in found]
+
+
+def _once_a_node(items: Items, nodes: Coded) -> Items:
+    """Without the cells that a repeated row repeats, whose words would count twice."""
+    ids, codes = items.values
+    _, kept = np.unique(nodes.codes[items.rows].astype(np.int64) * len(ids) + codes, return_index=True)
+    return Items(items.rows[kept], Coded(ids, codes[kept]))
+
+
+def _check_separator(role: Role, items: Items) -> None:
+    if len(items.rows) and np.diff(items.rows).all():
+        for sign in ",;":
+            if pc.mean(pc.match_substring(items.values.ids.array, sign)).as_py() >= 0.5:
+                warn(
+                    f"No cell of {role.type} holds {role.separator!r}. To split at {sign!r}, end its role with :{sign}"
+                )
+
+
+def _check_joined(name: str, centers: Coded, ids: Ids, *, strict: bool) -> None:
+    unknown = centers.ids[ids.rows(centers.ids) < 0]
+    if strict and len(unknown) == len(centers.ids) > 0:
+        raise InputError(f"{name}: none of its ids, such as {unknown[0]!r}, is in the table. Use FILE:COLUMN.")
+    if len(unknown):
+        notice(f"{name}: ignored {len(unknown):,} ids that are not in the table, such as {unknown[0]!r}.")
+
+
+def _labels(sheet: Sheet, place: int, nodes: Coded) -> Labels:
+    labels, lists = column_labels(sheet, place, nodes)
+    several = np.diff(labels.matrix.indptr) > 1
+    if lists or not 0 < several.mean() < _FEW_CONFLICTS:
+        return labels
+    example = labels.ids[several][0]
+    notice(
+        f"{sheet.name}: left {several.sum():,} ids unlabelled whose rows differ in their label, such as {example!r}."
+    )
+    return Labels.from_pairs(*labels.take(~several).pairs())
+
+
+def _report(sheet: Sheet, types: dict[str, EdgeType], used: set[int | None], labels: Labels | None) -> None:
+    lines = [f"{sheet.name}: {len(sheet):,} rows."]
+    for name, edges in types.items():
+        blanks = np.sum(np.diff(edges.matrix.indptr) == 0)
+        lines.append(f"  {name}: {edges.matrix.nnz:,} edges to {len(edges.ids):,} values; {blanks:,} nodes blank")
+        if not edges.matrix.nnz:
+            warn(f"{name} is blank in every row, and is left out.")
+        elif edges.matrix.nnz == len(edges.ids) > 1:
+            warn(f"{name} differs in every row, so it links no two nodes.")
+    if labels:
+        lines.append(f"  labels: {len(labels):,} nodes in {len(labels.classes):,} classes")
+    unused = [sheet.heading(place) for place, name in enumerate(sheet.names) if name and place not in used]
+    notice("\n".join([*lines, f"  unused columns: {', '.join(unused)}"] if unused else lines))

@@ -1,0 +1,1 @@
+"""The run folder, its checkpoints, and the running of a trainer to its end."""

@@ -1,1 +1,0 @@
-"""Vectors for star networks, trained on a planned curriculum."""

@@ -1,0 +1,1 @@
+"""Float vectors and packed codes under their ids: search and exports."""

@@ -1,0 +1,268 @@
+"""What float vectors and packed codes share: rows under the user's ids, search and editing."""
+
+import hashlib
+import os
+from abc import ABC, abstractmethod
+from functools import cache, cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.ids import Ids
+from gpu_embed.errors import InputError, notice
+from gpu_embed.kernels.backend import Backend, choose_backend
+from gpu_embed.kernels.memory import size_text
+from gpu_embed.options import DeviceOptions
+from gpu_embed.vectors import lookup
+from gpu_embed.vectors.display import html_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+METRICS = ("dot", "cosine", "hamming")
+
+
+@cache
+def _backend(device: str, backend: str) -> Backend:
+    DeviceOptions(device=device, backend=backend)
+    return choose_backend(device, backend)
+
+
+def as_matrix(values: Any, what: str, one_row: bool = False) -> np.ndarray:
+    if isinstance(values, torch.Tensor) and values.dtype == torch.bfloat16:  # NumPy has no such type
+        values = values.float()
+    try:
+        matrix = values.detach().cpu().numpy() if isinstance(values, torch.Tensor) else np.asarray(values)
+    except ValueError:
+        raise InputError(f"{what} must be a matrix of numbers, but the rows differ in length.") from None
+    if one_row and matrix.ndim == 1:
+        matrix = matrix[None]
+    if matrix.ndim != 2 or not matrix.shape[1] or matrix.dtype.kind not in "fiub":
+        raise InputError(f"{what} must be a matrix of numbers, not {matrix.dtype} of shape {matrix.shape}.")
+    return matrix
+
+
+def require_count(k: Any) -> None:
+    if not isinstance(k, Integral) or k < 1:
+        raise InputError(f"k must be a whole number, at least 1, not {k!r}.")
+
+
+class Vectors(ABC):
+    """One row for each id. A node whose `evidence` is False had nothing to learn from, and is nobody's neighbour."""
+
+    _row_axis: ClassVar[int]  # of `_data`
+
+    ids: Ids
+    dim: int
+    evidence: np.ndarray
+    fingerprint: str  # of the model that made the rows
+    titles: Ids | None = None  # shown beside the ids, and accepted for them where they are unique
+    _data: np.ndarray
+
+    @property
+    @abstractmethod
+    def vectors(self) -> np.ndarray:
+        """(nodes, dim)."""
+
+    @abstractmethod
+    def _top(
+        self, queries: np.ndarray, k: int, metric: str, allowed: np.ndarray | None, backend: Backend
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`search` after its checks, with at least k rows allowed."""
+
+    def _fill(self, ids: Any, data: np.ndarray, dim: int, fingerprint: str, evidence: Any) -> None:
+        self.ids, self._data, self.dim, self.fingerprint = Ids(ids), data, dim, fingerprint
+        count = data.shape[self._row_axis]
+        self.evidence = np.ones(count, bool) if evidence is None else np.array(evidence, bool)
+        if len(self.ids) != count or self.evidence.shape != (count,):
+            given = f"{len(self.ids):,} ids" if len(self.ids) != count else f"{self.evidence.size:,} evidence flags"
+            raise InputError(f"There are {given} for {count:,} rows.")
+        lookup.require_distinct(self.ids)
+
+    @classmethod
+    def _assemble(
+        cls, ids: Ids, titles: Ids | None, data: np.ndarray, evidence: np.ndarray, dim: int, fingerprint: str
+    ) -> Self:
+        """From parts that are known to be sound."""
+        made = cls.__new__(cls)
+        vars(made).update(ids=ids, titles=titles, _data=data, evidence=evidence, dim=dim, fingerprint=fingerprint)
+        return made
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the rows, without their ids."""
+        return self._data.nbytes
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(self._facts())})"
+
+    def _facts(self) -> list[str]:
+        blank = len(self) - np.count_nonzero(self.evidence)
+        sizes = [f"{len(self):,} nodes", f"{self.dim} dimensions", size_text(self.nbytes)]
+        return [*sizes, f"{blank:,} without evidence"] if blank else sizes
+
+    def _repr_html_(self) -> str:
+        head = self._take(np.arange(min(5, len(self))))
+        rows = (" ".join(f"{value:.3g}" for value in row[:8]) + " …" * (self.dim > 8) for row in head.vectors)
+        return html_table(repr(self), dict(zip(head.ids, rows, strict=True)))
+
+    def search(
+        self,
+        queries: Any,
+        k: int = 10,
+        *,
+        metric: str = "dot",
+        among: Any = None,
+        device: str = "auto",
+        backend: str = "auto",
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The exact best k rows for each query: scores and row numbers, both (queries, k), ties by row number.
+
+        `queries` is a matrix, one vector, or another result of the same model. `among` lists the ids that may be
+        returned. With fewer than k candidates the answer is narrower.
+        """
+        require_count(k)
+        if metric not in METRICS:
+            raise InputError(f"The metric must be one of {', '.join(METRICS)}, not {metric!r}.")
+        if metric == "hamming" and getattr(self, "levels", None) != 2:
+            raise InputError("Hamming distance is for one-bit codes. Use the metric dot or cosine.")
+        allowed = self._with_evidence if among is None else self._allowed(lookup.as_ids(among))
+        k = min(int(k), len(self) if allowed is None else int(np.count_nonzero(allowed)))
+        return self._top(self._query_matrix(queries), k, metric, allowed, _backend(device, backend))
+
+    def similar(
+        self,
+        ids: Any,
+        k: int = 10,
+        *,
+        metric: str = "cosine",
+        among: Any = None,
+        device: str = "auto",
+        backend: str = "auto",
+    ) -> "pd.DataFrame":
+        """A node's k nearest others, as the columns `id` and `score`. For a list of ids, `query` comes first."""
+        found = self._neighbours(self.select(ids), k, True, metric=metric, among=among, device=device, backend=backend)
+        return found.drop(columns="query") if lookup.is_single(ids) else found
+
+    def select(self, ids: Any) -> Self:
+        """The rows of these ids or titles, in their order."""
+        return self._take(lookup.require_rows(self.ids, self.titles, lookup.as_ids(ids)))
+
+    def export(self, path: str | os.PathLike, format: str | None = None) -> None:
+        """Write npz, parquet, tsv, csv, word2vec, word2vec-binary or faiss. By default the file's ending decides."""
+        from gpu_embed.vectors.export import export
+
+        export(self, path, format)
+
+    def add(self, new: Self, *, replace: bool = False) -> Self:
+        """A copy with the rows of `new` at the end. With `replace`, a known id gets its new row in its old place."""
+        self._require_same_space(new)
+        if getattr(new, "levels", None) != getattr(self, "levels", None):
+            raise InputError(f"{new!r} cannot be added to {self!r}.")
+        lookup.require_distinct(new.ids)
+        rows = lookup.find_rows(self.ids, new.ids)
+        known = rows >= 0
+        if known.any() and not replace:
+            raise InputError(
+                f"{known.sum():,} of the ids are already there, such as {new.ids[known][0]!r}. "
+                "Pass --replace to give them their new vectors."
+            )
+        order = np.concatenate([np.arange(len(self)), len(self) + np.flatnonzero(~known)])
+        order[rows[known]] = len(self) + np.flatnonzero(known)
+        ids = Ids(pa.concat_arrays([self.ids.array, new.ids.array]))
+        titles = (
+            None if self.titles is None else Ids(pa.concat_arrays([self.titles.array, (new.titles or new.ids).array]))
+        )
+        data = np.concatenate([self._data, new._data], self._row_axis)
+        evidence = np.concatenate([self.evidence, new.evidence])
+        return self._assemble(ids, titles, data, evidence, self.dim, self.fingerprint)._take(order)
+
+    def remove(self, ids: Any) -> Self:
+        """A copy without these ids."""
+        rows = lookup.require_rows(self.ids, self.titles, lookup.as_ids(ids))
+        return self._take(np.delete(np.arange(len(self)), rows))
+
+    def _take(self, rows: np.ndarray) -> Self:
+        data, titles = self._data.take(rows, self._row_axis), None if self.titles is None else self.titles[rows]
+        return self._assemble(self.ids[rows], titles, data, self.evidence[rows], self.dim, self.fingerprint)
+
+    def _names(self, rows: np.ndarray | slice = slice(None)) -> dict[str, pa.Array]:
+        """The columns that name some rows in a table."""
+        return {name: ids[rows].array for name, ids in (("id", self.ids), ("title", self.titles)) if ids is not None}
+
+    def _neighbours(self, queries: "Vectors", k: int, skip_self: bool, **search: Any) -> "pd.DataFrame":
+        require_count(k)
+        if len(blank := queries.ids[~queries.evidence]):
+            notice(f"No neighbours for {len(blank):,} of the ids, such as {blank[0]!r}: they had no edges or features.")
+        scores, rows = self.search(queries, k + skip_self, **search)
+        keep = queries.evidence[:, None].repeat(rows.shape[1], axis=1)
+        if skip_self:
+            keep &= rows != lookup.find_rows(self.ids, queries.ids)[:, None]
+        keep &= keep.cumsum(axis=1) <= k
+        asked = queries.ids[keep.nonzero()[0]].array
+        return pa.table({"query": asked, **self._names(rows[keep]), "score": scores[keep]}).to_pandas()
+
+    @cached_property
+    def _with_evidence(self) -> np.ndarray | None:
+        return None if self.evidence.all() else self.evidence
+
+    def _allowed(self, among: Ids) -> np.ndarray:
+        rows = lookup.find_rows(self.ids, among)
+        if len(unknown := among[rows < 0]):
+            notice(f"Ignored {len(unknown):,} unknown ids in the filter, such as {unknown[0]!r}.")
+        allowed = np.zeros(len(self), bool)
+        allowed[rows[rows >= 0]] = True
+        return allowed & self.evidence
+
+    def _query_matrix(self, queries: Any) -> np.ndarray:
+        if isinstance(queries, Vectors):
+            self._require_same_space(queries)
+            queries = queries.vectors
+        matrix = as_matrix(queries, "Queries", one_row=True)
+        if matrix.shape[1] != self.dim:
+            raise InputError(f"The queries have {matrix.shape[1]} dimensions, and the rows have {self.dim}.")
+        return matrix
+
+    def _require_same_space(self, other: "Vectors") -> None:
+        if other.fingerprint != self.fingerprint:
+            raise InputError(
+                f"These vectors come from different models (fingerprints {self.fingerprint or 'none'} and "
+                f"{other.fingerprint or 'none'}) and cannot be mixed. Embed the nodes with the same run."
+            )
+        if other.dim != self.dim:
+            raise InputError(f"Vectors of {other.dim} and of {self.dim} dimensions cannot be mixed.")
+
+    @cached_property
+    def _copies(self) -> dict[torch.device, torch.Tensor]:
+        return {}
+
+    def _on(self, device: torch.device) -> torch.Tensor:
+        """The rows on a device, copied there once."""
+        if device not in self._copies:
+            self._copies[device] = torch.from_numpy(self._data).to(device)
+        return self._copies[device]
+
+    def _digest(self) -> str:
+        return hashlib.sha256(self._data.data).hexdigest()
+
+    def _bundle(self) -> Bundle:
+        arrays = {"data": self._data, "evidence": np.packbits(self.evidence)}
+        for name, texts in self._names().items():
+            arrays |= lookup.to_arrays(texts, name)
+        meta = {"class": type(self).__name__, "dim": self.dim, "fingerprint": self.fingerprint}
+        return Bundle(meta, {name: torch.from_numpy(array) for name, array in arrays.items()})
+
+    @classmethod
+    def _from_bundle(cls, bundle: Bundle) -> Self:
+        arrays = {name: tensor.numpy() for name, tensor in bundle.tensors.items()}
+        ids = lookup.from_arrays(arrays, "id")
+        titles = lookup.from_arrays(arrays, "title") if "title_text" in arrays else None
+        evidence = np.unpackbits(arrays["evidence"], count=len(ids)).view(bool)
+        return cls._assemble(ids, titles, arrays["data"], evidence, bundle.meta["dim"], bundle.meta["fingerprint"])

@@ -1,0 +1,59 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import gpu_embed as ge
+from gpu_embed.readers import files
+
+
+def test_a_long_line(write):
+    with pytest.raises(ge.InputError, match="line 2: longer than the limit of 16 MiB"):
+        ge.read_star(write(b"a1 b1\n" + b"x" * (files.MAX_LINE + 1)))
+
+
+def test_a_long_field(write):
+    rows = b"source,target\na,b\nc," + b"x" * files.MAX_FIELD
+    assert ge.read_star(write(rows)).edge_count == 2
+    with pytest.raises(ge.InputError, match="line 3: a field is longer than the limit of 1 MiB"):
+        ge.read_star(write(rows + b"x"))
+
+
+def test_too_many_columns(write):
+    with pytest.raises(ge.InputError, match="limit of 100,000"):
+        ge.read_star(write("1," * files.MAX_COLUMNS + "1"))
+
+
+def test_too_many_types(write):
+    with pytest.raises(ge.InputError, match="257 edge types, and the limit is 256"):
+        ge.read_star(write("".join(f"1 2 t{number}\n" for number in range(257))))
+
+
+def test_files_that_unpack_too_far(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_UNPACKED", 1 << 20)
+    sparse.save_npz(tmp_path / "x.npz", sparse.csr_array((1_000_000, 1)))
+    pd.DataFrame({"a": ["x" * 3_000_000], "b": 1}).to_parquet(tmp_path / "x.parquet", compression="zstd")
+    for path in write(gzip.compress(b"1 2\n" * 1_000_000), "x.gz"), tmp_path / "x.npz", tmp_path / "x.parquet":
+        with pytest.raises(ge.InputError, match="unpacks to over"):
+            ge.read_star(path)
+
+
+def test_a_vast_empty_matrix(write):
+    path = write("%%MatrixMarket matrix coordinate pattern general\n2000000000 2000000000 1\n1 2\n", "x.mtx")
+    with pytest.raises(ge.InputError, match="past the limit"):
+        ge.read_attributed(path)
+
+
+@pytest.mark.parametrize("suffix", ["npz", "npy", "mtx", "mat", "parquet", "xlsx", "gz", "zip", "csv"])
+@pytest.mark.parametrize("content", [b"", b"\x89PNG\r\n" * 50])
+def test_damaged_files_are_named(write, suffix, content):
+    with pytest.raises(ge.InputError, match=f"broken.{suffix}"):
+        ge.read_attributed(write(content, f"broken.{suffix}"))
+
+
+def test_pickles_are_never_loaded(tmp_path):
+    np.save(tmp_path / "labels.npy", np.array([{}], object))
+    with pytest.raises(ge.InputError, match="pickle"):
+        ge.read_labels(tmp_path / "labels.npy")

@@ -24,11 +24,6 @@ def option(
     return field(default=default, metadata=rules)
 
 
-def flag(name: str) -> str:
-    """The command line's spelling of an option. A trailing underscore only avoids a Python keyword."""
-    return "--" + name.rstrip("_").replace("_", "-")
-
-
 def value_type(annotation: Any) -> type:
     """`int` for both `int` and `int | None`, and `tuple` for a repeatable option, which is a `tuple[str, ...]`."""
     if get_origin(annotation) is tuple:
@@ -51,7 +46,7 @@ class Options:
 
     def __post_init__(self) -> None:
         for declared in fields(self):
-            value, rules, name = getattr(self, declared.name), declared.metadata, flag(declared.name)
+            value, rules, name = getattr(self, declared.name), declared.metadata, f"`{declared.name}`"
             if value is None and declared.default is None:
                 continue
             kind = value_type(declared.type)

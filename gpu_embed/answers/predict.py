@@ -41,7 +41,7 @@ def _learn(labelled: Vectors, labels: Labels, shaping: Ids, seed: int) -> tuple[
         raise InputError(f"Predicting needs two classes or more among the nodes with evidence, not {len(present)}.")
     safe = ~member_mask(labelled.ids, shaping)
     if not safe.any():
-        warn("Every label shaped the vectors, so the confidences are too high. Give further ones with --labels.")
+        warn("Every label shaped the vectors, so the confidences are too high. Give further ones with `labels`.")
         safe = ~safe
     elif safe.sum() < _FEW_LABELS:
         warn(f"The confidences rest on only {safe.sum()} labels, so they are rough.")

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from gpu_embed.options import Options, flag, value_type
+from gpu_embed.cli.flags import flag, with_flags
+from gpu_embed.options import Options, value_type
 
 app = typer.Typer(
     help="Turn linked data into vectors and low-bit codes.",
@@ -48,7 +49,9 @@ def with_options(**groups: type[Options] | tuple[type[Options], ...]) -> Callabl
         for name, (_, each) in declared.items():
             shown = False if each.default in (None, ()) or each.default is False else str(each.default)
             choices = "|".join(map(str, each.metadata["choices"])) or None
-            details = typer.Option(flag(name), help=each.metadata["help"], show_default=shown, metavar=choices)
+            details = typer.Option(
+                flag(name), help=with_flags(each.metadata["help"]), show_default=shown, metavar=choices
+            )
             accepted = list[str] if value_type(each.type) is tuple else value_type(each.type)
             annotation = Annotated[accepted | None, details]  # type: ignore[valid-type]
             kind = inspect.Parameter.KEYWORD_ONLY

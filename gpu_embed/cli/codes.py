@@ -9,10 +9,10 @@ import typer
 
 import gpu_embed
 from gpu_embed.cli.app import AsJson, Overwrite, app, print_json, with_options
+from gpu_embed.cli.flags import flag
 from gpu_embed.cli.inputs import READING, FeaturesFile, LabelsFile, load_attributed
 from gpu_embed.codes.options import LQANROptions, SpectralOptions
 from gpu_embed.errors import InputError
-from gpu_embed.options import flag
 
 if TYPE_CHECKING:
     from gpu_embed.codes.model import CodeModel

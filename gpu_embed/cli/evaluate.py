@@ -7,11 +7,11 @@ import typer
 
 from gpu_embed.cli.app import AsJson, app, print_json, with_options
 from gpu_embed.cli.codes import Method, code_model
+from gpu_embed.cli.flags import flag
 from gpu_embed.cli.inputs import READING, FeaturesFile, LabelsFile, load_attributed
 from gpu_embed.codes.options import LQANROptions, SpectralOptions
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.options import RATIOS, ClassOptions, LinkOptions
-from gpu_embed.options import flag
 
 
 @app.command()

@@ -6,7 +6,8 @@ from importlib import import_module
 from typing import Any
 
 from gpu_embed.cli.app import app
-from gpu_embed.errors import InputError
+from gpu_embed.cli.flags import reword_notice, with_flags
+from gpu_embed.errors import InputError, logger
 
 # Each module adds its commands to the app, and imports torch and pandas only inside them.
 _COMMAND_MODULES: tuple[str, ...] = (
@@ -28,14 +29,17 @@ for _module in _COMMAND_MODULES:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
+    print(f"Warning: {with_flags(str(message))}", file=sys.stderr)
 
 
 def main(arguments: list[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
+        logger.addFilter(reword_notice)
         try:
             app(args=arguments, prog_name="gpu-embed")
         except (InputError, OSError) as error:
-            print(f"Error: {error}", file=sys.stderr)
+            print(f"Error: {with_flags(str(error))}", file=sys.stderr)
             sys.exit(2)
+        finally:
+            logger.removeFilter(reword_notice)

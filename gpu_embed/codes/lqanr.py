@@ -41,7 +41,7 @@ class LQANR(CodeModel):
 
     def _read(self, source: Any) -> AttributedNetwork:
         if holds_vectors(source):
-            raise InputError("LQANR needs a network. To quantise a run's vectors, use --method spectral.")
+            raise InputError("LQANR needs a network. To quantise a run's vectors, use `SpectralCodes`.")
         return super()._read(source)
 
     def _learn_inputs(self, network: AttributedNetwork) -> Inputs:
@@ -64,7 +64,7 @@ class LQANR(CodeModel):
             "hop_weights": state["weights"].tolist(),
         }
         if self.options.rho and sum(changed) < _STUCK:
-            warn("The codes have hardly moved from their random start. Lower --rho, or leave it out.")
+            warn("The codes have hardly moved from their random start. Lower `rho`, or leave it out.")
         return state["codes"], *_learn_encoder(solver, state)
 
     def _encode(self, new: NewNodes) -> tuple[Tensor, Tensor]:

@@ -31,7 +31,7 @@ def spectral_plan(sizes: Sizes, dim: int, width: int, last_hop: int) -> MemoryPl
 
 
 def lqanr_plan(sizes: Sizes, dim: int, hops: int, keeps_dual: bool) -> MemoryPlan:
-    """A round holds two (n, d) buffers, the old and the new P_kᵀB, and Z; and with --rho, the old and the new λ."""
+    """A round holds two (n, d) buffers, the old and the new P_kᵀB, and Z; and with `rho`, the old and the new λ."""
     rows, factor = 4 * sizes.nodes * dim, 4 * sizes.columns * dim
     buffers = 2 + (2 if keeps_dual else _temporaries(sizes))
     parts = {"vectors": buffers * rows, "codes": rows // 2, "factors": (3 * hops + 1) * factor}

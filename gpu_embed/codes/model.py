@@ -59,7 +59,7 @@ class CodeModel(Model):
         plan = self._memory_plan(
             Sizes(len(network.ids), network.adjacency.nnz, columns, stored, self._inputs.dense, backend)
         )
-        plan.require(MemoryPlan.budget(self.options, backend.device), "Lower --dim, or allow more with --memory.")
+        plan.require(MemoryPlan.budget(self.options, backend.device), "Lower `dim`, or allow more with `memory`.")
         self.summary, rounds = {"planned_bytes": plan.total}, Rounds(session)
         codes, evidence, encoder = self._learn(network, rounds, backend)
         self._encoder = {name: tensor.cpu().contiguous() for name, tensor in encoder.items()}
@@ -98,5 +98,5 @@ def _warn_of_collapse(codes: np.ndarray) -> None:
     if 2 * constant > codes.shape[1] or 2 * distinct < len(codes):
         warn(
             f"The codes have collapsed: {constant} of {codes.shape[1]} columns are constant, and {len(codes):,} nodes "
-            f"share {distinct:,} codes. Check that the features differ between nodes, and that --dim is large enough."
+            f"share {distinct:,} codes. Check that the features differ between nodes, and that `dim` is large enough."
         )

@@ -34,7 +34,7 @@ class LQANROptions(CodeOptions):
         super().__post_init__()
         found = re.fullmatch(r"([0-9]{1,2})\.\.([0-9]{1,2})", self.hops)
         if not found or not int(found[1]) <= int(found[2]) <= _LAST_HOP:
-            raise InputError(f"--hops must be FIRST..LAST within 0..{_LAST_HOP}, such as 1..5, not {self.hops!r}.")
+            raise InputError(f"`hops` must be FIRST..LAST within 0..{_LAST_HOP}, such as 1..5, not {self.hops!r}.")
 
     @property
     def hop_range(self) -> range:

@@ -1,4 +1,4 @@
-"""The semi-supervised part of `--actions all`: classes, known or predicted, spread along the edges."""
+"""The semi-supervised part of `actions='all'`: classes, known or predicted, spread along the edges."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The actions of `--actions all`: a spectral start, propagation, whitening and merging."""
+"""The actions of `actions='all'`: a spectral start, propagation, whitening and merging."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -29,7 +29,7 @@ LABEL_SHARE = 0.15  # the same, for each `labels` action
 MOST_LABEL_ACTIONS = 2
 ANCHOR = 0.7  # see `with_anchor`
 ANCHORED_FROM = 16  # narrower vectors cannot spare a dimension for it
-_KINDS = {"more": "reweigh", "less": "reweigh", "sharpen": "whiten"}  # as --without names them
+_KINDS = {"more": "reweigh", "less": "reweigh", "sharpen": "whiten"}  # as `without` names them
 
 
 class Action(NamedTuple):
@@ -107,7 +107,7 @@ class LinearMoves:
         actions += [Action(verb) for verb in (*POWERS, "merge")]
         actions = [each for each in actions if _KINDS.get(each.verb, each.verb) not in self.options.without]
         if not actions:
-            raise InputError("--without leaves no action to plan with.")
+            raise InputError("`without` leaves no action to plan with.")
         start = Action("random" if "spectral" in self.options.without else "spectral")
         return [start, *actions, *[Action("labels")] * bool(self.known)]
 

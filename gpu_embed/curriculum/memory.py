@@ -38,7 +38,7 @@ def lay_out(
         layout = _layout(network, options, settings.branches if searching else 1, backend, slots, rewarded)
         modest = backend.device.type != "cpu" or layout.snapshot_bytes <= HOST_SNAPSHOTS
         if slots == 1 or (modest and layout.plan.total <= budget):
-            layout.plan.require(budget, "Lower --dim, or raise --memory if the device has more.")
+            layout.plan.require(budget, "Lower `dim`, or raise `memory` if the device has more.")
             return layout
         slots = slots * 3 // 4
 

@@ -15,7 +15,7 @@ class StarOptions(TrainingOptions):
 
     policy: str = option("drl", "How the next action is chosen.", choices=POLICIES)
     actions: str | None = option(
-        None, "The planner's moves. Default: all, or line with --preset paper.", choices=("all", "line")
+        None, "The planner's moves. Default: all, or line with `preset='paper'`.", choices=("all", "line")
     )
     without: tuple[str, ...] = option((), f"Leave a kind of action out of all: {', '.join(ACTION_KINDS)}. Repeatable.")
     preset: str | None = option(None, "Use the paper's constants for the options not given.", choices=("paper",))
@@ -35,11 +35,11 @@ class StarOptions(TrainingOptions):
         super().__post_init__()
         for kind in self.without:
             if kind not in ACTION_KINDS:
-                raise InputError(f"--without takes {', '.join(ACTION_KINDS)}.{suggestion(kind, ACTION_KINDS)}")
+                raise InputError(f"`without` takes {', '.join(ACTION_KINDS)}.{suggestion(kind, ACTION_KINDS)}")
         if self.without and self.line_only:
-            raise InputError("--without applies to --actions all.")
+            raise InputError("`without` applies to `actions='all'`.")
         if self.policy == "weighted" and not self.line_only:
-            raise InputError("--policy weighted mixes LINE steps, so it needs --actions line.")
+            raise InputError("`policy='weighted'` mixes LINE steps, so it needs `actions='line'`.")
 
     @property
     def line_only(self) -> bool:

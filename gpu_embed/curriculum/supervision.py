@@ -1,4 +1,4 @@
-"""How a run uses its labels: for the reward, and with `--semi-supervised` for the vectors too."""
+"""How a run uses its labels: for the reward, and with `semi_supervised=True` for the vectors too."""
 
 from dataclasses import dataclass
 
@@ -42,7 +42,7 @@ def supervise(
     reward = None if custom is None else CustomReward(custom, len(network.ids), device)
     if labels is None:
         if options.semi_supervised:
-            raise InputError(f"--semi-supervised needs {FEWEST_LABELS} labels of two classes or more: see --labels.")
+            raise InputError(f"`semi_supervised` needs {FEWEST_LABELS} labels of two classes or more: see `labels`.")
         if reward or not choosing:
             return Supervision(network, reward)
         return Supervision(*hold_out_edges(network, options.seed, device))

@@ -51,7 +51,7 @@ class StarNetwork:
     labels: Labels | None = None  # those that came with the data, such as a table's label column
     recipe: dict[str, Any] | None = None  # JSON that says how to read new rows in the same way
     name: str = ""  # where the data came from, for summaries
-    titles: Ids | None = None  # what to show beside each id, from a table's --title column
+    titles: Ids | None = None  # what to show beside each id, from a table's `title` column
 
     @property
     def edge_count(self) -> int:

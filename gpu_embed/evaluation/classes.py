@@ -35,7 +35,7 @@ def evaluate(source: Any, labels: Any = None, *, ratios: Sequence[float] = RATIO
     vectors: Vectors = model.embedding if model else source
     labels = (model.labels if model else None) if labels is None else read_labels(labels)
     if labels is None:
-        raise InputError("There are no labels to score against. Give some with --labels.")
+        raise InputError("There are no labels to score against. Give some with `labels`.")
     rows, labels = labels.join(vectors.ids)
     matrix, seen = vectors._take(rows).vectors, _seen_in_training(model, labels)
     are_codes = np.isin(matrix, LEVELS[7]).all()
@@ -62,7 +62,7 @@ def _seen_in_training(model: Model | None, labels: Labels) -> Ids:
             fair = f"On the {held['labels']:,} held-out ones, Micro-F1 is {held['scores']['this run']['micro']:.1f}."
             warn(f"The run was trained with most of these labels, so the scores may be too high. {fair}")
         else:
-            warn("The run was trained with all of these labels, so the scores may be too high. Use star --holdout.")
+            warn("The run was trained with all of these labels, so the scores may be too high. Use `fit_with_holdout`.")
         return Ids([])
     if len(seen):
         notice(f"Left {len(seen):,} nodes out of the tests, because the run was trained with their labels.")

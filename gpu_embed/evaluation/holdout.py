@@ -27,7 +27,7 @@ def fit_with_holdout(
     network = read_star(network)
     labels = network.labels if labels is None else read_labels(labels)
     if labels is None:
-        raise InputError("--holdout scores the run on labels, and there are none: see --label and --labels.")
+        raise InputError("`fit_with_holdout` scores the run on labels, and there are none: see `label` and `labels`.")
     labels, options = labels.join(network.ids)[1], model.options
     test, train = labels.split(share, options.seed)
     if not len(test) or not len(train):

@@ -25,6 +25,6 @@ class ClassOptions(SplitOptions):
 class LinkOptions(SplitOptions):
     split: str = option(
         "uniform",
-        "With --links: hide a tenth of all edges, or of each node's neighbours.",
+        "With `evaluate_links`: hide a tenth of all edges, or of each node's neighbours.",
         choices=("uniform", "neighbours"),
     )

@@ -12,8 +12,8 @@ from gpu_embed.errors import InputError
 # Fastest first. torch always works, so `auto` never gets as far as pyg.
 BACKENDS = {"cpu": ("numba", "torch", "pyg"), "cuda": ("triton", "torch", "pyg")}
 _ADVICE = {
-    "numba": "Install a Numba that supports this NumPy, or use --backend auto.",
-    "triton": "It needs Linux, a C compiler and a GPU of compute capability 8.0. Use --backend auto.",
+    "numba": "Install a Numba that supports this NumPy, or use `backend='auto'`.",
+    "triton": "It needs Linux, a C compiler and a GPU of compute capability 8.0. Use `backend='auto'`.",
     "pyg": "Install torch-sparse and torch-scatter: the extra `pyg`, or conda-forge's builds.",
 }
 
@@ -56,7 +56,7 @@ def working_backends(device: str) -> list[Backend]:
 def choose_backend(device: str = "auto", backend: str = "auto") -> Backend:
     """The fastest back end that works, or the one asked for; one that cannot run is an error."""
     if device == "cuda" and not torch.cuda.is_available():
-        raise InputError("--device cuda was asked for, but torch sees no CUDA GPU. Use --device cpu or auto.")
+        raise InputError("`device='cuda'` was asked for, but torch sees no CUDA GPU. Use `device='cpu'` or auto.")
     if device == "auto":
         device = "cuda" if backend != "numba" and torch.cuda.is_available() else "cpu"
     if backend == "auto":
@@ -64,8 +64,8 @@ def choose_backend(device: str = "auto", backend: str = "auto") -> Backend:
     interpreted = backend == "triton" and os.environ.get("TRITON_INTERPRET") == "1"
     if backend not in BACKENDS[device] and not interpreted:
         needed = "a CUDA GPU" if device == "cpu" else "the CPU"
-        raise InputError(f"--backend {backend} runs only on {needed}. Use --backend auto.")
+        raise InputError(f"`backend='{backend}'` runs only on {needed}. Use `backend='auto'`.")
     chosen = Backend(backend, torch.device(device))
     if reason := fault(chosen):
-        raise InputError(f"--backend {backend} cannot run here ({reason}). {_ADVICE[backend]}")
+        raise InputError(f"`backend='{backend}'` cannot run here ({reason}). {_ADVICE[backend]}")
     return chosen

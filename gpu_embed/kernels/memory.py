@@ -46,7 +46,7 @@ class MemoryPlan:
 
     @staticmethod
     def budget(options: TrainingOptions, device: torch.device) -> int:
-        """The bytes that a run may allocate: what is free on the device, or --memory if that is less."""
+        """The bytes that a run may allocate: what is free on the device, or `memory` if that is less."""
         free = _free_on_gpu(device) if device.type == "cuda" else min(_host_limits())
         return max(0, free if options.memory is None else min(free, int(options.memory * GIGABYTE)))
 

@@ -108,7 +108,7 @@ class Model(ABC):
             self.__dict__ = before
             memory.release(error)
             if memory.is_out_of_memory(error):
-                raise InputError("The device ran out of memory. Lower --memory, to plan for less, or --dim.") from error
+                raise InputError("The device ran out of memory. Lower `memory`, to plan for less, or `dim`.") from error
             raise
         return self
 
@@ -132,7 +132,7 @@ class Model(ABC):
         safe = self._as_fitted()._calibration_ids()
         labels = self.labels if labels is None else _read_labels(labels)
         if labels is None:
-            raise InputError("This run has no labels to learn from. Give some with --labels.")
+            raise InputError("This run has no labels to learn from. Give some with `labels`.")
         shaping = Ids([])
         if safe is not None and self.labels is not None:
             shaping = self.labels.ids[~lookup.member_mask(self.labels.ids, safe)]
@@ -182,7 +182,7 @@ class Model(ABC):
         with folder.locked():
             folder.claim(self._about["identity"], overwrite)
             if folder.finished and self.summary["stopped_early"] and not overwrite:
-                raise InputError(f"{path} holds the finished run, and this one stopped early. Pass overwrite=True.")
+                raise InputError(f"{path} holds the finished run, and this one stopped early. Pass `overwrite=True`.")
             self._write(folder)
 
     def __repr__(self) -> str:
@@ -233,11 +233,11 @@ class Model(ABC):
             if not overwrite:
                 self._load(folder.read_result(), folder)
                 self.summary["resumed_from_step"] = self.summary.get("steps", 0)
-                notice(f"{folder.path} already holds this run, finished. Pass --overwrite to train it again.")
+                notice(f"{folder.path} already holds this run, finished. Pass `overwrite=True` to train it again.")
                 return None
         except DamagedError as error:
             if not overwrite:
-                raise InputError(f"{error} Restore the file, or pass --overwrite to start again.") from None
+                raise InputError(f"{error} Restore the file, or pass `overwrite=True` to start again.") from None
         folder.restart(self._about["identity"])
         return Session(backend, self.options, folder)
 

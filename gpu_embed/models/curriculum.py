@@ -66,15 +66,15 @@ class Curriculum(Model):
 
     def _fit(self, network: StarNetwork, labels: Labels | None, session: Session) -> None:
         if self.options.shuffle and self._replay is None:
-            raise InputError("--shuffle reorders a saved curriculum, so it needs --replay.")
+            raise InputError("`shuffle` reorders a saved curriculum, so it needs `replay`.")
         if not network.edge_count:
             raise InputError("The network has no edges to learn from.")
         training = Training(network, labels, self.options, session, self._reward, self._replay)
         outcome = training.run()
         if not outcome.vectors.isfinite().all():
-            raise InputError("Training diverged. Lower --rate.")
+            raise InputError("Training diverged. Lower `rate`.")
         if not outcome.vectors.any():
-            warn("Every vector is zero. Either all centres share the same edges, or --dim is too low.")
+            warn("Every vector is zero. Either all centres share the same edges, or `dim` is too low.")
         self.embedding, self.summary = _flagged(network.ids, outcome.vectors), outcome.summary
         self.tree, self._types, self._shaping = training.tree, network.types, training.supervision.shaping
         self._projector = Projector.from_bundle(_on_host(outcome.projector.bundle()))

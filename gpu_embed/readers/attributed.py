@@ -47,7 +47,7 @@ def read_network(
     if datasets.is_named(source):
         source = datasets.load(source, options)
     if features is not None and (options.has_roles or isinstance(source, AttributedNetwork | StarNetwork)):
-        raise InputError(f"{name} brings its own features. Leave out --features.")
+        raise InputError(f"{name} brings its own features. Leave out `features`.")
     if isinstance(source, AttributedNetwork):
         return source
     files = further_files(options)
@@ -57,7 +57,7 @@ def read_network(
         source = read_table(source, options, columns, recipe)
         warn_of_label_copies(source)
     elif columns:
-        raise InputError("--edges FILE:COLUMN adds features to a table, and needs --id.")
+        raise InputError("`edges` FILE:COLUMN adds features to a table, and needs `id`.")
     if isinstance(source, StarNetwork):
         network = _join(name, links, _type_features(source), keep_order=True, new=recipe is not None)
         titles = source.titles and Ids([*source.titles, *network.ids[len(source.ids) :]])

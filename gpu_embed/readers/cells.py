@@ -32,7 +32,7 @@ class Items(NamedTuple):
 
 
 def values(sheet: Sheet, place: int, separator: str = "") -> Items:
-    """Each cell's value, or with `separator` its entries. Blanks and the --missing values give none."""
+    """Each cell's value, or with `separator` its entries. Blanks and the `missing` values give none."""
     column = sheet.columns[place]
     if not is_list(column.type):
         column = sheet.texts(place)

@@ -15,7 +15,7 @@ from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheet import Sheet
 from gpu_embed.readers.sources import open_sheet
 
-_HOW = "Name an edge list's columns with --columns, such as center,attribute,type,weight."
+_HOW = "Name an edge list's columns with `columns`, such as center,attribute,type,weight."
 
 
 class EdgeColumns(NamedTuple):
@@ -30,7 +30,7 @@ def edge_columns(sheet: Sheet) -> EdgeColumns:
     kind, weight = sheet.meaning("type"), sheet.meaning("weight")
     free = [place for place in range(len(sheet.columns)) if place not in (kind, weight)]
     if len(free) < 2:
-        raise InputError(f"{sheet.name}: expected two columns of nodes, found {len(free)}. Check --separator.")
+        raise InputError(f"{sheet.name}: expected two columns of nodes, found {len(free)}. Check `separator`.")
     first = next((place for place in (sheet.meaning("center"), sheet.meaning("node")) if place is not None), None)
     second = sheet.meaning("attribute")
     if first is None or second is None:
@@ -48,7 +48,7 @@ def edge_columns(sheet: Sheet) -> EdgeColumns:
     if rest and not named:
         raise InputError(
             f"{sheet.name}: cannot tell what the columns {', '.join(sheet.names)[:200]} are. "
-            f"Give a table --id and roles; `gpu-embed info` suggests them. {_HOW}"
+            f"Give a table `id` and roles; `gpu-embed info` suggests them. {_HOW}"
         )
     if rest:
         notice(f"{sheet.name}: unused columns: {', '.join(map(sheet.heading, rest))}. {_HOW}")

@@ -107,7 +107,7 @@ def _wide(sheet: Sheet, node: int, label: int | None) -> Features:
     places = [place for place in numeric if numeric[place]]
     if others := [sheet.heading(place) for place in numeric if not numeric[place]]:
         warn(
-            f"{sheet.name}: left out {', '.join(others)}, not being numbers. A table with --id and roles can use text."
+            f"{sheet.name}: left out {', '.join(others)}, not being numbers. A table with `id` and roles can use text."
         )
     names, order = encode(Ids(sheet.names[place] or number for number, place in enumerate(places)).array)
     if len(names) < len(places):

@@ -82,7 +82,7 @@ def read_text(source: str | PathLike, encoding: str) -> bytearray:
     try:
         "".encode(encoding)
     except LookupError as error:
-        raise InputError(f"--encoding {encoding} is not a text encoding. Try utf-8, cp1252 or utf-16.") from error
+        raise InputError(f"`encoding` {encoding} is not a text encoding. Try utf-8, cp1252 or utf-16.") from error
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     data, line_start = bytearray(), 0
 
@@ -90,7 +90,7 @@ def read_text(source: str | PathLike, encoding: str) -> bytearray:
         line = data.count(b"\n") + lines_ahead + 1
         return InputError(f"{source}, line {line}: {problem}")
 
-    advice = "Name the file's encoding with --encoding, such as cp1252 or utf-16."
+    advice = "Name the file's encoding with `encoding`, such as cp1252 or utf-16."
     with opening(source) as path:
         unpack = _UNPACKERS.get(path.suffix.lower())
         with unpack(path) if unpack else path.open("rb") as stream:

@@ -92,7 +92,7 @@ def column_labels(sheet: Sheet, place: int, nodes: Coded) -> tuple[Labels, bool]
     if not len(rows):
         raise InputError(f"{sheet.name}: {sheet.heading(place)} holds no labels.")
     for suspect in sorted(_SUSPECT_CLASSES.intersection(classes)):
-        warn(f"{sheet.name} has a class named {suspect!r}. If that means no label, pass --missing {suspect!r}.")
+        warn(f"{sheet.name} has a class named {suspect!r}. If that means no label, pass `missing` {suspect!r}.")
     warn_of_lookalikes(classes, "classes")
     order = np.argsort(nodes.codes[rows], kind="stable")
     labels = Labels.from_pairs(nodes.ids[nodes.codes[rows[order]]], classes[codes[order]])

@@ -81,7 +81,7 @@ def find_layout(data: bytearray, name: str, options: ReadOptions, wanted: Collec
 def _separator(given: str) -> str:
     sign = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}.get(given, given)
     if len(sign.encode()) != 1 or sign in '"\r\n':
-        raise InputError(f"--separator must be tab, space, :: or one ASCII sign, not {given!r}.")
+        raise InputError(f"`separator` must be tab, space, :: or one ASCII sign, not {given!r}.")
     return sign
 
 
@@ -155,10 +155,10 @@ class _Trial:
         shown = row.text.strip()[:60]
         if verdict:
             if choice == "auto":
-                notice(f"{name}: took {shown!r} as the header. If not, put one above it or pass --header no.")
+                notice(f"{name}: took {shown!r} as the header. If not, put one above it or pass `header='no'`.")
             return row, first + 1
         if verdict is None:
-            notice(f"{name}: took {shown!r} as data. If it is a header, remove it or pass --header yes.")
+            notice(f"{name}: took {shown!r} as data. If it is a header, remove it or pass `header='yes'`.")
         # With no header below it, a line of several fields is a faulty row sooner than a title.
         prose = above and self.separator == " " and above.used > self.width and not _has_digit(above.cells[0])
         faulty = above and above.filled > 1 and not prose
@@ -175,7 +175,7 @@ def _choose(trials: list[_Trial], name: str) -> _Trial:
     if decimal_commas and " " in rivals and best.separator == "," and len(rivals[" "].rows[-1].cells) > 2:
         return rivals[" "]
     if best.separator == ";" and not decimal_commas and re.search(r",", re.sub(r'"[^"]*"', "", text)):
-        raise InputError(f"{name}: both ; and , split every line evenly. Add a header, or choose with --separator.")
+        raise InputError(f"{name}: both ; and , split every line evenly. Add a header, or choose with `separator`.")
     return best
 
 

@@ -25,7 +25,7 @@ def read_like(
     if kind == "attributed":
         return read_network(source, features, reading, recipe)
     if features is not None:
-        raise InputError("A star network has no features. Leave out --features.")
+        raise InputError("A star network has no features. Leave out `features`.")
     if reading.has_roles:
         return read_table(source, reading, further_files(reading), recipe)
     return read_star(source, **{**saved, **options})

@@ -41,7 +41,7 @@ def parse_numbers(texts: pa.Array, decimal: str | None, *, semicolons: bool = Fa
     doubtful = _matches(bare, ".*[,.].*" if semicolons else ".*,.*")
     if len(fits) > 1 and all(fit.all() for fit in fits.values()) and doubtful.any():
         place = int(np.argmax(doubtful))
-        raise NumberError(place, f"{texts[place].as_py()!r} may be a fraction or thousands; name the --decimal sign")
+        raise NumberError(place, f"{texts[place].as_py()!r} may be a fraction or thousands; name the `decimal` sign")
     plain = pc.replace_substring(pc.replace_substring(bare, "," if sign == "." else ".", ""), ",", ".")
     for word, number in ("true", "1"), ("false", "0"):  # as pandas writes indicator columns
         plain = pc.if_else(_matches(plain, word), number, plain)

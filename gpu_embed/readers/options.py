@@ -38,7 +38,7 @@ class ReadOptions(Options):
 
     def refuse_table_options(self) -> None:
         if self.label or self.title:
-            raise InputError("--label and --title name a table's columns, and need --id. For a file, use --labels.")
+            raise InputError("`label` and `title` name a table's columns, and need `id`. For a file, use `labels`.")
 
     def for_other_files(self) -> "ReadOptions":
         """The options that also hold for the labels, features and further edges that go with the data."""

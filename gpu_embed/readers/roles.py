@@ -64,5 +64,5 @@ def parse_further_file(text: str) -> FurtherFile:
     elif found:
         name, path, column, weight = found.groups()
     else:
-        raise InputError(f"--edges takes [TYPE=]FILE[:COLUMN[:WEIGHT]], not {text!r}.")
+        raise InputError(f"`edges` takes [TYPE=]FILE[:COLUMN[:WEIGHT]], not {text!r}.")
     return FurtherFile(name or column or Path(path).name.split(".")[0], path, column, weight)

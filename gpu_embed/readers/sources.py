@@ -38,7 +38,7 @@ def open_sheet(source: Any, options: ReadOptions, wanted: Collection[str] = ()) 
     names = [each.strip() for each in options.columns.split(",")]
     sheet = sheet.without_index(len(names))
     if len(names) != len(sheet.columns):
-        raise InputError(f"--columns gives {len(names)} names, and {name} has {len(sheet.columns)} columns.")
+        raise InputError(f"`columns` gives {len(names)} names, and {name} has {len(sheet.columns)} columns.")
     kept = [place for place, each in enumerate(names) if each != "-"] or [0]
     return replace(sheet, names=[names[place] for place in kept], columns=[sheet.columns[place] for place in kept])
 

@@ -30,7 +30,7 @@ def read_star(source: Any, *, labels: Any = None, center: str | None = None, **o
     if isinstance(source, StarNetwork) and labels is None and not reading.no_labels:
         return network
     if not network.types:
-        advice = " Give a column a role: --list, --text, --category or --number." if reading.has_roles else ""
+        advice = " Give a column a role: `list`, `text`, `category` or `number`." if reading.has_roles else ""
         raise InputError(f"{network.name} gives no edges.{advice}")
     if labels is not None or reading.no_labels:
         network = replace(network, labels=None if labels is None else labels_from(labels, reading.for_other_files()))

@@ -28,7 +28,7 @@ def read_table(
 ) -> StarNetwork:
     """With the `recipe` of an earlier table, its bins and its words are used."""
     if options.id is None:
-        raise InputError("A table needs --id, the column that names each row. `gpu-embed info` suggests one.")
+        raise InputError("A table needs `id`, the column that names each row. `gpu-embed info` suggests one.")
     sheet = open_sheet(source, options, column_names(options))
     key, roles = sheet.require(options.id), parse_roles(sheet, options)
     label = None if options.label is None else sheet.require(options.label)

@@ -16,7 +16,6 @@ from matplotlib.figure import Figure
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.memory import size_text
-from gpu_embed.options import flag
 from gpu_embed.report.curriculum import plot_curriculum
 from gpu_embed.report.edge_types import plot_edge_types
 from gpu_embed.report.lqanr import plot_lqanr
@@ -125,6 +124,6 @@ def _facts(model: Any) -> dict[str, dict[str, Any]]:
     return {
         "Data": data | (model.recipe or {}).get("options", {}),
         "Run": run | {"result": size_text(vectors.nbytes), "fingerprint": summary["fingerprint"]},
-        "Options": {flag(name): value for name, value in options.items()},
+        "Options": options,
         "Versions": summary["versions"],
     }

@@ -38,7 +38,7 @@ class Trial:
 def plan_trial(model: Any, vectors: Vectors, labels: Labels | None) -> Trial:
     """Test on labels that `model` never saw where there are any, and else on half of the labels. It may be None."""
     if labels is None:
-        raise InputError("There are no labels to score against. Give some with --labels.")
+        raise InputError("There are no labels to score against. Give some with `labels`.")
     labels, seen = labels.join(vectors.ids)[1], _seen_by(model, vectors)
     unseen = labels if seen is None else labels.take(seen.ids.rows(labels.ids) < 0)
     train, test = (seen, unseen) if seen and unseen else labels.split(0.5)

@@ -17,14 +17,13 @@ from safetensors import SafetensorError
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.errors import InputError, notice
-from gpu_embed.options import flag
 from gpu_embed.runs.store import DamagedError, Listing, files_of, read_bundle, to_json, write_bundle
 from gpu_embed.vectors.files import MANIFEST, OWN_FILE, move_into_place
 
 FORMAT_VERSION = 1
 _LOCK = ".gpu-embed.lock"
 _SCRATCH = ".gpu-embed-partial"
-_REMEDY = "Choose another folder, or pass --overwrite to replace it."
+_REMEDY = "Choose another folder, or pass `overwrite=True` to replace it."
 
 
 class RunFolder:
@@ -181,7 +180,7 @@ def _differences(saved: dict[str, Any], wanted: dict[str, Any]) -> Iterator[str]
         return
     for name, value in (dict.fromkeys(saved["options"]) | wanted["options"]).items():
         if (old := saved["options"].get(name)) != value:
-            yield f"its {flag(name)} is {'unset' if old is None else old}, not {'unset' if value is None else value}"
+            yield f"its `{name}` is {'unset' if old is None else old}, not {'unset' if value is None else value}"
     for name in saved | wanted:
         if name != "options" and saved.get(name) != wanted.get(name):
             yield f"it was made with other {name}"

@@ -172,7 +172,7 @@ class Vectors(ABC):
         if known.any() and not replace:
             raise InputError(
                 f"{known.sum():,} of the ids are already there, such as {new.ids[known][0]!r}. "
-                "Pass --replace to give them their new vectors."
+                "Pass `replace=True` to give them their new vectors."
             )
         order = np.concatenate([np.arange(len(self)), len(self) + np.flatnonzero(~known)])
         order[rows[known]] = len(self) + np.flatnonzero(known)

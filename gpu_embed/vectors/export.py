@@ -117,7 +117,7 @@ def export_format(path: str | os.PathLike, format: str | None = None) -> str:
     chosen = format or _ENDINGS.get(ending(path), ending(path))
     if chosen not in _WRITERS:
         fault = f"There is no format {format!r}" if format else f"Cannot tell the format from the name {path}"
-        raise InputError(f"{fault}. Choose one with --format: {', '.join(_WRITERS)}.")
+        raise InputError(f"{fault}. Choose one with `format`: {', '.join(_WRITERS)}.")
     if Path(path).suffix.lower() == ".gz" and chosen not in _COMPRESSIBLE:
         raise InputError(f"The {chosen} format cannot be compressed. Take .gz off the name.")
     return chosen

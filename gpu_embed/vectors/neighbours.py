@@ -40,7 +40,7 @@ def type_of(names: Ids, centers: Vectors, types: dict[str, EdgeType]) -> str:
     if not fitting:
         raise InputError("These ids are of different types. Look up one type at a time.")
     if len(fitting) > 1:
-        raise InputError(f"{names[0]!r} is a node of several types: {', '.join(fitting)}. Choose one with --type.")
+        raise InputError(f"{names[0]!r} is a node of several types: {', '.join(fitting)}. Choose one with `type`.")
     return fitting[0]
 
 

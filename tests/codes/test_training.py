@@ -153,7 +153,7 @@ def test_another_process_gives_the_same_bytes(network):
 def test_a_model_too_large_is_refused_before_it_allocates(make):
     network = generate_attributed(20_000, features=5_000)
     tracemalloc.start()
-    with pytest.raises(ge.InputError, match=r"needs about [\d.]+ GB.*--dim"):
+    with pytest.raises(ge.InputError, match=r"needs about [\d.]+ GB.*`dim`"):
         make(dim=4096, memory=0.1).fit(network)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -81,12 +81,12 @@ def test_a_huge_type_beside_a_tiny_one(quick, actions):
     ("options", "message"),
     [
         ({"semi_supervised": True}, "needs 10 labels"),
-        ({"shuffle": True}, "needs --replay"),
+        ({"shuffle": True}, "needs `replay`"),
         ({"replay": ["line:tags"]}, "Did you mean 'line:tag'"),
         ({"replay": ["whiten"]}, "cannot be step 1"),
         ({"replay": []}, "no curriculum"),
         ({"without": "merg"}, "Did you mean 'merge'"),
-        ({"policy": "weighted", "actions": "all"}, "needs --actions line"),
+        ({"policy": "weighted", "actions": "all"}, "needs `actions='line'`"),
         ({"stepz": 3}, "Did you mean 'steps'"),
     ],
 )

@@ -140,7 +140,7 @@ def test_few_snapshots_give_the_same_bytes(planted, split, quick, actions, monke
 
 
 def test_a_model_too_large_is_refused_with_an_estimate(planted, actions):
-    with pytest.raises(ge.InputError, match=r"needs about .* MB .*--dim"):
+    with pytest.raises(ge.InputError, match=r"needs about .* MB .*`dim`"):
         ge.Curriculum(actions=actions, dim=4096, memory=0.01).fit(planted)
 
 

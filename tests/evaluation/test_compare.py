@@ -87,8 +87,8 @@ def test_it_does_not_mix_comparisons(tmp_path):
     saved = (tmp_path / "comparison.csv").read_bytes()
     fewer = replace(NETWORK, labels=NETWORK.labels.take(slice(140)))
     for message, change in [
-        ("--dim is 16, not 8", {"dim": 8}),
-        ("--train-share is 0.2", {"train_share": 0.5}),
+        ("`dim` is 16, not 8", {"dim": 8}),
+        ("`train_share` is 0.2", {"train_share": 0.5}),
         ("other data", {"network": ge.generate_star(150)}),
         ("other labels", {"network": fewer}),
         ("no file", {"vectors": tmp_path / "absent.npz", "overwrite": True}),

@@ -33,7 +33,7 @@ def test_auto_takes_numba_on_the_cpu_and_torch_without_it(monkeypatch):
     backend.fault.cache_clear()
     monkeypatch.setitem(sys.modules, "numba", None)
     assert choose_backend("cpu").name == "torch"
-    with pytest.raises(InputError, match="--backend numba cannot run here"):
+    with pytest.raises(InputError, match="`backend='numba'` cannot run here"):
         choose_backend("cpu", "numba")
 
 

@@ -97,7 +97,7 @@ def test_packed_files(write, edges_of, suffix, pack):
 @pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16", 1), ("utf-16-le", 2)])
 def test_other_encodings_are_named_not_guessed(write, edges_of, encoding, line):
     path = write(lines("\t").encode(encoding))
-    with pytest.raises(ge.InputError, match=rf"data.txt, line {line}: .*--encoding"):
+    with pytest.raises(ge.InputError, match=rf"data.txt, line {line}: .*`encoding`"):
         ge.read_star(path)
     assert edges_of(ge.read_star(path, encoding=encoding)) == EDGES
 
@@ -127,9 +127,9 @@ def test_a_bad_line_is_named(write, separator, row, message):
         ('source,target\na,"x\ny"\nb,"z\nc,x\n', "line 4: a field opens a quote"),
         ('source,target\na,"x\ny"\n,,\n,z\n', "line 5: expected a value for source"),
         ("Lee, Ann;f1\nRa, Bo;f2\n", "--separator"),
-        ('source,target,weight\na,b,"1,234"\n', "line 2, weight: .*--decimal"),
+        ('source,target,weight\na,b,"1,234"\n', "line 2, weight: .*`decimal`"),
         ("source;target;weight\na;b;1.234\n", "--decimal"),
-        ("movieId,title,genres\n1,Up,Comedy\n", "--id and roles"),
+        ("movieId,title,genres\n1,Up,Comedy\n", "`id` and roles"),
         ("1 2 3 4 5\n", "--columns"),
         ("1 2 3\n1 3\n1 4\n", "line 1: expected 2 fields"),
         ("source,target\na,b,1\nc,d,2\n", "line 2: expected 2 fields"),
@@ -172,7 +172,7 @@ def test_layouts_and_the_options_that_settle_them(write, edges_of, text, options
 
 def test_a_doubtful_first_row_draws_a_notice(write, caplog):
     assert ge.read_star(write("film,actor\nUp,Ed\n")).ids == ["Up", "film"]
-    assert "--header yes" in caplog.text
+    assert "`header='yes'`" in caplog.text
 
 
 @pytest.mark.parametrize(

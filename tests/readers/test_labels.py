@@ -59,7 +59,7 @@ def test_columns_of_a_wider_table(write, pairs_of):
 
 def test_a_class_that_may_mean_none(write):
     path = write("n1,a\nn2,NA\n")
-    with pytest.warns(QualityWarning, match="--missing 'NA'"):
+    with pytest.warns(QualityWarning, match="`missing` 'NA'"):
         assert ge.read_labels(path).classes == ["NA", "a"]
     assert ge.read_labels(path, missing="NA").classes == ["a"]
 

@@ -90,7 +90,7 @@ def test_a_run_at_its_time_limit_is_usable_and_goes_on(films, run):
 @pytest.mark.parametrize(
     ("options", "changes", "message"),
     [
-        ({"dim": 8, "seed": 1}, {}, "its --dim is 100, not 8; its --seed is 0, not 1"),
+        ({"dim": 8, "seed": 1}, {}, "its `dim` is 100, not 8; its `seed` is 0, not 1"),
         ({}, {"types": star(FILMS | {"blank": {"word": ["new"]}}).types}, "other data"),
         ({}, {"labels": None}, "other labels"),
         ({}, {"titles": Ids("abcdef")}, "other titles"),
@@ -98,7 +98,7 @@ def test_a_run_at_its_time_limit_is_usable_and_goes_on(films, run):
 )
 def test_another_run_is_refused_with_the_difference(films, saved, options, changes, message):
     before, other = contents(saved), replace(films, **changes)
-    with pytest.raises(ge.InputError, match=f"{message}.*--overwrite"):
+    with pytest.raises(ge.InputError, match=f"{message}.*`overwrite=True`"):
         Toy(**options).fit(other, run=saved)
     with pytest.raises(ge.InputError, match=message):
         Toy(**options).fit(other).save(saved)
@@ -149,7 +149,7 @@ def test_with_no_whole_checkpoint_nothing_is_thrown_away_unasked(films, run):
     for file in run.glob("*.safetensors"):
         halve(file)
     before = contents(run)
-    with pytest.raises(ge.InputError, match=r"truncated.*--overwrite"):
+    with pytest.raises(ge.InputError, match=r"truncated.*`overwrite=True`"):
         Toy().fit(films, run=run)
     assert contents(run) == before
     assert_continues(films, run, 0, overwrite=True)

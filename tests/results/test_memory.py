@@ -16,9 +16,9 @@ linux = pytest.mark.skipif(not psutil.LINUX, reason="needs Linux")
 
 def test_a_plan_that_does_not_fit_gives_its_estimate_and_the_advice():
     plan = MemoryPlan({"ids": 5 * 10**6, "tables": 3 * 10**9})
-    plan.require(plan.total, "Lower --dim.")
-    with pytest.raises(InputError, match=r"3.0 GB \(tables 3.0 GB, ids 5.0 MB\).*only 1.0 MB. Lower --dim."):
-        plan.require(MemoryPlan.budget(TrainingOptions(memory=0.001), CPU), "Lower --dim.")
+    plan.require(plan.total, "Lower `dim`.")
+    with pytest.raises(InputError, match=r"3.0 GB \(tables 3.0 GB, ids 5.0 MB\).*only 1.0 MB. Lower `dim`."):
+        plan.require(MemoryPlan.budget(TrainingOptions(memory=0.001), CPU), "Lower `dim`.")
 
 
 def test_the_option_cannot_promise_more_than_there_is():

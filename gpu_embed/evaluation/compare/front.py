@@ -43,11 +43,11 @@ def compare(
     own = {each.name: options.pop(each.name) for each in fields(CompareOptions) if each.name in options}
     chosen, star = CompareOptions.create(**own), StarOptions.create(**options)
     if star.shuffle:
-        raise InputError("--shuffle does not apply to a comparison. The method drl-shuf replays drl in a random order.")
+        raise InputError("`shuffle` does not apply to a comparison. The method drl-shuf replays drl in a random order.")
     names, sources = _method_names(methods), named_sources(vectors)
     rows = list(dict.fromkeys([*names, *sources, *BASELINES]))
     if (against := chosen.against or rows[0]) not in rows:
-        raise InputError(f"--against must name a row, and {against!r} is none.{suggestion(against, rows)}")
+        raise InputError(f"`against` must name a row, and {against!r} is none.{suggestion(against, rows)}")
     seeds, place = range(star.seed, star.seed + chosen.seeds), None if folder is None else RunFolder(folder)
     network = read_star(network, labels=labels)
     with place.locked() if place else nullcontext(), notices_once():

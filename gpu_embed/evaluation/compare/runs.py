@@ -32,7 +32,7 @@ class Runs:
         self, network: StarNetwork, options: StarOptions, share: float, folder: Path | None, overwrite: bool = False
     ) -> None:
         if network.labels is None:
-            raise InputError("A comparison scores on labels, and there are none: see --label and --labels.")
+            raise InputError("A comparison scores on labels, and there are none: see `label` and `labels`.")
         self.labels, self.network = network.labels.join(network.ids)[1], replace(network, labels=None)
         self.options, self.share, self.methods = options, share, methods_for(network)
         self._ran_with = str(choose_backend(options.device, options.backend))
@@ -50,7 +50,7 @@ class Runs:
         if len(train) < FEWEST_LABELS or len(np.unique(train.matrix.indices)) < 2 or not len(test):
             raise InputError(
                 f"A comparison needs {FEWEST_LABELS} training labels of two classes or more, and some to test on. "
-                f"--train-share {self.share} splits these {len(self.labels):,} into {len(train):,} and {len(test):,}."
+                f"`train_share` {self.share} splits these {len(self.labels):,} into {len(train):,} and {len(test):,}."
             )
         return train, test
 

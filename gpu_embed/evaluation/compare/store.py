@@ -58,4 +58,4 @@ class RunStore:
             if not changes:
                 return
             problem = f"holds another comparison: {changes}"
-        raise InputError(f"{folder} {problem}. Choose another folder, or pass --overwrite to replace it.")
+        raise InputError(f"{folder} {problem}. Choose another folder, or pass `overwrite=True` to replace it.")

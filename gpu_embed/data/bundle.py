@@ -1,16 +1,20 @@
 """What can be saved without pickle: JSON, tensors and tables."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pyarrow as pa
-import torch
+from scipy import sparse
+
+if TYPE_CHECKING:  # reading a file does not wait for torch
+    import torch
 
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
     meta: dict[str, Any] = field(default_factory=dict)
-    tensors: dict[str, torch.Tensor] = field(default_factory=dict)
+    tensors: dict[str, "torch.Tensor"] = field(default_factory=dict)
     tables: dict[str, pa.Table] = field(default_factory=dict)  # each costs a file
 
     @classmethod
@@ -22,6 +26,24 @@ class Bundle:
             {f"{name}.{key}": tensor for name, part in given.items() for key, tensor in part.tensors.items()},
             {f"{name}.{key}": table for name, part in given.items() for key, table in part.tables.items()},
         )
+
+    @classmethod
+    def of_matrix(cls, matrix: sparse.csr_array | np.ndarray) -> Self:
+        """A dense or sparse matrix, which `matrix` gives back."""
+        import torch
+
+        if isinstance(matrix, np.ndarray):
+            arrays = {"dense": matrix}
+        else:
+            arrays = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
+        tensors = {name: torch.from_numpy(np.require(array, None, ["C", "W"])) for name, array in arrays.items()}
+        return cls({"shape": [*map(int, matrix.shape)]}, tensors)
+
+    def matrix(self) -> sparse.csr_array | np.ndarray:
+        arrays = {name: tensor.numpy() for name, tensor in self.tensors.items()}
+        if "dense" in arrays:
+            return arrays["dense"]
+        return sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), tuple(self.meta["shape"]))
 
     def part(self, name: str) -> Self:
         def below(items: dict[str, Any]) -> dict[str, Any]:

@@ -5,9 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import sparse
 
+from gpu_embed.data.features import Features
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import AttributedNetwork, EdgeType, StarNetwork
+from gpu_embed.data.relations import Relation, plain_name
 from gpu_embed.errors import InputError
 
 # Attribute nodes, edges, and the signal: the share of edges that are drawn within the centre's class.
@@ -89,6 +92,40 @@ def generate_attributed(
     return AttributedNetwork(
         ids, adjacency, values, Ids.numbered(features, "f"), _labels(ids, planted), name="generated"
     )
+
+
+def generate_graph(
+    nodes: int = 4000, *, edges: int | None = None, features: int = 0, classes: int = 4, seed: int = 0
+) -> Graph:
+    """Authors, papers, venues and tags: about `nodes` and `edges` (10 a node by default) in all, with labelled authors.
+
+    An author's class shows along author-paper-venue. Tags and the relation `follows` are noise. Few papers have
+    two authors, so the first hop says little. `features` gives authors dense columns that hint at the class.
+    """
+    rng = np.random.default_rng(seed)
+    edges = 10 * nodes if edges is None else edges
+    shares = {"author": 0.15, "paper": 0.75, "venue": 0.02, "tag": 0.08}
+    planted = {name: _plant(rng, max(int(share * nodes), classes), classes) for name, share in shares.items()}
+    authors, papers = planted["author"], planted["paper"]
+
+    def draw(source: str, target: str, count: float, signal: float) -> sparse.csr_array:
+        return _draw_edges(rng, planted[source], planted[target], int(count), signal).sign()
+
+    once = min(len(papers), edges / 4)
+    matrices = {"author": draw("paper", "author", 1.05 * once, 0.9), "venue": draw("paper", "venue", 1.5 * once, 0.8)}
+    spare = edges - sum(matrix.nnz for matrix in matrices.values())
+    matrices["tag"] = draw("paper", "tag", 0.7 * spare, 0.0)
+    relations = [Relation(plain_name("paper", name), "paper", name, matrix) for name, matrix in matrices.items()]
+    follows = draw("author", "author", 0.3 * spare, 0.0)
+    follows = sparse.csr_array(sparse.triu(follows, 1) + sparse.tril(follows, -1))
+    relations.append(Relation("follows", "author", "author", follows, directed=True))
+    ids = {name: Ids.numbered(len(each), name[0]) for name, each in planted.items()}
+    columns = {}
+    if features:
+        values = rng.standard_normal((len(authors), features), np.float32)
+        values += rng.standard_normal((classes, features), np.float32)[authors] * (0.7 / features**0.5)
+        columns["author"] = Features(values, Ids.numbered(features, "f"))
+    return Graph(ids, tuple(relations), columns, _labels(ids["author"], authors), target="author", name="generated")
 
 
 def _plant(rng: np.random.Generator, count: int, classes: int) -> np.ndarray:

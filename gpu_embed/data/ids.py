@@ -26,6 +26,15 @@ class Ids:
         """`prefix` followed by 0, 1, 2 and so on."""
         return cls(pc.binary_join_element_wise(prefix, pa.array(np.arange(count)).cast(pa.string()), ""))
 
+    @classmethod
+    def chain(cls, *groups: "Ids") -> "Ids":
+        """One group after another."""
+        return cls(pa.chunked_array([group.array for group in groups], pa.large_string()))
+
+    def extended(self, others: "Ids") -> "Ids":
+        """These ids, and then those of `others` that are new."""
+        return Ids.chain(self, others[self.rows(others) < 0]) if len(others) else self
+
     def __len__(self) -> int:
         return len(self.array)
 

@@ -6,11 +6,16 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import InputError, notice
+
+# With more distinct values than these, labels look like a quantity. Whole numbers are often the codes of classes.
+_MOST_CODES, _MOST_FRACTIONS = 50, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +53,37 @@ class Labels:
         """Some of the nodes, by position or mask, with the same list of classes."""
         return type(self)(self.ids[rows], self.classes, self.matrix[rows])
 
+    def without(self, ids: Ids) -> Self:
+        return self.take(ids.rows(self.ids) < 0)
+
+    @property
+    def look_numeric(self) -> bool:
+        """Whether the classes are so many different numbers that they were probably meant as a quantity."""
+        values = self._class_values()
+        if self.multi or np.isnan(values).any():
+            return False
+        return len(values) > (_MOST_CODES if (values == np.round(values)).all() else _MOST_FRACTIONS)
+
+    def numbers(self) -> np.ndarray:
+        """(nodes,) float64: the labels as quantities, in the order of `ids`."""
+        if self.multi:
+            node = self.ids[np.diff(self.matrix.indptr) > 1][0]
+            raise InputError(f"`task='regression'` needs one number for each node, and {node!r} has several labels.")
+        values = self._class_values()[self.matrix.indices]
+        if (faulty := np.flatnonzero(np.isnan(values))).size:
+            node, label = self.ids[faulty[0]], self.classes[self.matrix.indices[faulty[0]]]
+            raise InputError(
+                f"`task='regression'` needs numbers such as 1234.5, and the label of {node!r} is {label[:60]!r}. "
+                "If that means no label, name it with `missing`."
+            )
+        return values
+
+    def _class_values(self) -> np.ndarray:
+        """NaN for a class that is no finite number."""
+        plain = pc.match_substring_regex(self.classes.array, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
+        values = pc.if_else(plain, self.classes.array, "nan").cast(pa.float64()).to_numpy()
+        return np.where(np.isfinite(values), values, np.nan)
+
     def split(self, share: float, seed: int = 0) -> tuple[Self, Self]:
         """`share` of the nodes, and the rest. The choice depends on the ids and the seed alone, not on their order."""
         if not 0 <= share <= 1:
@@ -72,3 +108,15 @@ class Labels:
     def digest(self) -> str:
         nodes, names = self.pairs()
         return hashlib.sha256(nodes.digest() + names.digest()).hexdigest()
+
+    def bundle(self) -> Bundle:
+        classes = pa.LargeListArray.from_arrays(self.matrix.indptr.astype(np.int64), self.matrix.indices)
+        table = pa.table({"id": self.ids.array, "classes": classes})
+        return Bundle({"classes": self.classes.tolist()}, tables={"nodes": table})
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        table, names = bundle.tables["nodes"], Ids(bundle.meta["classes"])
+        classes = table["classes"].combine_chunks()
+        layout = np.ones(len(classes.values), bool), np.array(classes.values), np.array(classes.offsets)
+        return cls(Ids(table["id"]), names, sparse.csr_array(layout, shape=(len(table), len(names))))

@@ -1,4 +1,4 @@
-"""The two kinds of network that the models take."""
+"""Star networks and attributed networks, as the two papers define them."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from gpu_embed.data.features import Features
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 
 
-def _digest(*parts: Ids | sparse.csr_array | np.ndarray) -> str:
+def checksum(*parts: Ids | sparse.csr_array | np.ndarray) -> str:
     hasher = hashlib.sha256()
     for part in parts:
         if isinstance(part, Ids):
@@ -52,6 +53,8 @@ class StarNetwork:
     recipe: dict[str, Any] | None = None  # JSON that says how to read new rows in the same way
     name: str = ""  # where the data came from, for summaries
     titles: Ids | None = None  # what to show beside each id, from a table's `title` column
+    features: Features | None = None  # finite columns that came beside the table, such as sentence embeddings
+    numbers: Features | None = None  # the table's numbers and dates before binning: dense, NaN where blank
 
     @property
     def edge_count(self) -> int:
@@ -65,11 +68,15 @@ class StarNetwork:
         """Some of the centres, by position or mask, with their edges and without labels."""
         kept = {name: EdgeType(edges.ids, edges.matrix[rows]).without_unused() for name, edges in self.types.items()}
         types = {name: edges for name, edges in kept.items() if edges.matrix.nnz}
-        return replace(self, ids=self.ids[rows], types=types, labels=None, titles=self.titles and self.titles[rows])
+        features, numbers = (each and each.take(rows) for each in (self.features, self.numbers))
+        ids, titles = self.ids[rows], self.titles and self.titles[rows]
+        return replace(self, ids=ids, types=types, labels=None, titles=titles, features=features, numbers=numbers)
 
     def digest(self) -> str:
-        parts = (part for edges in self.types.values() for part in (edges.ids, edges.matrix))
-        return _digest(self.ids, Ids(self.types), *parts)
+        """Without `numbers`, which shape the vectors only through their bins."""
+        parts = [part for edges in self.types.values() for part in (edges.ids, edges.matrix)]
+        parts += [self.features.names, self.features.matrix] if self.features else []
+        return checksum(self.ids, Ids(self.types), *parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,4 +107,4 @@ class AttributedNetwork:
         return replace(self, ids=ids, adjacency=adjacency, features=self.features[rows], labels=None, titles=titles)
 
     def digest(self) -> str:
-        return _digest(self.ids, self.adjacency, self.features, self.feature_ids)
+        return checksum(self.ids, self.adjacency, self.features, self.feature_ids)

@@ -1,0 +1,299 @@
+"""A graph with any number of node types and relations."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.features import Features
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.labels import Labels
+from gpu_embed.data.networks import AttributedNetwork, EdgeType, StarNetwork, checksum
+from gpu_embed.data.relations import Hop, Relation, all_hops, as_weights, path_name, placed, plain_name, same_entries
+from gpu_embed.errors import InputError, notice, suggestion
+
+__all__ = ["CENTER", "NODE", "Features", "Graph", "Hop", "Relation", "path_name"]
+
+NODE = "node"  # the one type of a plain graph
+CENTER = "center"  # the type of a star network's centres
+_RIVAL = 0.9  # a type that holds this share of what the best type holds of the labelled ids could be meant too
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Typed nodes and the relations among them. Each type has its own ids: author 7 and paper 7 are two nodes."""
+
+    nodes: dict[str, Ids]
+    relations: tuple[Relation, ...]
+    features: dict[str, Features] = field(default_factory=dict)  # finite
+    labels: Labels | None = None  # of the target type
+    validation: Labels | None = None
+    target: str | None = None  # the type that gets vectors
+    titles: Ids | None = None  # what to show beside each id of the target type
+    numbers: dict[str, Features] = field(default_factory=dict)  # tables' numbers and dates: dense, NaN where blank
+    recipe: dict[str, Any] | None = None  # JSON that says how to read new nodes in the same way
+    name: str = ""  # where the data came from, for summaries
+
+    @property
+    def ids(self) -> Ids:
+        """The nodes of the target type."""
+        return self.nodes[self.target or self.choose_target()]
+
+    @property
+    def edge_count(self) -> int:
+        return sum(relation.edge_count for relation in self.relations)
+
+    def __repr__(self) -> str:
+        nodes = ", ".join(f"{name} {len(ids):,}" for name, ids in self.nodes.items())
+        edges = ", ".join(f"{each.name} {each.edge_count:,}" for each in self.relations)
+        return f"Graph(nodes: {nodes}; edges: {edges or 'none'})"
+
+    @cached_property
+    def _hops(self) -> list[Hop]:
+        return all_hops(self.relations)
+
+    def hops(self, source: str | None = None) -> list[Hop]:
+        """Each way to leave a type, or any type."""
+        return [hop for hop in self._hops if source in (None, hop.source)]
+
+    def hop(self, name: str) -> Hop:
+        named = {hop.name: hop for hop in self._hops}
+        if name not in named:
+            raise InputError(f"The graph has no hop {name!r}. Its hops are: {', '.join(named)}.")
+        return named[name]
+
+    def edges(self) -> pd.DataFrame:
+        """A row for each edge. An undirected edge comes once."""
+        text = pa.large_string()
+        names = "source", "source_type", "target", "target_type", "relation"
+        schema = pa.schema([*((name, text) for name in names), ("weight", pa.float32())])
+        parts = [schema.empty_table()]
+        for each in self.relations:
+            entries = sparse.coo_array(sparse.triu(each.matrix) if each.symmetric else each.matrix)
+            source, target, name = (
+                pa.repeat(pa.scalar(word, text), entries.nnz) for word in (each.source, each.target, each.name)
+            )
+            first, second = self.nodes[each.source][entries.row], self.nodes[each.target][entries.col]
+            parts.append(pa.table([first.array, source, second.array, target, name, entries.data], schema=schema))
+        return pa.concat_tables(parts).to_pandas()
+
+    def require_type(self, name: str, purpose: str) -> str:
+        """`name`, if it is a type. `purpose` is what named it, for the message."""
+        if name not in self.nodes:
+            raise InputError(
+                f"{purpose} names the node type {name!r}, which the graph lacks.{suggestion(name, self.nodes)} "
+                f"Its types are: {', '.join(self.nodes)}."
+            )
+        return name
+
+    def choose_target(self, given: str | None = None, labels: Labels | None = None) -> str:
+        """The type that is given, else the graph's own, else the only one, else the one that has the labels' ids."""
+        if given is not None:
+            return self.require_type(given, "`target`")
+        if self.target is not None or len(self.nodes) == 1:
+            return self.target or next(iter(self.nodes))
+        choice = f"Choose the type that gets vectors with `target`, one of: {', '.join(self.nodes)}."
+        if not (labels := labels or self.labels):
+            raise InputError(f"The graph has {len(self.nodes)} node types. {choice}")
+        held = {name: int(np.sum(ids.rows(labels.ids) >= 0)) for name, ids in self.nodes.items()}
+        likely = [name for name, count in held.items() if count and count >= _RIVAL * max(held.values())]
+        if not likely:
+            raise InputError(f"None of the labelled ids, such as {labels.ids[0]!r}, is a node of any type. {choice}")
+        if len(likely) > 1:
+            raise InputError(f"The labelled ids fit the types {' and '.join(likely)}. {choice}")
+        return likely[0]
+
+    def aimed(self, target: str | None = None, labels: Labels | None = None, validation: Labels | None = None) -> Self:
+        """The graph with its target settled, and with these labels in place of its own, checked against each other."""
+        chosen = self.choose_target(target, labels)
+        own = self if self.target in (None, chosen) else replace(self, labels=None, validation=None, titles=None)
+        if validation is None and own.validation:  # the user's labels overrule the data's own split
+            validation = own.validation if labels is None else own.validation.without(labels.ids) or None
+        if labels is None:
+            labels = own.labels
+        if labels and validation and len(both := validation.ids[labels.ids.rows(validation.ids) >= 0]):
+            raise InputError(
+                f"{len(both):,} node(s), such as {both[0]!r}, are in both the labels and the `validation` labels. "
+                "Keep each node in one of the two."
+            )
+        return replace(own, target=chosen, labels=labels, validation=validation)
+
+    def joined(self, other: "Graph") -> Self:
+        """With the nodes, edges and features of `other` too. Old nodes keep their rows, and new ones follow them.
+
+        The types, relations and columns stay as they are, so what was fitted on this graph fits the result.
+        An edge that both have keeps its larger weight.
+        """
+        nodes = {name: ids.extended(other.nodes.get(name, Ids([]))) for name, ids in self.nodes.items()}
+        rows = {name: ids.rows(other.nodes.get(name, Ids([]))) for name, ids in nodes.items()}
+        relations, used = [], set()
+        for old in self.relations:
+            shape = len(nodes[old.source]), len(nodes[old.target])
+            starts = np.pad(old.matrix.indptr, (0, shape[0] - old.matrix.shape[0]), mode="edge")
+            matrix = sparse.csr_array((old.matrix.data, old.matrix.indices, starts), shape)
+            for new in other.relations:
+                if (edges := self._edges_for(old, new)) is not None:
+                    edges = placed(edges, rows[old.source], rows[old.target], shape)
+                    matrix = matrix.maximum(edges.maximum(edges.T) if old.symmetric else edges)
+                    used.add(new)
+            relations.append(replace(old, matrix=matrix))
+        self._report_unknown(other, [each for each in other.relations if each not in used])
+
+        def grown(old: dict[str, Features], new: dict[str, Features], blank: float) -> dict[str, Features]:
+            return {
+                name: each.updated(len(nodes[name]), rows[name], new.get(name), blank) for name, each in old.items()
+            }
+
+        titles = self.titles
+        if titles is not None and self.target is not None:
+            added = nodes[self.target][len(titles) :]
+            theirs = other.titles if other.target == self.target else None
+            titles = Ids.chain(titles, theirs[other.ids.rows(added)] if theirs else added)
+        features, numbers = grown(self.features, other.features, 0.0), grown(self.numbers, other.numbers, np.nan)
+        return replace(self, nodes=nodes, relations=tuple(relations), features=features, numbers=numbers, titles=titles)
+
+    def _edges_for(self, old: Relation, new: Relation) -> sparse.sparray | None:
+        """The edges of `new` as `old` is laid out, if they are of its kind. Those without a name go by their types."""
+        ends = old.source, old.target
+        if {new.source, new.target} != set(ends):
+            return None
+        rivals = [each for each in self.relations if {each.source, each.target} == set(ends)]
+        exact = [each for each in rivals if (each.name, each.source) == (new.name, new.source)]
+        alike = [each for each in rivals if each.name == new.name or not (new.named or each.named)]
+        if (exact or alike or ([] if new.named else rivals)) != [old]:
+            return None
+        return new.matrix if (new.source, new.target) == ends else new.matrix.T
+
+    def _report_unknown(self, other: "Graph", relations: list[Relation]) -> None:
+        for each in relations:
+            notice(f"Ignored {each.edge_count:,} edges of {each.name}, a relation that the graph does not have.")
+        for name, new in other.features.items():
+            known = self.features[name].names if name in self.features else Ids([])
+            if len(unknown := new.names[known.value_rows(new.names) < 0]):
+                notice(f"Ignored {len(unknown):,} unknown features of {name}, such as {unknown[0]!r}.")
+
+    @classmethod
+    def from_star(cls, star: StarNetwork, center: str = CENTER, *, like: "Graph | None" = None) -> Self:
+        """A node type and a relation for each edge type. Attributes that are centres, as cited papers are, stay so.
+
+        For new rows, `like` is the graph of the old ones, and says which attributes are centres.
+        """
+        if like is not None:
+            center = like.target or center
+        while center in star.types and like is None:
+            center += "_"
+        if like is None:
+            inner = [name for name, edges in star.types.items() if _links_centers(star.ids, edges)]
+        else:
+            inner = [each.name for each in like.relations if each.target == center and each.name in star.types]
+        ids = star.ids
+        for name in inner:
+            ids = ids.extended(star.types[name].ids)
+        nodes, relations, own = {center: ids}, [], np.arange(len(star.ids))
+        for name, edges in star.types.items():
+            target = center if name in inner else name
+            ends = nodes.setdefault(target, edges.ids)
+            matrix = as_weights(placed(edges.matrix, own, ends.rows(edges.ids), (len(ids), len(ends))))
+            directed = name in inner and not same_entries(matrix, matrix.T)
+            relations.append(Relation(name, center, target, matrix, directed))
+        features = {center: star.features.updated(len(ids), own, None)} if star.features else {}
+        numbers = {center: star.numbers.updated(len(ids), own, None, np.nan)} if star.numbers else {}
+        titles = star.titles and Ids.chain(star.titles, ids[len(own) :])
+        return cls(
+            nodes, tuple(relations), features, star.labels, None, center, titles, numbers, star.recipe, star.name
+        )
+
+    @classmethod
+    def from_attributed(cls, network: AttributedNetwork) -> Self:
+        links = Relation(plain_name(NODE, NODE), NODE, NODE, network.adjacency)
+        return cls(
+            {NODE: network.ids},
+            (links,) if network.edge_count else (),
+            {NODE: Features(network.features, network.feature_ids)} if len(network.feature_ids) else {},
+            network.labels,
+            target=NODE,
+            titles=network.titles,
+            recipe=network.recipe,
+            name=network.name,
+        )
+
+    def digest(self) -> str:
+        """A checksum of the nodes, edges, features and numbers, and of which type is the target. Not of the labels."""
+        parts: list[Any] = [Ids([self.target or "", *self.nodes]), *self.nodes.values()]
+        for each in self.relations:
+            parts += [Ids([each.name, each.source, each.target, each.symmetric]), each.matrix]
+        for blocks in self.features, self.numbers:
+            parts += [Ids(blocks), *(part for each in blocks.values() for part in (each.names, each.matrix))]
+        return checksum(*parts)
+
+    def facts(self) -> dict[str, Any]:
+        """The sizes of each type and relation, as JSON."""
+        widths = {name: len(each.names) for name, each in self.features.items()}
+        types = [{"type": name, "nodes": len(ids), "features": widths.get(name, 0)} for name, ids in self.nodes.items()]
+        relations = [
+            {
+                "relation": each.name,
+                "source": each.source,
+                "target": each.target,
+                "edges": each.edge_count,
+                "directed": each.directed and each.source == each.target,
+            }
+            for each in self.relations
+        ]
+        return {"target": self.target, "types": types, "relations": relations}
+
+    def bundle(self) -> Bundle:
+        about = {
+            "nodes": [[name, len(ids)] for name, ids in self.nodes.items()],
+            "relations": [[each.name, each.source, each.target, bool(each.directed)] for each in self.relations],
+            **{name: getattr(self, name) for name in ("target", "recipe", "name")},
+        }
+        tables = {"nodes": pa.table({"id": Ids.chain(*self.nodes.values()).array})}
+        if self.titles is not None:
+            tables["titles"] = pa.table({"title": self.titles.array})
+        # Parts go by number, since a type's name may hold any sign.
+        parts = {f"relation{place}": Bundle.of_matrix(each.matrix) for place, each in enumerate(self.relations)}
+        for role, blocks in ("features", self.features), ("numbers", self.numbers):
+            about[role] = list(blocks)
+            parts |= {f"{role}{place}": each.bundle() for place, each in enumerate(blocks.values())}
+        for role, labels in ("labels", self.labels), ("validation", self.validation):
+            parts |= {} if labels is None else {role: labels.bundle()}
+        return Bundle.join(graph=Bundle(about, tables=tables), **parts)
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        own = bundle.part("graph")
+        about, ids = own.meta, Ids(own.tables["nodes"]["id"])
+        ends = np.cumsum([count for _, count in about["nodes"]]).tolist()
+        nodes = {name: ids[end - count : end] for (name, count), end in zip(about["nodes"], ends, strict=True)}
+        relations = tuple(
+            Relation(name, source, target, bundle.part(f"relation{place}").matrix(), directed)
+            for place, (name, source, target, directed) in enumerate(about["relations"])
+        )
+        features, numbers = (
+            {name: Features.from_bundle(bundle.part(f"{role}{place}")) for place, name in enumerate(about[role])}
+            for role in ("features", "numbers")
+        )
+        labels, validation = (
+            Labels.from_bundle(bundle.part(role)) if role in bundle.meta else None for role in ("labels", "validation")
+        )
+        titles = Ids(own.tables["titles"]["title"]) if "titles" in own.tables else None
+        target, recipe, name = about["target"], about["recipe"], about["name"]
+        return cls(nodes, relations, features, labels, validation, target, titles, numbers, recipe, name)
+
+
+def _links_centers(centers: Ids, edges: EdgeType) -> bool:
+    """Whether a type's attributes are the centres. Numbers match by chance, so they must also link both ways."""
+    rows = centers.rows(edges.ids)
+    if (rows < 0).any():
+        return False
+    square = placed(edges.matrix, np.arange(len(centers)), rows, (len(centers), len(centers)))
+    if np.count_nonzero(square.diagonal()) > square.nnz / 2:  # a copy of the id, such as the words of a title
+        return False
+    return not pc.all(pc.utf8_is_digit(edges.ids.array)).as_py() or same_entries(square, square.T)

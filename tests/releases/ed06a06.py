@@ -1,5 +1,6 @@
 """The jobs pinned from release ed06a06. Run with that release on the path, this file wrote their fixtures."""
 
+# ruff: noqa: I001 (it imports the modules of the release, which are gone)
 import inspect
 import json
 import shutil

@@ -11,6 +11,7 @@ from gpu_embed.errors import InputError
 
 # Fastest first. torch always works, so `auto` never gets as far as pyg.
 BACKENDS = {"cpu": ("numba", "torch", "pyg"), "cuda": ("triton", "torch", "pyg")}
+TRITON_CAPABILITY = (8, 0)  # the oldest that Triton supports; on older cards it runs only when it is asked for
 _ADVICE = {
     "numba": "Install a Numba that supports this NumPy, or use `backend='auto'`.",
     "triton": "It needs Linux, a C compiler and a GPU of compute capability 8.0. Use `backend='auto'`.",
@@ -60,7 +61,9 @@ def choose_backend(device: str = "auto", backend: str = "auto") -> Backend:
     if device == "auto":
         device = "cuda" if backend != "numba" and torch.cuda.is_available() else "cpu"
     if backend == "auto":
-        return next(each for name in BACKENDS[device] if not fault(each := Backend(name, torch.device(device))))
+        old_card = device == "cuda" and torch.cuda.get_device_capability() < TRITON_CAPABILITY
+        names = [name for name in BACKENDS[device] if not (name == "triton" and old_card)]
+        return next(each for name in names if not fault(each := Backend(name, torch.device(device))))
     interpreted = backend == "triton" and os.environ.get("TRITON_INTERPRET") == "1"
     if backend not in BACKENDS[device] and not interpreted:
         needed = "a CUDA GPU" if device == "cpu" else "the CPU"

@@ -21,7 +21,8 @@ def forget_faults():
 def gpu(monkeypatch):
     """Pretends that there is a GPU, on which Triton's test kernel is the given function."""
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    return lambda check: monkeypatch.setattr(check, "line_error", check)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (8, 0))
+    return lambda check: monkeypatch.setattr("gpu_embed.kernels.line.check.line_error", check)
 
 
 def no_compiler(_):

@@ -1,0 +1,85 @@
+"""Every whole job on the pretend CUDA device, which raises wherever a real one would refuse a tensor."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import gpu_embed as ge
+from benchmarks.pretend_cuda import pretend_cuda
+from gpu_embed.kernels.sparse import SparseMatrix
+
+FILMS = Path(__file__).parent / "fixtures" / "format-1" / "films.csv"
+ROLES = {"id": "film", "label": "genre", "list": "cast", "text": "plot", "number": "year"}
+PLANNED = {"steps": 2, "simulations": 6, "step_samples": 1000}
+JOBS = {
+    "star": ("Curriculum", PLANNED | {"simulations": 24}),
+    "star without labels": ("Curriculum", PLANNED),
+    "line": ("Curriculum", PLANNED | {"actions": "line", "semi_supervised": True}),
+    "table": ("Curriculum", PLANNED | {"semi_supervised": True}),
+    "spectral": ("SpectralCodes", {}),
+    "spectral for links": ("SpectralCodes", {"for_": "links", "levels": 5}),
+    "lqanr": ("LQANR", {"iterations": 3}),
+    "lqanr with rho": ("LQANR", {"iterations": 3, "rho": 0.01, "levels": 7}),
+}
+
+
+def job(name, **more):
+    """A model, its network and labels, and a source of new rows."""
+    kind, options = JOBS[name]
+    model = getattr(ge, kind)(**{"dim": 8, "device": "cuda"} | options | more)
+    if name == "table":
+        network = ge.read_star(FILMS, **ROLES)
+        return model, network, network.labels, FILMS.with_name("new.csv")
+    network = ge.generate_star(120) if kind == "Curriculum" else ge.generate_attributed(120)
+    labels = network.labels if name in ("star", "line") else None
+    return model, network, labels, network.take(np.arange(5))
+
+
+@pytest.mark.filterwarnings("ignore::gpu_embed.QualityWarning")
+@pytest.mark.parametrize("name", JOBS)
+def test_a_job_stops_resumes_opens_transforms_and_searches(name, tmp_path):
+    with pretend_cuda() as card:
+        model, network, labels, new = job(name, time_limit=0)
+        assert model.fit(network, labels, run=tmp_path).summary["stopped_early"]
+        model = job(name)[0].fit(network, labels, run=tmp_path)
+        assert (model.summary["device"], model.summary["stopped_early"]) == ("cuda", False)
+        assert card.count("operation") > 100
+        results = [
+            (each.transform(new), each.similar(network.ids[0], type="center")) for each in (model, ge.load(tmp_path))
+        ]
+    on_host = ge.load(tmp_path, device="cpu", backend="torch")
+    for rows, neighbours in results:
+        np.testing.assert_allclose(rows.vectors, on_host.transform(new).vectors, atol=1e-4)
+        np.testing.assert_allclose(neighbours.score, on_host.similar(network.ids[0], type="center").score, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["spectral", "lqanr"])
+def test_codes_are_the_same_on_either_device(name):
+    with pretend_cuda():
+        model, network, *_ = job(name)
+        found = model.fit(network).embedding.vectors
+    assert np.mean(found == job(name, device="cpu", backend="torch")[0].fit(network).embedding.vectors) > 0.98
+
+
+@pytest.mark.parametrize("metric", ["dot", "cosine"])
+@pytest.mark.parametrize("levels", [None, 2, 7])
+def test_search_finds_the_hosts_rows(levels, metric):
+    ids, random = [f"n{row}" for row in range(900)], np.random.default_rng(0)
+    values = random.choice([-1, 1] if levels == 2 else [-4, -2, -1, 0, 1, 2, 4], (900, 67))
+    stored = ge.Codes.from_values(ids, values, levels) if levels else ge.Embedding(ids, values)
+    asked = {"queries": values[:9], "k": 4, "metric": metric, "among": ids[::2]}
+    with pretend_cuda() as card:
+        rows = stored.search(**asked, device="cuda")[1]
+    assert card.count("operation", inside="kernels/search")
+    np.testing.assert_array_equal(rows, stored.search(**asked, device="cpu", backend="torch")[1])
+
+
+@pytest.mark.parametrize("name", ["star", "spectral"])
+def test_a_tensor_left_on_the_host_fails_the_job(name, monkeypatch):
+    multiply = SparseMatrix.multiply
+    monkeypatch.setattr(SparseMatrix, "multiply", lambda *given, **more: multiply(*given, **more) * torch.ones(1))
+    model, network, labels, _ = job(name)
+    with pretend_cuda(), pytest.raises(RuntimeError, match="same device"):
+        model.fit(network, labels)

@@ -1,5 +1,6 @@
 """A sparse matrix that multiplies dense ones on the chosen back end."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property, partial
 
@@ -13,6 +14,7 @@ from gpu_embed.kernels.backend import Backend
 
 Product = Callable[[Tensor, Tensor | None], Tensor]  # (dense, the tensor to add the product to, if any)
 _HOST_PIECE = 1 << 20  # floats of a product that is added on the CPU at a time, so that they stay in the cache
+_LONG_ROW = 256  # entries; on a GPU, a longer row is summed in pieces
 
 
 class SparseMatrix:
@@ -31,13 +33,23 @@ class SparseMatrix:
         self._product = self._choose_product()
 
     def _choose_product(self) -> Product:
-        tensors = [torch.from_numpy(np.require(array, requirements=("C", "W"))) for array in self._arrays]
-        values, columns, starts = (tensor.to(self.backend.device) for tensor in tensors)
+        values, columns, starts = self._arrays
         if self.backend.name == "pyg":
             from gpu_embed.kernels.sparse.on_pyg import multiplier
 
-            return partial(_add_result, multiplier(values, columns, starts, self.shape))
-        return partial(_bag_product, values, columns, starts)
+            return partial(_add_result, multiplier(self.shape, *self._on_device(values, columns, starts)))
+        if self.backend.device.type == "cpu":
+            return partial(_host_product, *self._on_device(values, columns, starts))
+        if np.diff(starts).max(initial=0) <= _LONG_ROW:
+            return partial(_add_result, partial(_bag_sums, *self._on_device(values, columns, starts)))
+        piece_starts, first_pieces = split_rows(starts)
+        numbers = np.arange(first_pieces[-1], dtype=starts.dtype)
+        of_pieces = partial(_bag_sums, *self._on_device(values, columns, piece_starts))
+        pieces, row_starts = self._on_device(numbers, first_pieces)
+        return partial(_add_result, lambda dense: _bag_sums(None, pieces, row_starts, of_pieces(dense)))
+
+    def _on_device(self, *arrays: np.ndarray) -> list[Tensor]:
+        return [torch.from_numpy(np.require(each, requirements=("C", "W"))).to(self.backend.device) for each in arrays]
 
     @cached_property
     def T(self) -> "SparseMatrix":
@@ -64,14 +76,31 @@ def _add_result(multiply: Callable[[Tensor], Tensor], dense: Tensor, add_to: Ten
     return product if add_to is None else add_to.add_(product)
 
 
-def _bag_product(values: Tensor, columns: Tensor, starts: Tensor, dense: Tensor, add_to: Tensor | None) -> Tensor:
+def split_rows(starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cut CSR rows into pieces: each piece's first entry (pieces + 1,), and each row's first piece (rows + 1,).
+
+    A GPU thread walks a whole row, so a product takes as long as the longest. Summing pieces, and then each row's
+    pieces, shortens that walk to its square root. It needs no atomics, so the result is the same in every run.
+    """
+    lengths = np.diff(starts).astype(np.int64)
+    size = max(_LONG_ROW, math.isqrt(int(lengths.max(initial=0))))
+    counts = -(-lengths // size)
+    first_pieces = np.r_[0, counts.cumsum()]
+    piece_starts = np.repeat(starts[:-1] - size * first_pieces[:-1], counts) + size * np.arange(first_pieces[-1])
+    return np.r_[piece_starts, starts[-1]].astype(starts.dtype), first_pieces.astype(starts.dtype)
+
+
+def _bag_sums(values: Tensor | None, columns: Tensor, starts: Tensor, dense: Tensor) -> Tensor:
     """embedding_bag beats torch's CSR product and a Numba loop, sums each row alone, and never waits for the host."""
-    bags = partial(embedding_bag, weight=dense, mode="sum", include_last_offset=True)
-    if add_to is None or dense.device.type != "cpu":
-        return _add_result(lambda _: bags(columns, offsets=starts, per_sample_weights=values), dense, add_to)
+    return embedding_bag(columns, dense, starts, mode="sum", per_sample_weights=values, include_last_offset=True)
+
+
+def _host_product(values: Tensor, columns: Tensor, starts: Tensor, dense: Tensor, add_to: Tensor | None) -> Tensor:
+    if add_to is None:
+        return _bag_sums(values, columns, starts, dense)
     rows = max(1, _HOST_PIECE // dense.shape[1])
     for first in range(0, len(add_to), rows):
         bounds = starts[first : first + rows + 1]
         own = slice(int(bounds[0]), int(bounds[-1]))
-        add_to[first : first + rows] += bags(columns[own], offsets=bounds - bounds[0], per_sample_weights=values[own])
+        add_to[first : first + rows] += _bag_sums(values[own], columns[own], bounds - bounds[0], dense)
     return add_to

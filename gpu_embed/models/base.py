@@ -4,14 +4,11 @@ import copy
 import hashlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-import torch
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
@@ -20,6 +17,7 @@ from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError, notice
 from gpu_embed.kernels import memory
 from gpu_embed.kernels.backend import Backend, choose_backend
+from gpu_embed.kernels.precision import plain_torch
 from gpu_embed.options import TrainingOptions
 from gpu_embed.runs import parts
 from gpu_embed.runs.folder import RunFolder
@@ -116,7 +114,7 @@ class Model(ABC):
         """Vectors or codes for nodes that the run never saw, read like its own data. The model does not change."""
         fitted = self._as_fitted()
         network = fitted._read_new(source, features, **reading)
-        with _plain_torch():
+        with plain_torch():
             new = fitted._transform(network)
         new.fingerprint = self.embedding.fingerprint
         new.titles = network.titles and network.titles[network.ids.rows(new.ids)]
@@ -243,7 +241,7 @@ class Model(ABC):
 
     def _train(self, network: Any, session: Session) -> None:
         notice(f"{'Continuing' if session.resumed else 'Training'} with {session.backend}.")
-        with _plain_torch():
+        with plain_torch():
             self._fit(network, self.labels, session)
         made_of = to_json([self._about["identity"], self.embedding._digest()])
         self.embedding.fingerprint = hashlib.sha256(made_of.encode()).hexdigest()[:16]
@@ -275,13 +273,6 @@ class Model(ABC):
         if "edited" in bundle.meta:
             self._unedited = copy.copy(self)
             self.embedding = parts.vectors_from(bundle.part("edited"))
-
-
-@contextmanager
-def _plain_torch() -> Iterator[None]:
-    """Whatever the caller's modes: the kernels take only float32, and the Q-learner needs gradients."""
-    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False), torch.inference_mode(False):
-        yield
 
 
 def _read_labels(source: Any) -> Labels:

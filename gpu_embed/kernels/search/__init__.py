@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.precision import plain_torch
 from gpu_embed.kernels.search import on_torch
 
 _QUERIES = 256  # in a batch: enough to pay for reading the rows, few enough for Ctrl-C
@@ -61,7 +62,8 @@ def _mask(allowed: np.ndarray | None, beside: torch.Tensor) -> torch.Tensor | No
 
 
 def _through_torch(top: Callable, stored: torch.Tensor, queries: np.ndarray, **settings: object) -> Found:
-    keys, rows = top(stored, torch.from_numpy(queries).to(stored.device), **settings)
+    with plain_torch():
+        keys, rows = top(stored, torch.from_numpy(queries).to(stored.device), **settings)
     return keys.cpu().numpy(), rows.cpu().numpy()
 
 

@@ -95,5 +95,4 @@ def _top(
         return best_columns(keys if allowed is None else keys.masked_fill_(~allowed[rows], -torch.inf), k)
 
     groups = max(1, scratch_size(queries.device) // max(queries.shape) // GROUP)
-    with torch.autocast("cuda" if queries.is_cuda else "cpu", enabled=False):
-        return best_of_blocks(top, count, groups * GROUP, k)
+    return best_of_blocks(top, count, groups * GROUP, k)

@@ -33,20 +33,20 @@ class SparseMatrix:
         self._product = self._choose_product()
 
     def _choose_product(self) -> Product:
-        values, columns, starts = self._arrays
+        values, columns, starts = self._on_device(*self._arrays)
         if self.backend.name == "pyg":
             from gpu_embed.kernels.sparse.on_pyg import multiplier
 
-            return partial(_add_result, multiplier(self.shape, *self._on_device(values, columns, starts)))
+            return partial(_add_result, multiplier(values, columns, starts, self.shape))
         if self.backend.device.type == "cpu":
-            return partial(_host_product, *self._on_device(values, columns, starts))
-        if np.diff(starts).max(initial=0) <= _LONG_ROW:
-            return partial(_add_result, partial(_bag_sums, *self._on_device(values, columns, starts)))
-        piece_starts, first_pieces = split_rows(starts)
-        numbers = np.arange(first_pieces[-1], dtype=starts.dtype)
-        of_pieces = partial(_bag_sums, *self._on_device(values, columns, piece_starts))
-        pieces, row_starts = self._on_device(numbers, first_pieces)
-        return partial(_add_result, lambda dense: _bag_sums(None, pieces, row_starts, of_pieces(dense)))
+            return partial(_host_product, values, columns, starts)
+        if np.diff(self._arrays[2]).max(initial=0) <= _LONG_ROW:
+            return partial(_add_result, partial(_bag_sums, values, columns, starts))
+        piece_starts, first_pieces = self._on_device(*split_rows(self._arrays[2]))
+        pieces = torch.arange(len(piece_starts) - 1, dtype=starts.dtype, device=starts.device)
+        of_pieces = partial(_bag_sums, values, columns, piece_starts)
+        of_rows = partial(_bag_sums, None, pieces, first_pieces)
+        return partial(_add_result, lambda dense: of_rows(of_pieces(dense)))
 
     def _on_device(self, *arrays: np.ndarray) -> list[Tensor]:
         return [torch.from_numpy(np.require(each, requirements=("C", "W"))).to(self.backend.device) for each in arrays]

@@ -7,7 +7,7 @@ from torch_scatter import scatter_add
 from torch_sparse import SparseTensor
 
 
-def multiplier(shape: tuple[int, int], values: Tensor, columns: Tensor, starts: Tensor) -> Callable[[Tensor], Tensor]:
+def multiplier(values: Tensor, columns: Tensor, starts: Tensor, shape: tuple[int, int]) -> Callable[[Tensor], Tensor]:
     """The product with a CSR matrix, as a function of the dense factor."""
     matrix = SparseTensor(
         rowptr=starts.long(), col=columns.long(), value=values, sparse_sizes=shape, is_sorted=True, trust_data=True

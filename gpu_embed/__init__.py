@@ -1,7 +1,7 @@
 """Vectors and low-bit codes for linked data."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
@@ -13,10 +13,10 @@ _HOMES = {
     "Embedding": "vectors.embedding",
     "Graph": "data.graphs",
     "InputError": "errors",
-    "LQANR": "codes.lqanr",
+    "LQANR": "models.lqanr",
     "Labels": "data.labels",
     "QualityWarning": "errors",
-    "SpectralCodes": "codes.spectral",
+    "SpectralCodes": "models.spectral",
     "StarNetwork": "data.networks",
     "compare": "evaluation.compare.front",
     "doctor": "diagnostics.doctor",
@@ -41,11 +41,42 @@ _HOMES = {
 }
 __all__ = sorted(_HOMES)
 
+if TYPE_CHECKING:
+    from gpu_embed.data.generate import generate_attributed as generate_attributed
+    from gpu_embed.data.generate import generate_star as generate_star
+    from gpu_embed.data.labels import Labels as Labels
+    from gpu_embed.data.networks import AttributedNetwork as AttributedNetwork
+    from gpu_embed.data.networks import StarNetwork as StarNetwork
+    from gpu_embed.diagnostics.doctor import doctor as doctor
+    from gpu_embed.diagnostics.throughput import throughput as throughput
+    from gpu_embed.errors import InputError as InputError
+    from gpu_embed.errors import QualityWarning as QualityWarning
+    from gpu_embed.evaluation.classes import evaluate as evaluate
+    from gpu_embed.evaluation.compare.front import compare as compare
+    from gpu_embed.evaluation.holdout import fit_with_holdout as fit_with_holdout
+    from gpu_embed.evaluation.links import evaluate_links as evaluate_links
+    from gpu_embed.models.curriculum import Curriculum as Curriculum
+    from gpu_embed.models.loading import load as load
+    from gpu_embed.models.lqanr import LQANR as LQANR
+    from gpu_embed.models.spectral import SpectralCodes as SpectralCodes
+    from gpu_embed.readers.attributed import read_attributed as read_attributed
+    from gpu_embed.readers.labels import read_labels as read_labels
+    from gpu_embed.readers.star import read_star as read_star
+    from gpu_embed.report.curriculum import plot_curriculum as plot_curriculum
+    from gpu_embed.report.edge_types import plot_edge_types as plot_edge_types
+    from gpu_embed.report.lqanr import plot_lqanr as plot_lqanr
+    from gpu_embed.report.nodes import plot_map as plot_map
+    from gpu_embed.report.page import write_report as write_report
+    from gpu_embed.report.search import plot_search as plot_search
+    from gpu_embed.report.sizes import plot_sizes as plot_sizes
+    from gpu_embed.vectors.codes import Codes as Codes
+    from gpu_embed.vectors.embedding import Embedding as Embedding
+else:  # hidden from type checkers, to which a misspelt name is then an error
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

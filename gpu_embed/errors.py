@@ -12,6 +12,14 @@ class InputError(ValueError):
     """A mistake that the user can correct. The command line prints it and exits with status 2."""
 
 
+class UnknownOptionError(InputError, TypeError):
+    """A misspelt keyword, for which Python itself would raise a TypeError."""
+
+
+class NotFittedError(InputError, AttributeError):
+    """A result was asked of a model that has none, so `hasattr(model, "embedding")` tells whether it is fitted."""
+
+
 class QualityWarning(UserWarning):
     """The work goes on, but its result may mislead."""
 

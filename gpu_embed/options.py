@@ -1,13 +1,18 @@
 """Options, declared once with their default, bounds and help, for the API, the command line and the saved run."""
 
+import inspect
 import math
 import numbers
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import Field, asdict, dataclass, field, fields
 from types import NoneType
-from typing import Any, Self, get_args, get_origin
+from typing import Any, Concatenate, ParamSpec, Self, TypeAlias, TypeVar, get_args, get_origin
 
-from gpu_embed.errors import InputError, suggestion
+from gpu_embed.errors import InputError, UnknownOptionError, suggestion
+
+Texts: TypeAlias = str | Sequence[str]  # what a repeatable option accepts; it is kept as a tuple
+_Keywords = ParamSpec("_Keywords")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def option(
@@ -25,8 +30,8 @@ def option(
 
 
 def value_type(annotation: Any) -> type:
-    """`int` for both `int` and `int | None`, and `tuple` for a repeatable option, which is a `tuple[str, ...]`."""
-    if get_origin(annotation) is tuple:
+    """`int` for both `int` and `int | None`, and `tuple` for a repeatable option."""
+    if annotation == Texts or get_origin(annotation) is tuple:
         return tuple
     return next((kind for kind in get_args(annotation) if kind is not NoneType), annotation)
 
@@ -70,8 +75,12 @@ class Options:
         known = [declared.name for declared in fields(cls)]
         for name in values:
             if name not in known:
-                raise InputError(f"There is no option {name!r}.{suggestion(name, known)}")
+                raise UnknownOptionError(f"There is no option {name!r}.{suggestion(name, known)}")
         return cls(**values)
+
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        return {each.name: each.default for each in fields(cls)}
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -79,6 +88,38 @@ class Options:
     def identity(self) -> dict[str, Any]:
         """The options that must match for a run to be continued."""
         return {each.name: getattr(self, each.name) for each in fields(self) if each.metadata["shapes_result"]}
+
+
+def with_keywords(*kinds: Any) -> Callable[[_Function], _Function]:
+    """Make `help()` show the options of `kinds`, each with its help, in place of a function's `**options`."""
+
+    def decorate(function: _Function) -> _Function:
+        signature = inspect.signature(function)
+        named = {name: each for name, each in signature.parameters.items() if each.kind != each.VAR_KEYWORD}
+        declared = [each for kind in kinds for each in fields(kind) if each.name not in named]
+        for each in declared:
+            kind = inspect.Parameter.KEYWORD_ONLY
+            named[each.name] = inspect.Parameter(each.name, kind, default=each.default, annotation=each.type)
+        function.__signature__ = signature.replace(parameters=[*named.values()])  # type: ignore[attr-defined]
+        function.__doc__ = f"{inspect.cleandoc(function.__doc__ or '')}\n\n{_help_of(declared)}".strip()
+        return function
+
+    return decorate
+
+
+def takes(
+    kind: Callable[_Keywords, Any],
+) -> Callable[[Callable[..., None]], Callable[Concatenate[Any, _Keywords], None]]:
+    """Give an `__init__(self, **options)` the signature of an options class, for type checkers as for `help()`."""
+    return with_keywords(kind)
+
+
+def _help_of(declared: Iterable[Field]) -> str:
+    lines = []
+    for each in declared:
+        choices = ", ".join(map(repr, each.metadata["choices"]))
+        lines.append(f"{each.name}: {each.metadata['help']}" + (f" One of {choices}." if choices else ""))
+    return "\n".join(lines)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ from gpu_embed.codes.options import LQANROptions, SpectralOptions
 from gpu_embed.errors import InputError
 
 if TYPE_CHECKING:
-    from gpu_embed.codes.model import CodeModel
+    from gpu_embed.models import LQANR, SpectralCodes
 
 
 class Method(StrEnum):
@@ -23,7 +23,7 @@ class Method(StrEnum):
     lqanr = "lqanr"
 
 
-def code_model(method: Method, options: dict[str, Any]) -> "CodeModel":
+def code_model(method: Method, options: dict[str, Any]) -> "LQANR | SpectralCodes":
     kind = gpu_embed.LQANR if method == Method.lqanr else gpu_embed.SpectralCodes
     if foreign := sorted(options.keys() - {each.name for each in fields(kind.options_type)}):
         raise InputError(f"{flag(foreign[0])} is not an option of --method {method}.")
@@ -44,7 +44,7 @@ def codes(
     as_json: AsJson = False,
 ) -> None:
     """Learn low-bit codes for a network with features, or for a star run's vectors."""
-    from gpu_embed.codes.origin import is_run
+    from gpu_embed.vectors.files import is_run
 
     model = code_model(method, options)
     if not is_run(data):

@@ -30,6 +30,7 @@ def _codes_job(options: dict[str, Any]) -> None:
     from gpu_embed.evaluation.scores import classify
 
     graph = gpu_embed.generate_attributed(3000, classes=12)
+    assert graph.labels is not None
     train, test = graph.labels.split(0.1)
     print(f"\n2. Low-bit codes for a generated network with features, scored with a tenth of its labels.\n{graph!r}")
     for model in (gpu_embed.SpectralCodes(levels=2, **options), gpu_embed.LQANR(levels=3, **options)):

@@ -32,10 +32,10 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score vectors or codes by F1 on labels, or by AUC on hidden edges."""
-    from gpu_embed.codes.origin import is_run
     from gpu_embed.evaluation import classes
     from gpu_embed.evaluation.links import evaluate_links
     from gpu_embed.evaluation.vector_files import is_vector_file
+    from gpu_embed.vectors.files import is_run
 
     if links and (ratio or labels or "protocol" in scoring):
         raise InputError("--labels, --ratio and --protocol are for classes, and do not go with --links.")

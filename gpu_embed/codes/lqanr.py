@@ -1,6 +1,6 @@
 """LQANR: low-bit codes and hop weights, learned together by ADMM."""
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,76 +9,63 @@ from torch.nn.functional import normalize
 
 from gpu_embed.codes.admm import Solver, converged
 from gpu_embed.codes.blocks import row_blocks
+from gpu_embed.codes.fitting import Encoder, Outcome, Solution, neighbour_codes, packed, solve
 from gpu_embed.codes.hops import HopOperator
-from gpu_embed.codes.inputs import Inputs, NewNodes
-from gpu_embed.codes.memory import Sizes, lqanr_plan
-from gpu_embed.codes.model import CodeModel
+from gpu_embed.codes.inputs import Inputs
+from gpu_embed.codes.memory import lqanr_plan
 from gpu_embed.codes.options import LQANROptions
-from gpu_embed.codes.origin import holds_vectors
 from gpu_embed.codes.quantiser import ridge_solution
 from gpu_embed.codes.rounds import Rounds, State
 from gpu_embed.data.networks import AttributedNetwork
-from gpu_embed.errors import InputError, warn
+from gpu_embed.errors import warn
 from gpu_embed.kernels.backend import Backend
-from gpu_embed.kernels.memory import MemoryPlan
 from gpu_embed.kernels.rounding import project
+from gpu_embed.runs.session import Session
+from gpu_embed.vectors.codes import Codes
 from gpu_embed.vectors.levels import LEVELS
 
 _RIDGE = 1e-3  # of the two regressions behind new nodes' codes
 _STUCK = 0.05  # a share of changed codes below which a fit has kept its random start
 
 
-class LQANR(CodeModel):
-    """Minimises Σ_k α_k ||P_k - B Z_k||² + β Σ_k ||Z_k||² over low-bit codes B, where P_k = (D^-1 (A + I))^k X.
+def fit(network: AttributedNetwork, options: LQANROptions, session: Session) -> Outcome:
+    inputs = Inputs.learn(network, tfidf=False, with_links=False)
+    plan = partial(lqanr_plan, dim=options.dim, hops=len(options.hop_range), keeps_dual=options.rho is not None)
+    return solve(network, inputs, options, session, plan, partial(_learn, network, inputs, options, session.backend))
 
-    Yang, Pan, Chen, Zhou and Zhang, "Low-Bit Quantization for Attributed Network Representation Learning", IJCAI 2019.
-    `summary` holds the `objective` after each round, and the `hop_weights` α of the `hops`.
-    """
 
-    kind = "lqanr"
-    options_type = LQANROptions
-    options: LQANROptions
+def encode(network: AttributedNetwork, encoder: Encoder, fitted: Codes, options: LQANROptions) -> Codes:
+    """A node of degree g has P_k = (P_{k-1} + Σ_j P_{k-1}[j]) / g, and a neighbour's P_k[j] is near b_j Z_k."""
+    new, saved, hops = encoder.inputs.new_nodes(network, fitted.ids), encoder.tensors, options.hop_range
+    near = new.links @ neighbour_codes(new, fitted).numpy()
+    total = np.zeros_like(near)
+    for hop, own in zip(hops, saved["own"].numpy(), strict=True):
+        total += new.echo * (new.attributes @ own) * new.degrees**-hop
+    for power, borrowed in enumerate(saved["borrowed"].numpy(), start=1):
+        total += (near @ borrowed) * new.degrees**-power
+    # A regression shrinks, so each row is given the length of a typical code.
+    rows = normalize(torch.from_numpy(total) @ saved["to_codes"]) * saved["length"]
+    return packed(new.ids, project(rows, LEVELS[options.levels]), rows.any(dim=1), options.levels)
 
-    def _read(self, source: Any) -> AttributedNetwork:
-        if holds_vectors(source):
-            raise InputError("LQANR needs a network. To quantise a run's vectors, use `SpectralCodes`.")
-        return super()._read(source)
 
-    def _learn_inputs(self, network: AttributedNetwork) -> Inputs:
-        return Inputs.learn(network, tfidf=False, with_links=False)
-
-    def _memory_plan(self, sizes: Sizes) -> MemoryPlan:
-        return lqanr_plan(sizes, self.options.dim, len(self.options.hop_range), self.options.rho is not None)
-
-    def _learn(self, network: AttributedNetwork, rounds: Rounds, backend: Backend) -> tuple[Tensor, Tensor, State]:
-        shift = self._inputs.shift(network, 1 / self._inputs.degrees(network), np.ones(len(network.ids)))
-        solver = Solver(HopOperator(shift, self._inputs.attributes(network), backend, rounds.poll), self.options)
-        rounds.run("LQANR", lambda state: solver.round(state or solver.start()), self.options.iterations, converged)
-        state = rounds.state
-        objective, changed = state["history"].T.tolist()
-        self.summary |= {
-            "objective": objective,
-            "changed": changed,
-            "converged": converged(state),
-            "hops": list(self.options.hop_range),
-            "hop_weights": state["weights"].tolist(),
-        }
-        if self.options.rho and sum(changed) < _STUCK:
-            warn("The codes have hardly moved from their random start. Lower `rho`, or leave it out.")
-        return state["codes"], *_learn_encoder(solver, state)
-
-    def _encode(self, new: NewNodes) -> tuple[Tensor, Tensor]:
-        """A node of degree g has P_k = (P_{k-1} + Σ_j P_{k-1}[j]) / g, and a neighbour's P_k[j] is near b_j Z_k."""
-        saved, hops = self._encoder, self.options.hop_range
-        near = new.links @ self._neighbour_codes(new).numpy()
-        total = np.zeros_like(near)
-        for hop, own in zip(hops, saved["own"].numpy(), strict=True):
-            total += new.echo * (new.attributes @ own) * new.degrees**-hop
-        for power, borrowed in enumerate(saved["borrowed"].numpy(), start=1):
-            total += (near @ borrowed) * new.degrees**-power
-        # A regression shrinks, so each row is given the length of a typical code.
-        rows = normalize(torch.from_numpy(total) @ saved["to_codes"]) * saved["length"]
-        return project(rows, LEVELS[self.options.levels]), rows.any(dim=1)
+def _learn(
+    network: AttributedNetwork, inputs: Inputs, options: LQANROptions, backend: Backend, rounds: Rounds
+) -> Solution:
+    shift = inputs.shift(network, 1 / inputs.degrees(network), np.ones(len(network.ids)))
+    solver = Solver(HopOperator(shift, inputs.attributes(network), backend, rounds.poll), options)
+    rounds.run("LQANR", lambda state: solver.round(state or solver.start()), options.iterations, converged)
+    state = rounds.state
+    objective, changed = state["history"].T.tolist()
+    summary = {
+        "objective": objective,
+        "changed": changed,
+        "converged": converged(state),
+        "hops": list(options.hop_range),
+        "hop_weights": state["weights"].tolist(),
+    }
+    if options.rho and sum(changed) < _STUCK:
+        warn("The codes have hardly moved from their random start. Lower `rho`, or leave it out.")
+    return Solution(state["codes"], *_learn_encoder(solver, state), summary)
 
 
 def _learn_encoder(solver: Solver, state: State) -> tuple[Tensor, State]:

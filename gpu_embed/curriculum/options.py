@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gpu_embed.errors import InputError, suggestion
-from gpu_embed.options import TrainingOptions, option
+from gpu_embed.options import Texts, TrainingOptions, option
 
 POLICIES = ("drl", "planning", "learning", "greedy", "random", "weighted", "brute-force")
 ACTION_KINDS = ("spectral", "reweigh", "propagate", "follow", "whiten", "merge")
@@ -17,7 +17,7 @@ class StarOptions(TrainingOptions):
     actions: str | None = option(
         None, "The planner's moves. Default: all, or line with `preset='paper'`.", choices=("all", "line")
     )
-    without: tuple[str, ...] = option((), f"Leave a kind of action out of all: {', '.join(ACTION_KINDS)}. Repeatable.")
+    without: Texts = option((), f"Leave a kind of action out of all: {', '.join(ACTION_KINDS)}. Repeatable.")
     preset: str | None = option(None, "Use the paper's constants for the options not given.", choices=("paper",))
     steps: int | None = option(None, "The most steps to take.", low=1, high=10_000)
     step_samples: int | None = option(None, "Edges that a LINE step samples. Default: by type.", low=1, high=10**11)

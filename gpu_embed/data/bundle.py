@@ -1,7 +1,8 @@
 """What can be saved without pickle: JSON, tensors and tables."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,8 @@ from scipy import sparse
 
 if TYPE_CHECKING:  # reading a file does not wait for torch
     import torch
+
+_Part = TypeVar("_Part")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,3 +53,7 @@ class Bundle:
             return {key[len(name) + 1 :]: item for key, item in items.items() if key.startswith(f"{name}.")}
 
         return type(self)(self.meta[name], below(self.tensors), below(self.tables))
+
+    def optional(self, name: str, read: Callable[[Self], _Part]) -> _Part | None:
+        """A part as `read` gives it, or None if it was left out."""
+        return read(self.part(name)) if name in self.meta else None

@@ -8,22 +8,25 @@ import pandas as pd
 from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
-from gpu_embed.codes.model import CodeModel
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.options import LinkOptions
+from gpu_embed.models import LQANR, SpectralCodes
 from gpu_embed.readers.attributed import read_attributed
 
 _HIDDEN_SHARE = 0.1
 _PAIRS = 20_000  # non-edges drawn, and the most hidden edges scored
 
 
-def evaluate_links(model: CodeModel, network: Any, **options: Any) -> pd.DataFrame:
+def evaluate_links(
+    model: SpectralCodes | LQANR, network: Any, *, repeats: int = LinkOptions.repeats, split: str = LinkOptions.split
+) -> pd.DataFrame:
     """The AUC in percent of the codes' dot product and of Adamic-Adar, with its standard deviation over the splits.
 
-    A model with the options of `model` is fitted anew for each split. The options are `split` and `repeats`.
+    A model with the options of `model` is fitted anew for each of `repeats` splits. The `split` "uniform" hides a
+    tenth of all edges, and "neighbours" a tenth of each node's.
     """
-    chosen, network, scores = LinkOptions.create(**options), read_attributed(network), []
+    chosen, network, scores = LinkOptions(repeats=repeats, split=split), read_attributed(network), []
     for repeat in range(chosen.repeats):
         random = np.random.default_rng([model.options.seed, repeat])
         rest, hidden = hide_edges(network, chosen.split, random)

@@ -1,1 +1,7 @@
-"""The public classes."""
+"""The public classes. Each registers its `kind` on import, so a run of any kind opens from anywhere in the package."""
+
+from gpu_embed.models.curriculum import Curriculum
+from gpu_embed.models.lqanr import LQANR
+from gpu_embed.models.spectral import SpectralCodes
+
+__all__ = ["LQANR", "Curriculum", "SpectralCodes"]

@@ -3,17 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 
 from gpu_embed.errors import InputError
-from gpu_embed.models.base import Model
+from gpu_embed.models.base import KINDS, Model
+from gpu_embed.models.result import Result
 from gpu_embed.runs.folder import RunFolder
-
-_MODELS = {
-    "curriculum": ("gpu_embed.models.curriculum", "Curriculum"),
-    "lqanr": ("gpu_embed.codes.lqanr", "LQANR"),
-    "spectral": ("gpu_embed.codes.spectral", "SpectralCodes"),
-}
 
 
 def load(path: str | os.PathLike, *, device: str = "auto", backend: str = "auto") -> Model:
@@ -29,16 +23,15 @@ def editing(path: str | os.PathLike, *, device: str = "auto", backend: str = "au
     with folder.locked():
         model = _load(folder, device=device, backend=backend)
         yield model
-        model._write(folder)
+        model._result.write(folder)
 
 
 def _load(folder: RunFolder, **placement: str) -> Model:
     folder.open()
     kind = folder.manifest["identity"]["kind"]
-    if kind not in _MODELS:
+    if kind not in KINDS:
         raise InputError(f"{folder.path} holds a model of the unknown kind {kind!r}. Upgrade gpu_embed to open it.")
     bundle = folder.read_result()
-    module, name = _MODELS[kind]
-    model = getattr(import_module(module), name)(**bundle.meta["run"]["summary"]["options"] | placement)
-    model._load(bundle, folder)
+    model = KINDS[kind](**bundle.meta["run"]["summary"]["options"] | placement)
+    model._latest = Result.restore(bundle, folder.path.resolve(), model._state_type)
     return model

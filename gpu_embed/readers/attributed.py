@@ -1,7 +1,7 @@
 """Reading an attributed network from any source."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,7 @@ from scipy import sparse
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError, notice
+from gpu_embed.options import with_keywords
 from gpu_embed.readers import datasets, objects
 from gpu_embed.readers.assembly import Pairs, undirected, union
 from gpu_embed.readers.edge_lists import read_links
@@ -19,11 +20,14 @@ from gpu_embed.readers.files import file_format, source_name
 from gpu_embed.readers.labels import labels_from, warn_of_label_copies
 from gpu_embed.readers.matrices import link_pairs, read_mat
 from gpu_embed.readers.objects import Graph
-from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.options import ReadKeywords, ReadOptions
 from gpu_embed.readers.tables import further_files, read_table
 
 
-def read_attributed(source: Any, features: Any = None, *, labels: Any = None, **options: Any) -> AttributedNetwork:
+@with_keywords(ReadOptions)
+def read_attributed(
+    source: Any, features: Any = None, *, labels: Any = None, **options: Unpack[ReadKeywords]
+) -> AttributedNetwork:
     """Read undirected edges and node features, joined by id.
 
     `source` is an edge list, a matrix, a .mat file, a dataset's name, a NetworkX graph, a PyG `Data`, a table whose

@@ -1,7 +1,7 @@
 """Reading labels, and checking that no edge type gives them away."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,13 @@ from scipy import sparse
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError, warn
+from gpu_embed.options import with_keywords
 from gpu_embed.readers import cells, datasets
 from gpu_embed.readers.assembly import Coded
 from gpu_embed.readers.files import file_format, source_name
 from gpu_embed.readers.matrices import as_array, as_matrix, is_matrix, read_mat
 from gpu_embed.readers.names import warn_of_lookalikes
-from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.options import ReadKeywords, ReadOptions
 from gpu_embed.readers.sheet import Sheet
 from gpu_embed.readers.sources import open_sheet
 
@@ -24,7 +25,8 @@ _SUSPECT_CLASSES = {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "
 _COPY_OVERLAP = 0.95  # of a class's nodes and an attribute's, as intersection over union
 
 
-def read_labels(source: Any, **options: Any) -> Labels:
+@with_keywords(ReadOptions)
+def read_labels(source: Any, **options: Unpack[ReadKeywords]) -> Labels:
     """Labels from a file or a DataFrame of nodes and classes, a dict or a Series, an array, or a named dataset.
 
     In a wider table, `id=` and `label=` name the two columns. The options are those of `ReadOptions`.

@@ -1,10 +1,10 @@
 """The options of the readers."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 from gpu_embed.errors import InputError
-from gpu_embed.options import Options, option
+from gpu_embed.options import Options, Texts, option
 
 ROLES = ("list", "text", "category", "number")
 
@@ -50,3 +50,25 @@ class ReadOptions(Options):
         kept = "id", "title", *ROLES, "missing", "list_separator", "columns", "decimal"
         given = {name: value for name in kept if (value := getattr(self, name))}
         return {name: [*value] if isinstance(value, tuple) else value for name, value in given.items()}
+
+
+class ReadKeywords(TypedDict, total=False):
+    """`ReadOptions` as type checkers see a function's keywords. A test keeps the two alike."""
+
+    id: str | None
+    label: str | None
+    title: str | None
+    list: Texts
+    text: Texts
+    category: Texts
+    number: Texts
+    edges: Texts
+    missing: Texts
+    bins: int
+    list_separator: str
+    no_labels: bool
+    columns: str | None
+    header: str
+    separator: str | None
+    decimal: str | None
+    encoding: str

@@ -3,22 +3,26 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
+from gpu_embed.options import with_keywords
 from gpu_embed.readers import datasets, objects
 from gpu_embed.readers.assembly import Pairs, edge_type, union
 from gpu_embed.readers.edge_lists import check_type_count, read_typed_edges
 from gpu_embed.readers.files import file_format, source_name
 from gpu_embed.readers.labels import labels_from, warn_of_label_copies
-from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.options import ReadKeywords, ReadOptions
 from gpu_embed.readers.tables import further_files, read_further_file, read_table
 
 UNTYPED = "attribute"  # the one type of an edge list that names none
 
 
-def read_star(source: Any, *, labels: Any = None, center: str | None = None, **options: Any) -> StarNetwork:
+@with_keywords(ReadOptions)
+def read_star(
+    source: Any, *, labels: Any = None, center: str | None = None, **options: Unpack[ReadKeywords]
+) -> StarNetwork:
     """Read centre nodes and their typed edges.
 
     `source` is an edge list or a matrix, a dict of those by type, a table, a dataset's name, a NetworkX graph or a

@@ -19,7 +19,7 @@ _PAIRS = 4000
 def plot_edge_types(run: Any) -> Figure:
     """For each edge type: its weight, the reward that its steps gained, and how alike the nodes that it links are."""
     model = fitted(run, "curriculum")._as_fitted()
-    types, colours, vectors = model._edge_types(), TypeColours(model), model.embedding.vectors
+    types, colours, vectors = model._result.state.edge_types, TypeColours(model), model.embedding.vectors
     actions, middle = [verb_and_type(action) for action in model.curriculum], vectors.mean(axis=0)
     steps = Counter(kind for _, kind in actions)
     likeness = {kind: _likeness(edges.matrix, vectors, middle) for kind, edges in types.items()}

@@ -42,7 +42,9 @@ class TypeColours:
 
     def __init__(self, model: Any) -> None:
         uses = Counter(verb_and_type(action)[1] for action in model.curriculum)
-        self._own = dict(zip(sorted(model._edge_types(), key=lambda kind: -uses[kind]), COLOURS, strict=False))
+        self._own = dict(
+            zip(sorted(model._result.state.edge_types, key=lambda kind: -uses[kind]), COLOURS, strict=False)
+        )
 
     def colour(self, kind: str | None) -> str:
         return PALE if kind is None else self._own.get(kind, GREY)

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from gpu_embed.codes.model import CodeModel
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.baselines import tfidf_svd
 from gpu_embed.evaluation.scores import Scores, classify, majority
+from gpu_embed.models.seen import SeenLabels
 from gpu_embed.vectors.base import Vectors
+from gpu_embed.vectors.lookup import member_mask
 
 # The SVM's time grows with the labels times the classes.
 _CELLS, _FEWEST = 100_000, 1000
@@ -39,9 +40,10 @@ def plan_trial(model: Any, vectors: Vectors, labels: Labels | None) -> Trial:
     """Test on labels that `model` never saw where there are any, and else on half of the labels. It may be None."""
     if labels is None:
         raise InputError("There are no labels to score against. Give some with `labels`.")
-    labels, seen = labels.join(vectors.ids)[1], _seen_by(model, vectors)
-    unseen = labels if seen is None else labels.take(seen.ids.rows(labels.ids) < 0)
-    train, test = (seen, unseen) if seen and unseen else labels.split(0.5)
+    labels, seen = labels.join(vectors.ids)[1], model._result.seen if model else SeenLabels()
+    unseen, own = labels.take(~seen.among(labels.ids)), model and model.labels
+    known = own and own.take(seen.among(own.ids) & member_mask(own.ids, vectors.ids))
+    train, test = (known, unseen) if known and unseen else (unseen or labels).split(0.5)
     if not train or not test:
         raise InputError("Scoring needs at least two labelled nodes.")
     most = max(_FEWEST, _CELLS // len(labels.classes))
@@ -50,22 +52,13 @@ def plan_trial(model: Any, vectors: Vectors, labels: Labels | None) -> Trial:
 
 def score_table(model: Any, trial: Trial) -> dict[str, Scores]:
     table = {"this run": trial.score(model.embedding)}
-    if types := model._edge_types():
+    if types := model._result.state.edge_types:
         # A saved run keeps no weights. They are left out before saving too, so that both give one report.
         links = {name: EdgeType(each.ids, each.matrix.astype(bool).astype(float)) for name, each in types.items()}
         network = StarNetwork(model.embedding.ids, {name: each for name, each in links.items() if each.matrix.nnz})
         baseline = tfidf_svd(network, model.options.dim, model.options.seed)
         table["TF-IDF + SVD, unweighted"] = classify(baseline, network.ids, trial.train, trial.test)
     return table | {"majority class": majority(trial.train, trial.test)}
-
-
-def _seen_by(model: Any, vectors: Vectors) -> Labels | None:
-    if model is None or model.labels is None or (isinstance(model, CodeModel) and not model._made_from_vectors):
-        return None
-    labels = model.labels
-    if held := model.summary.get("holdout"):  # the same split again
-        labels = labels.split((held["labels"] + 0.5) / len(labels), model.options.seed)[1]
-    return labels.take(vectors.ids.rows(labels.ids) >= 0)
 
 
 def _at_most(labels: Labels, count: int) -> Labels:

@@ -11,9 +11,9 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from gpu_embed.codes.spectral import SpectralCodes
 from gpu_embed.errors import InputError, QualityWarning, logger
 from gpu_embed.evaluation.scores import majority
+from gpu_embed.models.spectral import SpectralCodes
 from gpu_embed.report.runs import fitted, vectors_and_labels
 from gpu_embed.report.scoring import Trial, plan_trial
 from gpu_embed.report.style import COLOURS, INK, MARKERS, SMALL, dress, legend, new_plot, plain

@@ -72,16 +72,15 @@ class RunFolder:
                 if created and [file.name for file in self.path.iterdir()] == [_LOCK]:
                     shutil.rmtree(self.path, ignore_errors=True)
 
-    def claim(self, identity: dict[str, Any], overwrite: bool) -> None:
+    def claim(self, identity: dict[str, Any], defaults: dict[str, Any], overwrite: bool) -> None:
         """Take up the run that is here if it has this identity. Another stays on disk until the first save."""
         identity = json.loads(to_json(identity))
         if (self.path / MANIFEST).exists():
             try:
                 self.open()
-                if self.manifest["identity"] == identity:
+                if not (changes := "; ".join(differences(self.manifest["identity"], identity, defaults))):
                     self._sweep()
                     return
-                changes = "; ".join(_differences(self.manifest["identity"], identity))
                 raise InputError(f"{self.path} holds another run: {changes}.")
             except InputError as error:
                 if not overwrite:
@@ -174,12 +173,15 @@ def _check_shape(manifest: dict[str, Any]) -> None:
         raise ValueError("not a manifest")
 
 
-def _differences(saved: dict[str, Any], wanted: dict[str, Any]) -> Iterator[str]:
+def differences(saved: dict[str, Any], wanted: dict[str, Any], defaults: dict[str, Any]) -> Iterator[str]:
+    """Between two identities, in words. An option that one lacks is newer than it, so it had its default."""
     if saved["kind"] != wanted["kind"]:
         yield f"its model is {saved['kind']}, not {wanted['kind']}"
         return
-    for name, value in (dict.fromkeys(saved["options"]) | wanted["options"]).items():
-        if (old := saved["options"].get(name)) != value:
+    defaults = json.loads(to_json(defaults))
+    for name in saved["options"] | wanted["options"]:
+        old, value = (each["options"].get(name, defaults.get(name)) for each in (saved, wanted))
+        if old != value:
             yield f"its `{name}` is {'unset' if old is None else old}, not {'unset' if value is None else value}"
     for name in saved | wanted:
         if name != "options" and saved.get(name) != wanted.get(name):

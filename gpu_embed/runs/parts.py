@@ -1,7 +1,13 @@
-"""The parts of a saved result that every model has."""
+"""The parts of a saved result that several models have."""
+
+import numpy as np
+import pyarrow as pa
+import torch
+from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
-from gpu_embed.data.labels import Labels
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.networks import EdgeType
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.codes import Codes
 from gpu_embed.vectors.embedding import Embedding
@@ -11,9 +17,21 @@ def vectors_from(bundle: Bundle) -> Vectors:
     return (Codes if bundle.meta["class"] == "Codes" else Embedding)._from_bundle(bundle)
 
 
-def labels_bundle(labels: Labels) -> Bundle:
-    return labels.bundle()
+def edges_bundle(types: dict[str, EdgeType]) -> Bundle:
+    """Only which edges exist matters after training, so the weights are not kept."""
+    tensors = {}
+    for kind, edges in enumerate(types.values()):
+        tensors[f"starts.{kind}"] = torch.from_numpy(edges.matrix.indptr)
+        tensors[f"columns.{kind}"] = torch.from_numpy(edges.matrix.indices)
+    ids = pa.table({"id": pa.chunked_array([edges.ids.array for edges in types.values()], pa.large_string())})
+    return Bundle({"types": [[name, len(edges.ids)] for name, edges in types.items()]}, tensors, {"attributes": ids})
 
 
-def labels_from(bundle: Bundle) -> Labels:
-    return Labels.from_bundle(bundle)
+def edges_from(bundle: Bundle) -> dict[str, EdgeType]:
+    types, first = {}, 0
+    for kind, (name, size) in enumerate(bundle.meta["types"]):
+        columns, starts = (bundle.tensors[f"{part}.{kind}"].numpy() for part in ("columns", "starts"))
+        matrix = sparse.csr_array((np.ones(len(columns), bool), columns, starts), (len(starts) - 1, size))
+        types[name] = EdgeType(Ids(bundle.tables["attributes"]["id"][first : first + size]), matrix)
+        first += size
+    return types

@@ -5,17 +5,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.errors import notice
-from gpu_embed.kernels.backend import Backend
 from gpu_embed.options import TrainingOptions
 from gpu_embed.runs.folder import RunFolder
 
+if TYPE_CHECKING:
+    from gpu_embed.kernels.backend import Backend
+
 
 class Session:
-    def __init__(self, backend: Backend, options: TrainingOptions, folder: RunFolder | None = None) -> None:
+    def __init__(self, backend: "Backend", options: TrainingOptions, folder: RunFolder | None = None) -> None:
         self.backend = backend
         self.interrupted = False
         self.stopped_early = False  # by the time limit

@@ -7,12 +7,7 @@ import numpy as np
 import torch
 
 from gpu_embed import __version__
-from gpu_embed.data.labels import Labels
 from gpu_embed.runs.session import Session
-
-
-def data_facts(network: Any, labels: Labels | None) -> dict[str, Any]:
-    return {"name": network.name, "nodes": len(network.ids), "edges": network.edge_count, "labelled": len(labels or ())}
 
 
 def session_facts(session: Session) -> dict[str, Any]:

@@ -14,6 +14,10 @@ MANIFEST = "gpu-embed-run.json"
 OWN_FILE = re.compile(r"(result|checkpoint)-[0-9a-f]{16}\.(json|safetensors|parquet)")
 
 
+def is_run(path: str | os.PathLike) -> bool:
+    return (Path(path) / MANIFEST).is_file()
+
+
 def move_into_place(written: Path, path: Path) -> None:
     """Rename a finished file so that a power cut cannot leave the name without the bytes."""
     with written.open("r+b") as file:

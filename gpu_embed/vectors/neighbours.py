@@ -1,16 +1,18 @@
 """A model's similar nodes: across types of node, and with the attributes that two centres share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import EdgeType
 from gpu_embed.errors import InputError, suggestion
 from gpu_embed.vectors import lookup
 from gpu_embed.vectors.base import Vectors
+from gpu_embed.vectors.embedding import Embedding
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +26,7 @@ def unknown_type(name: str, attributes: Iterable[str]) -> InputError:
     return InputError(f"There is no type {name!r}.{suggestion(name, known)} The run's types are {', '.join(known)}.")
 
 
-def type_of(names: Ids, centers: Vectors, types: dict[str, EdgeType]) -> str:
+def type_of(names: Ids, centers: Vectors, types: Mapping[str, EdgeType]) -> str:
     """The one type that holds all the names."""
     if not types or not len(names):
         return CENTER
@@ -44,8 +46,20 @@ def type_of(names: Ids, centers: Vectors, types: dict[str, EdgeType]) -> str:
     return fitting[0]
 
 
+def attribute_vectors(centers: Vectors, types: Mapping[str, EdgeType]) -> dict[str, Embedding]:
+    """An attribute node lies at the mean of its centres' directions."""
+    units = torch.nn.functional.normalize(torch.from_numpy(centers.vectors)).numpy()
+    vectors = {}
+    for name, edges in types.items():
+        links = edges.matrix.astype(bool).astype(np.float32).T
+        means = links @ units / links.sum(axis=1).clip(1)[:, None]
+        linked = np.abs(means).sum(axis=1) > 0
+        vectors[name] = Embedding(edges.ids, means, fingerprint=centers.fingerprint, evidence=linked)
+    return vectors
+
+
 def shared_attributes(
-    pairs: "pd.DataFrame", current: Vectors, fitted: Vectors, types: dict[str, EdgeType]
+    pairs: "pd.DataFrame", current: Vectors, fitted: Vectors, types: Mapping[str, EdgeType]
 ) -> list[str]:
     """For each pair of `query` and `id`, the rarest attributes that both have, as "type: name; type: name"."""
     first, second = (_fitted_rows(Ids(pairs[end]), current, fitted) for end in ("query", "id"))

@@ -20,7 +20,8 @@ def assert_same_run(resumed, whole):
     assert resumed.embedding.fingerprint == whole.embedding.fingerprint
     assert resumed.summary.get("objective") == whole.summary.get("objective")
     assert resumed.summary["steps"] == whole.summary["steps"]
-    assert all(np.array_equal(resumed._encoder[name], tensor) for name, tensor in whole._encoder.items())
+    saved, expected = (model._result.state.encoder.tensors for model in (resumed, whole))
+    assert all(np.array_equal(saved[name], tensor) for name, tensor in expected.items())
 
 
 def test_a_run_that_dies_in_every_stage_ends_like_an_unbroken_one(make, network, tmp_path, monkeypatch):

@@ -80,7 +80,7 @@ def test_given_labels_replace_those_of_the_network(planted, split, quick):
 def test_semi_supervised_line_trains_on_70_percent_of_the_labels(planted, split, quick, accuracy):
     model = quick(replay=["line:word", "line:author", "labels", "line:citation"], semi_supervised=True)
     model.fit(planted, split[0])
-    assert len(model._calibration_ids()) == round(0.3 * len(split[0]))
+    assert len(split[0]) - len(model._result.seen.shaping) == round(0.3 * len(split[0]))
     assert accuracy(model) > 70
 
 

@@ -3,13 +3,7 @@ from contextlib import contextmanager
 import pytest
 
 from gpu_embed.data.labels import Labels
-from gpu_embed.models import loading
 from tests.results.toy import FILMS, Toy, star
-
-
-@pytest.fixture(autouse=True)
-def loadable_toy(monkeypatch):
-    monkeypatch.setitem(loading._MODELS, "toy", (Toy.__module__, "Toy"))
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pytest
 import torch
@@ -14,9 +14,11 @@ import torch
 import gpu_embed as ge
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
+from gpu_embed.models.base import KINDS
+from gpu_embed.options import option
 from gpu_embed.runs import store
 from gpu_embed.vectors.files import MANIFEST
-from tests.results.toy import FILMS, Toy, star
+from tests.results.toy import FILMS, Toy, ToyOptions, star
 
 
 def contents(folder):
@@ -103,6 +105,25 @@ def test_another_run_is_refused_with_the_difference(films, saved, options, chang
     with pytest.raises(ge.InputError, match=message):
         Toy(**options).fit(other).save(saved)
     assert contents(saved) == before
+
+
+@pytest.mark.parametrize(("finished", "step"), [(False, 2), (True, 4)])
+def test_a_new_option_at_its_default_does_not_refuse_an_older_run(films, run, monkeypatch, finished, step):
+    @dataclass(frozen=True, kw_only=True)
+    class LaterOptions(ToyOptions):
+        flavour: tuple[str, ...] = option(("plain",), "An option of a later release.")
+
+    class Later(Toy):
+        options_type = LaterOptions
+
+    Toy().fit(films, run=run) if finished else crash(films, run)
+    monkeypatch.setitem(KINDS, "toy", Later)
+    with pytest.raises(ge.InputError, match=r"its `flavour` is \['plain'\], not \['hot'\]"):
+        Later(flavour="hot").fit(films, run=run)
+    assert Later().fit(films, run=run).summary["resumed_from_step"] == step
+    assert ge.load(run).options.flavour == ("plain",)
+    ge.load(run).save(run)
+    Later().fit(films).save(run)
 
 
 def test_overwriting_keeps_the_old_run_until_the_first_save_and_the_users_files_for_good(films, saved):

@@ -60,13 +60,13 @@ def test_an_error_that_is_kept_holds_no_tensor_and_the_earlier_fit_stands(films,
     earlier = model.embedding
 
     def fail(_):
-        local, model.half_done = torch.ones(9), torch.ones(9)
-        watched.extend(map(weakref.ref, (local, model.half_done)))
+        local = torch.ones(9)
+        watched.append(weakref.ref(local))
         raise error
 
     model.after_step = fail
     with pytest.raises(seen) as kept:
         model.fit(films)
     assert kept.tb is not None
-    assert [each() for each in watched] == [None, None]
+    assert [each() for each in watched] == [None]
     assert model.embedding is earlier

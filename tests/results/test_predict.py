@@ -73,8 +73,9 @@ def test_a_node_without_evidence_gets_no_class_and_three_labels_give_no_certaint
 
 
 def test_a_model_names_the_labels_that_may_calibrate(films):
-    model = Toy().fit(films)
-    model._calibration_ids = lambda: NOBODY
+    model = Toy()
+    model.shaping = films.labels.ids
+    model.fit(films)
     with pytest.warns(QualityWarning, match="Every label shaped"):
         model.predict()
 

@@ -1,17 +1,20 @@
 """A model that is all machinery: a random projection of the edges, reached in noisy steps."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-import pyarrow as pa
 import torch
 from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import EdgeType, StarNetwork
+from gpu_embed.models import fitting
 from gpu_embed.models.base import Model
+from gpu_embed.models.seen import SeenLabels
 from gpu_embed.options import TrainingOptions, option
+from gpu_embed.runs import parts
 from gpu_embed.vectors.embedding import Embedding
 
 FILMS = {
@@ -38,62 +41,63 @@ class ToyOptions(TrainingOptions):
     steps: int = option(4, "Steps.")
 
 
+@dataclass(frozen=True)
+class ToyState:
+    table: torch.Tensor  # a row for each attribute node
+    edge_types: dict
+
+    def encode(self, network, fitted, options):
+        vectors = np.zeros((len(network.ids), options.dim))
+        tables = self.table.split([len(edges.ids) for edges in self.edge_types.values()])
+        for (kind, known), table in zip(self.edge_types.items(), tables, strict=True):
+            if edges := network.types.get(kind):
+                rows = known.ids.rows(edges.ids)
+                vectors += edges.matrix[:, rows >= 0] @ table.numpy()[rows[rows >= 0]]
+        return Embedding(network.ids, vectors, evidence=vectors.any(axis=1))
+
+    def bundle(self, folder):
+        return Bundle.join(edges=parts.edges_bundle(self.edge_types), table=Bundle(tensors={"rows": self.table}))
+
+    @classmethod
+    def restore(cls, bundle, folder):
+        return cls(bundle.tensors["table.rows"], parts.edges_from(bundle.part("edges")))
+
+
 class Toy(Model):
     kind = "toy"
     options_type = ToyOptions
+    _state_type = ToyState
+    shaping = None  # the nodes whose labels it pretends to have moved their vectors
+
+    def __init__(self, **options):
+        super().__init__(self.options_type.create(**options))
 
     def after_step(self, step):
         """Where a test makes something happen."""
 
-    def _read(self, source):
-        return source
+    def fit(self, network, labels=None, *, run=None, overwrite=False):
+        data = fitting.TrainingData.of(network, "star", labels)
+        self._latest = fitting.fit(self, data, partial(self._train, network, data.labels), run, overwrite)
+        return self
 
-    def _fit(self, network, labels, session):
-        self.edges = network.types
-        table = torch.zeros(sum(len(edges.ids) for edges in self.edges.values()), self.options.dim)
+    def _train(self, network, labels, session):
+        table = torch.zeros(sum(len(edges.ids) for edges in network.types.values()), self.options.dim)
         first, table = (
             (session.resumed.meta["step"], session.resumed.tensors["table"]) if session.resumed else (0, table)
         )
         step = first
 
-        def state():
+        def checkpoint():
             return Bundle({"step": step}, {"table": table})
 
         while step < self.options.steps:
             table += torch.randn(table.shape, generator=torch.Generator().manual_seed(self.options.seed + 99 * step))
             step += 1
             self.after_step(step)
-            session.tick(state)
+            session.tick(checkpoint)
             if session.out_of_time and step < self.options.steps:
-                session.checkpoint(state)
+                session.checkpoint(checkpoint)
                 break
-        self.table = table
-        self.embedding = self._transform(network)
-        self.summary = {"steps": step, "resumed_from_step": first}
-
-    def _transform(self, network):
-        vectors = np.zeros((len(network.ids), self.options.dim))
-        for kind, attributes in self._attributes().items():
-            if edges := network.types.get(kind):
-                rows = attributes.ids.rows(edges.ids)
-                vectors += edges.matrix[:, rows >= 0] @ attributes.vectors[rows[rows >= 0]]
-        return Embedding(network.ids, vectors, evidence=vectors.any(axis=1))
-
-    def _attributes(self):
-        tables = self.table.split([len(edges.ids) for edges in self.edges.values()])
-        return {kind: Embedding(self.edges[kind].ids, table) for kind, table in zip(self.edges, tables, strict=True)}
-
-    def _edge_types(self):
-        return self.edges
-
-    def _bundle(self):
-        tensors = {kind: torch.from_numpy(edges.matrix.toarray()) for kind, edges in self.edges.items()}
-        names = {kind: pa.table({"id": edges.ids.array}) for kind, edges in self.edges.items()}
-        return Bundle({}, tensors | {"table": self.table}, names)
-
-    def _restore(self, bundle):
-        self.table = bundle.tensors["table"]
-        self.edges = {
-            kind: EdgeType(Ids(names["id"]), sparse.csr_array(bundle.tensors[kind].numpy()))
-            for kind, names in bundle.tables.items()
-        }
+        state, summary = ToyState(table, network.types), {"steps": step, "resumed_from_step": first}
+        seen = SeenLabels.of(labels, shaping=self.shaping)
+        return fitting.Learnt(state.encode(network, None, self.options), state, summary, seen)

@@ -12,7 +12,6 @@ from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, warn
 from gpu_embed.evaluation.vector_files import read_vectors
 from gpu_embed.models.base import Model
-from gpu_embed.models.curriculum import Curriculum
 from gpu_embed.models.loading import load
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.embedding import Embedding
@@ -32,9 +31,10 @@ def own_vectors(name: str, source: Any, ids: Ids, seed: int, train: Labels, test
     """(ids, dim). A labelled node without a vector gets zeros, so that every row is tested on the same nodes."""
     if isinstance(source, str | os.PathLike):
         source = _read(Path(os.fspath(source).replace("{seed}", str(seed))).expanduser())
-    if isinstance(source, Curriculum) and source.labels and (source.labels.ids.rows(test.ids) >= 0).any():
-        warn(f"{name} was planned with some of the test labels, so its score may be too high.")
-    source = source._as_fitted().embedding if isinstance(source, Model) else source
+    if isinstance(source, Model):
+        if source._result.seen.among(test.ids).any():
+            warn(f"{name} was planned with some of the test labels, so its score may be too high.")
+        source = source._result.fitted
     if not isinstance(source, Vectors):
         raise InputError(f"{name} must be a file, a run, a fitted model, an Embedding or Codes.")
     missing = [node for labels in (train, test) for node in labels.ids[source.ids.rows(labels.ids) < 0]]

@@ -3,9 +3,8 @@
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -14,16 +13,18 @@ from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, notice, suggestion
 from gpu_embed.evaluation.compare.files import named_sources, own_vectors
 from gpu_embed.evaluation.compare.methods import PAPER_METHODS
-from gpu_embed.evaluation.compare.options import BASELINES, QUICK_METHODS, CompareOptions
+from gpu_embed.evaluation.compare.options import BASELINES, QUICK_METHODS, CompareKeywords, CompareOptions
 from gpu_embed.evaluation.compare.runs import Runs, notices_once
 from gpu_embed.evaluation.compare.tables import Comparison
 from gpu_embed.evaluation.compare.trial import Result
+from gpu_embed.options import with_keywords
 from gpu_embed.readers.star import read_star
 from gpu_embed.runs.folder import RunFolder
 from gpu_embed.vectors.files import replacing
 from gpu_embed.vectors.writers import write_labels
 
 
+@with_keywords(CompareOptions, StarOptions)
 def compare(
     network: Any,
     labels: Any = None,
@@ -32,16 +33,17 @@ def compare(
     vectors: Any = (),
     folder: str | os.PathLike | None = None,
     overwrite: bool = False,
-    **options: Any,
+    **options: Unpack[CompareKeywords],
 ) -> Comparison:
     """Score each method with each seed by liblinear, beside TF-IDF + SVD and the majority class.
 
     A seed's methods share its split, and see only its training labels. `vectors` adds rows of your own: files or runs,
     or a dict of those, of embeddings or of fitted models by name. With `folder`, the splits and each finished run are
-    saved there, and a later call continues. The options are `seeds`, `train_share`, `against` and `Curriculum`'s.
+    saved there, and a later call continues.
     """
-    own = {each.name: options.pop(each.name) for each in fields(CompareOptions) if each.name in options}
-    chosen, star = CompareOptions.create(**own), StarOptions.create(**options)
+    given = dict(options)
+    own = {name: given.pop(name) for name in CompareOptions.defaults() if name in given}
+    chosen, star = CompareOptions.create(**own), StarOptions.create(**given)
     if star.shuffle:
         raise InputError("`shuffle` does not apply to a comparison. The method drl-shuf replays drl in a random order.")
     names, sources = _method_names(methods), named_sources(vectors)

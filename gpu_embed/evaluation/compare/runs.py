@@ -38,7 +38,9 @@ class Runs:
         self._ran_with = str(choose_backend(options.device, options.backend))
         shaping = options.identity() | {"seed": None, "time_limit": options.time_limit, "train_share": share}
         made_of = {"data": network.digest(), "labels": self.labels.digest(), "gpu_embed versions": __version__}
-        self.store = RunStore(folder, {"kind": "comparison", "options": shaping, **made_of}, overwrite)
+        self.store = RunStore(
+            folder, {"kind": "comparison", "options": shaping, **made_of}, options.defaults(), overwrite
+        )
 
     def check_method(self, method: str) -> None:
         if method not in self.methods:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from gpu_embed.errors import InputError
-from gpu_embed.runs.folder import _differences
+from gpu_embed.runs.folder import differences
 from gpu_embed.runs.store import to_json
 from gpu_embed.vectors.files import replacing
 from gpu_embed.vectors.text import write_table
@@ -30,11 +30,13 @@ Run = dict[str, Any]  # a value for each of COLUMNS
 class RunStore:
     """Without a folder, it only remembers. With `overwrite`, the old runs stay on disk until the first new one."""
 
-    def __init__(self, folder: Path | None, identity: dict[str, Any], overwrite: bool) -> None:
+    def __init__(
+        self, folder: Path | None, identity: dict[str, Any], defaults: dict[str, Any], overwrite: bool
+    ) -> None:
         self.folder, self.identity = folder, json.loads(to_json(identity))
         self.runs: dict[tuple[str, int], Run] = {}
         if folder and not overwrite and (folder / RUNS).exists():
-            self._read(folder)
+            self._read(folder, defaults)
 
     def add(self, run: Run) -> None:
         if self.folder and not self.runs:  # old runs must never stand beside the new identity
@@ -46,9 +48,9 @@ class RunStore:
             rows = [each | {"details": to_json(each["details"])} for each in self.runs.values()]
             write_table(pd.DataFrame(rows), self.folder / RUNS)
 
-    def _read(self, folder: Path) -> None:
+    def _read(self, folder: Path, defaults: dict[str, Any]) -> None:
         try:
-            changes = "; ".join(_differences(json.loads((folder / IDENTITY).read_bytes()), self.identity))
+            changes = "; ".join(differences(json.loads((folder / IDENTITY).read_bytes()), self.identity, defaults))
             table = pd.read_csv(folder / RUNS, dtype=COLUMNS, keep_default_na=False)
             for run in table[list(COLUMNS)].to_dict("records"):
                 self.runs[run["method"], run["seed"]] = run | {"details": json.loads(run["details"])}

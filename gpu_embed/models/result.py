@@ -1,0 +1,93 @@
+"""What a fit gives. It never changes: an edit makes another with `dataclasses.replace`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, Protocol, Self, TypeVar
+
+from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.labels import Labels
+from gpu_embed.data.networks import EdgeType
+from gpu_embed.models.seen import SeenLabels
+from gpu_embed.runs import parts
+from gpu_embed.runs.folder import RunFolder
+from gpu_embed.vectors.base import Vectors
+from gpu_embed.vectors.embedding import Embedding
+from gpu_embed.vectors.neighbours import attribute_vectors
+
+
+class State(Protocol):
+    """What only one kind of model keeps, as a frozen dataclass. `folder` is the run's, for relative paths."""
+
+    @property
+    def edge_types(self) -> Mapping[str, EdgeType]:
+        """The training edges by type, with a row for each fitted node. It may be empty."""
+
+    def encode(self, network: Any, fitted: Any, options: Any) -> Vectors:
+        """Rows for new nodes, in the space of the `fitted` ones."""
+
+    def bundle(self, folder: Path) -> Bundle: ...
+
+    @classmethod
+    def restore(cls, bundle: Bundle, folder: Path) -> Self: ...
+
+
+StateT = TypeVar("StateT", bound=State)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result(Generic[StateT]):
+    """To store a further part, give it a field here, and a line in each of `bundle` and `restore`."""
+
+    identity: dict[str, Any]  # what must match for a folder to hold this same run
+    network: str  # its kind, which says how new rows are read
+    recipe: dict[str, Any] | None
+    summary: dict[str, Any]
+    fitted: Vectors
+    state: StateT
+    labels: Labels | None  # to learn answers from
+    seen: SeenLabels
+    edited: Vectors | None = None  # after `add` or `remove`
+
+    @property
+    def embedding(self) -> Vectors:
+        return self.fitted if self.edited is None else self.edited
+
+    @property
+    def finished(self) -> bool:
+        return not self.summary["stopped_early"]
+
+    @cached_property
+    def attributes(self) -> dict[str, Embedding]:
+        """The attribute nodes' vectors by type."""
+        return attribute_vectors(self.fitted, self.state.edge_types)
+
+    def write(self, folder: RunFolder) -> None:
+        folder.write_result(self.bundle(folder.path.resolve()), finished=self.finished)
+
+    def bundle(self, folder: Path) -> Bundle:
+        about = {"identity": self.identity, "network": self.network}
+        return Bundle.join(
+            run=Bundle({"about": about, "summary": self.summary, "recipe": self.recipe}),
+            embedding=self.fitted._bundle(),
+            edited=None if self.edited is None else self.edited._bundle(),
+            labels=None if self.labels is None else self.labels.bundle(),
+            seen=self.seen.bundle(),
+            model=self.state.bundle(folder),
+        )
+
+    @classmethod
+    def restore(cls, bundle: Bundle, folder: Path, state_type: type[StateT]) -> Self:
+        run, model = bundle.meta["run"], bundle.part("model")
+        labels = bundle.optional("labels", Labels.from_bundle)
+        return cls(
+            **run["about"],
+            recipe=run["recipe"],
+            summary=run["summary"],
+            fitted=parts.vectors_from(bundle.part("embedding")),
+            edited=bundle.optional("edited", parts.vectors_from),
+            labels=labels,
+            seen=bundle.optional("seen", SeenLabels.from_bundle) or SeenLabels.derived(model, labels, run["summary"]),
+            state=state_type.restore(model, folder),
+        )

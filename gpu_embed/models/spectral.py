@@ -1,0 +1,79 @@
+"""The spectral model of codes."""
+
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from gpu_embed.codes import spectral
+from gpu_embed.codes.fitting import Encoder
+from gpu_embed.codes.options import SpectralOptions
+from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.networks import AttributedNetwork, EdgeType
+from gpu_embed.models import fitting
+from gpu_embed.models.base import Model
+from gpu_embed.models.origin import Origin, holds_vectors, read_origin
+from gpu_embed.models.seen import SeenLabels
+from gpu_embed.options import takes
+from gpu_embed.runs.session import Session
+from gpu_embed.vectors.codes import Codes
+
+
+@dataclass(frozen=True, eq=False)
+class SpectralState:
+    encoder: Encoder
+    origin: Origin | None  # of the vectors, if it quantised some
+    edge_types: dict[str, EdgeType] = field(default_factory=dict)
+
+    def encode(self, network: AttributedNetwork, fitted: Codes, options: SpectralOptions) -> Codes:
+        return spectral.encode(network, self.encoder, fitted, options, of_vectors=self.origin is not None)
+
+    def bundle(self, folder: Path) -> Bundle:
+        return Bundle.join(codes=self.encoder.bundle(), origin=self.origin.bundle(folder) if self.origin else None)
+
+    @classmethod
+    def restore(cls, bundle: Bundle, folder: Path) -> Self:
+        origin = bundle.optional("origin", lambda saved: Origin.restore(saved, folder))
+        return cls(Encoder.from_bundle(bundle.part("codes")), origin)
+
+
+class SpectralCodes(Model[SpectralOptions, Codes, SpectralState]):
+    """Low-bit codes B that minimise ||Y - B Z||² + λ ||Z||², where Y is a truncated SVD of F = Σ_k decay^k S^k X.
+
+    This is LQANR's objective (Yang et al., IJCAI 2019) on one fixed mix of hops, solved without ADMM.
+    """
+
+    kind = "spectral"
+    options_type = SpectralOptions
+    _state_type = SpectralState
+
+    @takes(SpectralOptions)
+    def __init__(self, **options: Any) -> None:
+        super().__init__(SpectralOptions.create(**options))
+
+    def fit(
+        self, network: Any, labels: Any = None, *, run: str | os.PathLike | None = None, overwrite: bool = False
+    ) -> Self:
+        """Train. With `run`, save checkpoints and the result in that folder, or continue the same run from it.
+
+        `network` may also be a fitted model, its run folder or an `Embedding`, whose vectors are then quantised.
+        """
+        from gpu_embed.readers.attributed import read_attributed
+
+        graph, origin = read_origin(network) if holds_vectors(network) else (read_attributed(network), None)
+        seen = origin.model._result.seen if origin and origin.model else SeenLabels()
+
+        def train(session: Session) -> fitting.Learnt[SpectralState]:
+            codes, encoder, summary = spectral.fit(graph, self.options, session, of_vectors=origin is not None)
+            return fitting.Learnt(codes, SpectralState(encoder, origin), summary, seen)
+
+        result = fitting.fit(self, fitting.TrainingData.of(graph, "attributed", labels), train, run, overwrite)
+        # A finished run is loaded, and its origin may since have moved or exist only in memory.
+        self._latest = replace(result, state=replace(result.state, origin=origin))
+        return self
+
+    def transform(self, source: Any, features: Any = None, **reading: Any) -> Codes:
+        """Codes for nodes that the run never saw. Codes of a run's vectors take that run's new rows or vectors."""
+        if origin := self._result.state.origin:
+            return self._encode(origin.new_vectors(source, features, **reading))
+        return super().transform(source, features, **reading)

@@ -43,7 +43,9 @@ __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
     from gpu_embed.data.generate import generate_attributed as generate_attributed
+    from gpu_embed.data.generate import generate_graph as generate_graph
     from gpu_embed.data.generate import generate_star as generate_star
+    from gpu_embed.data.graphs import Graph as Graph
     from gpu_embed.data.labels import Labels as Labels
     from gpu_embed.data.networks import AttributedNetwork as AttributedNetwork
     from gpu_embed.data.networks import StarNetwork as StarNetwork

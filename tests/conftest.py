@@ -1,4 +1,5 @@
 import os
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -6,6 +7,8 @@ import pytest
 from hypothesis import settings
 
 from gpu_embed.cli.main import main
+from gpu_embed.data.labels import Labels
+from tests.toy import FILMS, Toy, star
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -31,4 +34,37 @@ def cli(capsys, caplog):
         out, err = capsys.readouterr()
         return SimpleNamespace(status=stop.value.code, out=out, err=err + caplog.text)
 
+    return run
+
+
+@pytest.fixture
+def films():
+    return star(FILMS, labels=Labels.from_pairs(["alien", "aliens", "amelie"], ["scifi", "scifi", "comedy"]))
+
+
+@pytest.fixture
+def run(tmp_path):
+    return tmp_path / "run"
+
+
+@pytest.fixture
+def file_size_limit():
+    """A context in which writes fail part-way, as on a full disk."""
+    resource = pytest.importorskip("resource")
+
+    @contextmanager
+    def limited(size):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return limited
+
+
+@pytest.fixture
+def saved(films, run):
+    Toy().fit(films, run=run)
     return run

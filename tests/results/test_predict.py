@@ -5,7 +5,7 @@ from gpu_embed import Codes, Embedding, InputError, Labels
 from gpu_embed.answers.predict import predict
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import QualityWarning
-from tests.results.toy import Toy
+from tests.toy import Toy
 
 NOBODY = Ids([])
 
@@ -87,5 +87,5 @@ def test_odd_labels_get_an_answer_or_a_clear_refusal(films, caplog):
     assert "nothing to predict" in caplog.text
     with pytest.raises(InputError, match="two classes"):
         model.predict(Labels.from_pairs(["alien", "blank"], "ab"))
-    with pytest.raises(InputError, match="--labels"):
+    with pytest.raises(InputError, match="`labels`"):
         Toy().fit(films.take(np.arange(4))).predict()

@@ -55,7 +55,7 @@ def test_bad_rows_are_refused(make):
         ({"k": 0}, "at least 1"),
         ({"metric": "l2"}, "metric"),
         ({"metric": "hamming"}, "one-bit"),
-        ({"backend": "x"}, "--backend"),
+        ({"backend": "x"}, "`backend`"),
     ],
 )
 def test_bad_searches_are_refused(make, arguments, message):

@@ -18,7 +18,7 @@ from gpu_embed.models.base import KINDS
 from gpu_embed.options import option
 from gpu_embed.runs import store
 from gpu_embed.vectors.files import MANIFEST
-from tests.results.toy import FILMS, Toy, ToyOptions, star
+from tests.toy import FILMS, Toy, ToyOptions, star
 
 
 def contents(folder):

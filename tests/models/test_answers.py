@@ -10,7 +10,7 @@ import pytest
 import gpu_embed as ge
 from gpu_embed.data.ids import Ids
 from gpu_embed.vectors.writers import write_labels, write_star
-from tests.results.toy import FILMS, Toy, star
+from tests.toy import FILMS, Toy, star
 
 pytestmark = pytest.mark.filterwarnings("ignore:The confidences")
 NEW = star({"alien3": FILMS["alien"], "odd": {"actor": ["Nobody"]}})
@@ -39,7 +39,7 @@ def test_similar_crosses_types(saved):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["1"], "several types: actor, word, center. Choose one with `type`"),
+        (["1"], "several types: actor, word, center. Choose one with --type"),
         (["Waever"], "Did you mean 'Weaver'?"),
         (["alien", "Weaver"], "different types"),
         (["alien", "--to", "actors"], "Did you mean 'actor'?"),

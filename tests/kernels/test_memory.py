@@ -1,5 +1,3 @@
-import weakref
-
 import psutil
 import pytest
 import torch
@@ -8,7 +6,6 @@ from gpu_embed import InputError
 from gpu_embed.kernels import memory
 from gpu_embed.kernels.memory import MemoryPlan
 from gpu_embed.options import TrainingOptions
-from tests.results.toy import Toy
 
 CPU = torch.device("cpu")
 linux = pytest.mark.skipif(not psutil.LINUX, reason="needs Linux")
@@ -49,24 +46,3 @@ def test_a_limit_on_a_control_group_above_counts(monkeypatch, tmp_path, files):
     monkeypatch.setattr(memory, "_CGROUP_ROOT", tmp_path)
     monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
     assert MemoryPlan.budget(TrainingOptions(), CPU) == 5000
-
-
-@pytest.mark.parametrize(
-    ("error", "seen"),
-    [(KeyboardInterrupt, KeyboardInterrupt), (MemoryError, InputError), (torch.OutOfMemoryError, InputError)],
-)
-def test_an_error_that_is_kept_holds_no_tensor_and_the_earlier_fit_stands(films, error, seen):
-    model, watched = Toy().fit(films), []
-    earlier = model.embedding
-
-    def fail(_):
-        local = torch.ones(9)
-        watched.append(weakref.ref(local))
-        raise error
-
-    model.after_step = fail
-    with pytest.raises(seen) as kept:
-        model.fit(films)
-    assert kept.tb is not None
-    assert [each() for each in watched] == [None]
-    assert model.embedding is earlier

@@ -121,7 +121,7 @@ def test_no_rows_is_a_file_too(tmp_path, name):
     assert (tmp_path / name).stat().st_size
 
 
-@pytest.mark.parametrize(("name", "message"), [("a.xlsx", "--format"), ("a.npz.gz", "compressed"), ("b.npz", "folder")])
+@pytest.mark.parametrize(("name", "message"), [("a.xlsx", "`format`"), ("a.npz.gz", "compressed"), ("b.npz", "folder")])
 def test_a_bad_name_is_refused(tmp_path, name, message):
     (tmp_path / "b.npz").mkdir()
     with pytest.raises(InputError, match=message):

@@ -8,7 +8,7 @@ import pytest
 
 import gpu_embed as ge
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
 
 
 @pytest.mark.parametrize("name", ["star", "line", "unfinished", "spectral", "lqanr", "star-codes", "edited"])

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from gpu_embed.version import __version__ as __version__
 
 # Imported on first use, so that `gpu-embed --help` does not wait for torch.
 _HOMES = {

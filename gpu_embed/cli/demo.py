@@ -7,6 +7,7 @@ import gpu_embed
 from gpu_embed.cli.app import app, with_options
 from gpu_embed.cli.star import describe_run
 from gpu_embed.options import DeviceOptions
+from gpu_embed.vectors.display import text_table
 
 
 @app.command()
@@ -23,7 +24,7 @@ def _star_job(options: dict[str, Any]) -> None:
     print(f"1. Vectors for a generated star network, with 12 planted classes and a type of pure noise.\n{network!r}")
     model = gpu_embed.fit_with_holdout(gpu_embed.Curriculum(steps=6, **options), network)
     print(describe_run(model.summary))
-    print(f"Nearest to {network.ids[0]}:\n{model.similar(network.ids[0], k=3, type='center').to_string(index=False)}")
+    print(f"Nearest to {network.ids[0]}:\n{text_table(model.similar(network.ids[0], k=3, type='center'))}")
 
 
 def _codes_job(options: dict[str, Any]) -> None:
@@ -37,4 +38,4 @@ def _codes_job(options: dict[str, Any]) -> None:
         codes = model.fit(replace(graph, labels=None)).embedding
         score = classify(codes.vectors, codes.ids, train, test, protocol="columns").micro
         print(f"{type(model).__name__}: Micro-F1 {score:.1f} in {codes.nbytes / len(codes.ids):.0f} bytes a node")
-    print(f"Nearest to {graph.ids[0]}, by popcount:\n{codes.similar(graph.ids[0], k=3).to_string(index=False)}")
+    print(f"Nearest to {graph.ids[0]}, by popcount:\n{text_table(codes.similar(graph.ids[0], k=3))}")

@@ -5,6 +5,7 @@ import json
 import typer
 
 from gpu_embed.cli.app import AsJson, app, print_json
+from gpu_embed.vectors.display import text_table
 
 
 @app.command()
@@ -20,6 +21,6 @@ def doctor(as_json: AsJson = False) -> None:
         for device, hardware in table.attrs["devices"].items():
             print(f"{device}: {hardware}")
         shown = table.assign(auto=table["auto"].map({True: "chosen", False: ""}))
-        print("\n" + shown.to_string(index=False, na_rep="", float_format="{:.0e}".format))
+        print("\n" + text_table(shown, floats=".0e"))
     if (table["status"] == "failed").any():
         raise typer.Exit(1)

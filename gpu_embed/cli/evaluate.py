@@ -12,6 +12,7 @@ from gpu_embed.cli.inputs import READING, FeaturesFile, LabelsFile, load_attribu
 from gpu_embed.codes.options import LQANROptions, SpectralOptions
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.options import RATIOS, ClassOptions, LinkOptions
+from gpu_embed.vectors.display import text_table
 
 
 @app.command()
@@ -58,4 +59,5 @@ def evaluate(
     if as_json:
         print_json(table.to_dict("records"))
     else:
-        print(table.to_string(index=False, float_format="{:.2f}".format, formatters={"ratio": "{:g}".format}))
+        shown = table if links else table.assign(ratio=table["ratio"].map("{:g}".format))
+        print(text_table(shown, floats=".2f", right=["ratio"]))

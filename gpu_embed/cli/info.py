@@ -9,6 +9,7 @@ from gpu_embed.cli.app import AsJson, app, print_json, with_options
 from gpu_embed.cli.inputs import READING, FeaturesFile, LabelsFile
 from gpu_embed.errors import notice
 from gpu_embed.readers import datasets
+from gpu_embed.vectors.display import text_table
 
 
 @app.command()
@@ -50,9 +51,4 @@ def _shown(value: Any) -> str:
 
 
 def _print_rows(rows: list[dict[str, Any]]) -> None:
-    columns = []
-    for name, first in rows[0].items():
-        texts = [name.replace("_", " "), *(_shown(row[name]) for row in rows)]
-        align = str.ljust if isinstance(first, str) else str.rjust
-        columns.append([align(text, max(map(len, texts))) for text in texts])
-    print("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
+    print(text_table({name.replace("_", " "): [row[name] for row in rows] for name in rows[0]}, floats="g", ints=","))

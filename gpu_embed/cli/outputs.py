@@ -8,6 +8,7 @@ import typer
 
 from gpu_embed.cli.app import print_json
 from gpu_embed.errors import InputError, notice
+from gpu_embed.vectors.display import text_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,21 +49,4 @@ def deliver(frame: "pd.DataFrame", output: Path | None, as_json: bool) -> None:
     if as_json:
         print_json(json.loads(frame.to_json(orient="records", double_precision=7)))
     else:
-        _print_table(frame.head(_SHOWN_BESIDE_A_FILE) if output else frame)
-
-
-def _print_table(frame: "pd.DataFrame") -> None:
-    columns = []
-    for name, values in frame.items():
-        numeric = values.dtype.kind in "fi"
-        texts = [name, *(_cell(value) for value in (values if numeric else values.fillna("")))]
-        width = max(map(len, texts))
-        columns.append([text.rjust(width) if numeric else text.ljust(width) for text in texts])
-    for row in zip(*columns, strict=True):
-        print("  ".join(row).rstrip())
-
-
-def _cell(value: object) -> str:
-    """One line, without control characters that a terminal would act on."""
-    text = f"{value:.3f}" if isinstance(value, float) else str(value)
-    return "".join(repr(sign)[1:-1] if sign < " " or "\x7f" <= sign < "\xa0" else sign for sign in text)
+        print(text_table(frame.head(_SHOWN_BESIDE_A_FILE) if output else frame))

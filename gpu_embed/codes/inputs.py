@@ -8,11 +8,11 @@ import pyarrow as pa
 import torch
 from scipy import sparse
 
-from gpu_embed.codes.blocks import row_blocks
-from gpu_embed.codes.scaling import Features, Scale, block_entries, learn_scale, learn_tfidf, scaled, stored_count
+from gpu_embed.codes.scaling import Features, Scale, learn_scale, learn_tfidf, scaled, stored_count
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork
+from gpu_embed.data.tfidf import entry_blocks
 from gpu_embed.errors import InputError, notice
 
 
@@ -84,16 +84,14 @@ class Inputs:
     def degrees(self, network: AttributedNetwork) -> np.ndarray:
         """The diagonal of D, with the self-loops."""
         edges, totals = network.adjacency, np.empty(len(network.ids))
-        for rows in row_blocks(len(totals), edges.nnz // len(totals)):
-            entries, owners = block_entries(edges, rows)
+        for rows, entries, owners in entry_blocks(edges):
             totals[rows] = np.bincount(owners, edges.data[entries], rows.stop - rows.start)
         return 1 + totals / self.edge_unit
 
     def shift(self, network: AttributedNetwork, left: np.ndarray, right: np.ndarray) -> sparse.csr_array:
         """S = diag(left) (A + I) diag(right)."""
         matrix = _with_loops(network.adjacency, np.full(len(left), self.edge_unit))
-        for rows in row_blocks(len(left), matrix.nnz // len(left)):
-            entries, owners = block_entries(matrix, rows)
+        for rows, entries, owners in entry_blocks(matrix):
             matrix.data[entries] *= left[rows][owners] * right[matrix.indices[entries]] / self.edge_unit
         return matrix
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from gpu_embed.codes.blocks import row_blocks
+from gpu_embed.data.tfidf import column_counts, idf, unit_rows
 
 Features: TypeAlias = sparse.csr_array | np.ndarray
 Scale = dict[str, np.ndarray]  # {"mean", "weight"} for measurements, {"unit", "weight"} for counts, or empty
@@ -26,11 +27,9 @@ def learn_scale(features: Features, *, tfidf: bool) -> Scale:
 
 def learn_tfidf(counts: sparse.csr_array) -> Scale:
     """The median value stands for one occurrence, so a change of unit changes nothing."""
-    frequency = np.zeros(counts.shape[1])
-    np.add.at(frequency, counts.indices if counts.data.all() else counts.indices[counts.data != 0], 1.0)
     sample = np.abs(counts.data[:: 1 + counts.nnz // _MEDIAN_SAMPLE])
     unit = np.median(sample[sample > 0]) if sample.any() else 1
-    return {"unit": np.array([unit], np.float64), "weight": np.log((1 + counts.shape[0]) / (1 + frequency)) + 1}
+    return {"unit": np.array([unit], np.float64), "weight": idf(column_counts(counts), counts.shape[0])}
 
 
 def scaled(features: Features, scale: Scale) -> Features:
@@ -42,22 +41,7 @@ def scaled(features: Features, scale: Scale) -> Features:
             block = (block - scale["mean"]) * scale["weight"] * block.any(axis=1, keepdims=True)
             result[rows] = block / _positive(np.linalg.norm(block, axis=1, keepdims=True))
         return result
-    counts = sparse.csr_array(features)
-    values = np.empty(counts.nnz, np.float32)
-    for rows in row_blocks(counts.shape[0], counts.nnz // max(counts.shape[0], 1)):
-        entries, owners = block_entries(counts, rows)
-        block = counts.data[entries].astype(np.float64)
-        if scale:
-            block = np.copysign(np.log1p(np.abs(block) / scale["unit"]), block)
-            block *= scale["weight"][counts.indices[entries]]
-        values[entries] = block / _positive(np.sqrt(np.bincount(owners, block**2)))[owners]
-    return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
-
-
-def block_entries(matrix: sparse.csr_array, rows: slice) -> tuple[slice, np.ndarray]:
-    """Where a block of rows is stored, and each of those entries' row within the block."""
-    starts = matrix.indptr[rows.start : rows.stop + 1]
-    return slice(starts[0], starts[-1]), np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    return unit_rows(sparse.csr_array(features), scale.get("weight"), scale.get("unit", 1.0))
 
 
 def _moments(features: Features) -> Scale:

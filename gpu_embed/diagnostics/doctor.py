@@ -11,13 +11,13 @@ import pandas as pd
 import torch
 from scipy import sparse
 
-from gpu_embed import __version__
 from gpu_embed.kernels.backend import BACKENDS, Backend, choose_backend, fault
 from gpu_embed.kernels.line.check import TOLERANCE, line_error
 from gpu_embed.kernels.sparse import SparseMatrix
 from gpu_embed.kernels.threads import thread_count
 from gpu_embed.vectors.codes import Codes
 from gpu_embed.vectors.levels import LEVELS
+from gpu_embed.version import __version__
 
 _PACKAGES = "torch", "triton", "numba", "numpy", "torch-sparse", "torch-scatter"
 

@@ -46,6 +46,8 @@ def evaluate(
         raise InputError("There are no labels to score against. Give some with `labels`.")
     rows, labels = labels.join(vectors.ids)
     matrix, seen = vectors._take(rows).vectors, _untestable(model._result.seen if model else SeenLabels(), labels)
+    if model and (held := model.summary.get("holdout")):
+        notice(f"On the {held['labels']:,} held-out ones, Micro-F1 is {held['scores']['this run']['micro']:.1f}.")
     are_codes = np.isin(matrix, LEVELS[7]).all()
     scaling: Protocol = (
         "columns" if chosen.protocol == "columns" or (chosen.protocol == "auto" and are_codes) else "rows"

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from gpu_embed import __version__
 from gpu_embed.runs.session import Session
+from gpu_embed.version import __version__
 
 
 def session_facts(session: Session) -> dict[str, Any]:

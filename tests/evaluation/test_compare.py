@@ -122,8 +122,9 @@ def test_own_vectors_are_joined_by_id_and_scored_anew(tmp_path):
 
 def test_a_model_that_saw_the_test_labels_is_flagged():
     model = ge.Curriculum(dim=16, steps=2).fit(NETWORK)
-    with pytest.warns(QualityWarning, match="test labels"):
-        ge.compare(NETWORK, methods=[], vectors={"mine": model}, **SMALL)
+    for mine in (model, ge.SpectralCodes(dim=16).fit(model)):
+        with pytest.warns(QualityWarning, match="test labels"):
+            ge.compare(NETWORK, methods=[], vectors={"mine": mine}, **SMALL)
 
 
 @pytest.mark.parametrize(

@@ -30,15 +30,18 @@ def test_adamic_adar_matches_networkx():
     assert adamic_adar(NETWORK.adjacency, pairs) == pytest.approx([score for _, _, score in expected])
 
 
-def test_codes_rank_hidden_edges_first_without_having_seen_them(monkeypatch):
-    fit, edge_counts = ge.SpectralCodes.fit, []
-    monkeypatch.setattr(
-        ge.SpectralCodes, "fit", lambda model, data: edge_counts.append(data.edge_count) or fit(model, data)
-    )
-    table = ge.evaluate_links(ge.SpectralCodes(for_="links", levels=2), NETWORK, repeats=2)
-    assert edge_counts == [NETWORK.edge_count - NETWORK.edge_count // 10] * 2
+def scores(graph):
+    table = ge.evaluate_links(ge.SpectralCodes(for_="links", levels=2), nx.Graph(graph.edges), repeats=2)
     assert table["method"].tolist() == ["spectral", "adamic-adar"]
-    assert table["auc"].min() > 60
+    return table["auc"].tolist()
+
+
+def test_edges_that_follow_from_the_others_are_ranked_first():
+    assert min(scores(nx.random_geometric_graph(300, 0.15, seed=0))) > 98.5
+
+
+def test_random_edges_score_as_chance_since_the_fit_never_saw_them():
+    assert scores(nx.gnm_random_graph(300, 3000, seed=0)) == pytest.approx([50, 50], abs=4)
 
 
 @pytest.mark.parametrize(("nodes", "cause"), [(3, "too small"), (8, "Every pair")])

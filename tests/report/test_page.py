@@ -24,7 +24,13 @@ def test_the_command_scores_a_star_run_on_labels_that_it_never_saw(star, network
     page = (tmp_path / "run.html").read_text(encoding="utf-8")
     assert pictures(page) == ["Curriculum", "Edge types", "Search", "Map", "Size"]
     assert "tested on 80 that training never saw" in page
-    for fact in ("TF-IDF + SVD", "majority class", star.summary["ran_with"], star.embedding.fingerprint, "--steps"):
+    for fact in (
+        "TF-IDF + SVD",
+        "majority class",
+        star.summary["ran_with"],
+        star.embedding.fingerprint,
+        "<th>steps</th>",
+    ):
         assert fact in page
 
 

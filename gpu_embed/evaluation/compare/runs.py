@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from gpu_embed import __version__
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.supervision import FEWEST_LABELS
 from gpu_embed.data.labels import Labels
@@ -21,6 +20,7 @@ from gpu_embed.evaluation.compare.store import Run, RunStore
 from gpu_embed.evaluation.compare.trial import Result, Trial
 from gpu_embed.evaluation.scores import classify, majority
 from gpu_embed.kernels.backend import choose_backend
+from gpu_embed.version import __version__
 
 
 def row_name(method: str, changes: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ from functools import cached_property
 import pandas as pd
 
 from gpu_embed.errors import InputError
+from gpu_embed.vectors.display import printable, text_table
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
@@ -51,7 +52,7 @@ class Comparison:
         writers = {"terminal": _terminal, "markdown": markdown, "latex": _latex}
         if format not in writers:
             raise InputError(f"The format must be one of csv, {', '.join(writers)}, not {format!r}.")
-        return writers[format]([[_printable(cell) for cell in row] for row in self._cells()])
+        return writers[format]([[printable(cell) for cell in row] for row in self._cells()])
 
     def __repr__(self) -> str:
         return self.render()
@@ -81,13 +82,8 @@ def markdown(cells: Cells) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---", *["---:"] * len(header[1:])], *body])
 
 
-def _printable(text: str) -> str:
-    return "".join(sign if sign.isprintable() else repr(sign)[1:-1] for sign in text)
-
-
 def _terminal(cells: Cells) -> str:
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    return "\n".join("  ".join([name.ljust(first), *map(str.rjust, rest, widths)]).rstrip() for name, *rest in cells)
+    return text_table({name: column for name, *column in zip(*cells, strict=True)}, right=cells[0][1:])
 
 
 def _latex(cells: Cells) -> str:

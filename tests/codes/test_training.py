@@ -117,7 +117,7 @@ def test_collapsed_codes_draw_a_warning(make, network):
 
 
 def test_a_rho_that_keeps_the_random_start_draws_a_warning(network):
-    with pytest.warns(QualityWarning, match="--rho"):
+    with pytest.warns(QualityWarning, match="`rho`"):
         ge.LQANR(rho=1e4).fit(network)
 
 

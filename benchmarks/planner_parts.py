@@ -14,7 +14,7 @@ from benchmarks.codes_common import quietly
 from benchmarks.line_peers import gensim
 from benchmarks.line_runs import SCALES, STEP_SAMPLES, micro_f1
 from benchmarks.timing import REPEATS, Contender, Row, absent, race
-from gpu_embed.curriculum.linear import directions
+from gpu_embed.curriculum.dense import directions
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.propagation import Propagator
 from gpu_embed.curriculum.training import Training
@@ -46,14 +46,14 @@ def _planning(size: str, steps: int) -> dict:
 def _parts(network: ge.StarNetwork, train: ge.Labels, size: str, peers: list[Contender]) -> Iterator[Row]:
     options, backend = StarOptions(**_planning(size, _WHOLE_RUN[size])), choose_backend()
     training = Training(network, train, options, Session(backend, options), None, None)
-    training.search()
-    environment, tree, device = training.environment, training.tree, backend.device.type
+    training.search.run()
+    environment, tree, device = training.search.environment, training.tree, backend.device.type
     snapshots, reward, (state,) = environment.snapshots, environment.reward, environment.states([tree.root])
     changed = [state[0], max(state[1:], key=len)]
     propagators = [Propagator(*each, network.ids, backend) for each in enumerate(network.types.values())]
 
     def propagate() -> None:
-        inputs = directions(state[0], 0.4)
+        inputs = directions(state[0][None], 0.4)
         for propagator in propagators:
             propagator.spread(inputs)
 
@@ -62,7 +62,7 @@ def _parts(network: ge.StarNetwork, train: ge.Labels, size: str, peers: list[Con
         "restore": partial(snapshots.restore, [tree.root]),
         "reward": lambda: reward(state[0].index_select(0, reward.rows)[None]).tolist(),
         "propagation along every type": propagate,
-        "Q-learner, one step's updates": partial(training.learner.learn, tree, training.policy.settings.updates),
+        "Q-learner, one step's updates": partial(training.search.learner.learn, tree, training.settings.updates),
     }
     rows = race("parts", [Contender(*each, device=device) for each in parts.items()] + peers, REPEATS[size])
     yield from rows[: len(parts)]

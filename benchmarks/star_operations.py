@@ -4,13 +4,15 @@ python -m benchmarks.star_operations [DATA] [--labels FILE] [--top 15]
 """
 
 import argparse
+from collections import Counter
 
 import gpu_embed as ge
 from benchmarks.pretend_cuda import Card, pretend_cuda
 
 BATCH = 32
-# The search is all that runs under the planner: its own work, the actions, the snapshots and the rewards.
-SCOPES = {"whole fit": "", "search": "gpu_embed/planning/"}
+# The simulations are all that runs under the planner: its own work, the actions, the snapshots and the rewards; but
+# not the spectral start and the LINE training for `merge`, which a run does once however many states it simulates.
+SEARCH, ONCE = "gpu_embed/planning/", "curriculum/starts.py"
 KINDS = {"operation": "operations", "wait": "host waits", "float64": "float64 operations", "replayed": "in CUDA graphs"}
 
 
@@ -22,6 +24,10 @@ def counted_fit(network: object, labels: object = None, **options: object) -> tu
     return card, model.summary["simulations"]
 
 
+def simulating(card: Card, kind: str, by: str = "op") -> Counter[str]:
+    return card.breakdown(kind, by, SEARCH) - card.breakdown(kind, by, ONCE)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", help="a star network; by default a generated one of 1,000 centres")
@@ -31,13 +37,13 @@ def main() -> None:
     network = ge.read_star(asked.data) if asked.data else ge.generate_star(1000)
     card, simulations = counted_fit(network, asked.labels and ge.read_labels(asked.labels))
     print(f"For each of {simulations} simulations, in batches of up to {BATCH}:")
-    for scope, inside in SCOPES.items():
-        counts = (f"{card.count(kind, inside) / simulations:.3g} {name}" for kind, name in KINDS.items())
-        print(f"  {scope}: {', '.join(counts)}")
+    for kind, name in KINDS.items():
+        own, whole = simulating(card, kind).total() / simulations, card.count(kind) / simulations
+        print(f"  {name}: {own:.3g}; with the set-up, the start, LINE and the result shared out, {whole:.3g}")
     for kind, name in KINDS.items():
         for by in ("op", "line"):
-            if commonest := card.breakdown(kind, by, SCOPES["search"]).most_common(asked.top):
-                print(f"\nThe search's {name}, by {by}:")
+            if commonest := simulating(card, kind, by).most_common(asked.top):
+                print(f"\nThe simulations' {name}, by {by}:")
                 print("\n".join(f"{count / simulations:9.3f}  {key}" for key, count in commonest))
 
 

@@ -54,9 +54,9 @@ def _checkpoints(size: str) -> Iterator[Row]:
             folder.claim({"kind": "curriculum"}, overwrite=False)
             session = Session(backend, options, folder)
             training = Training(network, network.labels.join(network.ids)[1], options, session, None, None)
-            training.search()
+            training.search.run()
             started = time.perf_counter()
-            session.checkpoint(training.checkpoint)
+            session.checkpoint(training.search.checkpoint)
             seconds = time.perf_counter() - started
         note = f"{seconds / options.checkpoint_seconds:.2%} of the default interval"
         yield Row("a checkpoint, dblp shape", f"--actions {actions}", seconds, note=note, device=backend.device.type)

@@ -1,4 +1,4 @@
-"""A star network as the planner sees it: paths go in, scores come out."""
+"""A set of moves as the planner sees it: paths go in, scores come out."""
 
 import time
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
+from torch import Tensor
 
 from gpu_embed.curriculum.moves import Moves
 from gpu_embed.curriculum.rewards import Reward
@@ -13,32 +14,31 @@ from gpu_embed.curriculum.snapshots import Snapshots, State
 from gpu_embed.planning.tree import Path, Tree
 
 
-class StarEnvironment:
-    """Advances up to `batch` states at a time. Without a reward, every score is 0."""
+class Environment:
+    """Advances up to `batch` states at a time, and scores `scored` at a time. Without a reward, every score is 0."""
 
-    def __init__(self, moves: Moves, reward: Reward | None, snapshots: Snapshots, batch: int) -> None:
-        self.moves, self.reward, self.snapshots, self.batch = moves, reward, snapshots, batch
+    def __init__(self, moves: Moves, reward: Reward | None, snapshots: Snapshots, batch: int, scored: int) -> None:
+        self.moves, self.reward, self.snapshots, self.batch, self.scored = moves, reward, snapshots, batch, scored
         self.seconds: dict[str, float] = defaultdict(float)
 
     def allowed(self, path: Path) -> Sequence[int]:
         return self.moves.allowed(path)
 
-    def simulate(self, paths: Sequence[Path], tree: Tree) -> Sequence[float]:
-        seen = []
+    def simulate(self, paths: Sequence[Path], tree: Tree) -> Tensor:
+        """(paths,), still on the device: the planner decides when to wait for them."""
+        keep, scores = self.worth_keeping(tree), []
+        keep += [self.moves.origin(path) for path in keep]
         for first in range(0, len(paths), self.batch):
-            batch = paths[first : first + self.batch]
-            states = self.states(batch, self.worth_keeping(tree))
-            if self.reward:
-                with self._timed("reward"):
-                    seen += [self.moves.vectors(*each, self.reward.rows) for each in zip(states, batch, strict=True)]
-            del states
-        if not self.reward:
-            return [0.0] * len(paths)
+            scores += self._scores(paths[first : first + self.batch], keep)
+        return torch.cat(scores) if scores else torch.zeros(len(paths), device="cpu")
+
+    def _scores(self, paths: Sequence[Path], keep: Sequence[Path]) -> list[Tensor]:
+        states, reward = self.states(paths, keep), self.reward
+        if reward is None:
+            return []
         with self._timed("reward"):
-            if seen[0].is_cpu:  # one state's temporaries stay in the cache
-                return [self.reward(each[None]).item() for each in seen]
-            # Always the whole proposal at once, so that scores do not depend on how much memory there is.
-            return self.reward(torch.stack(seen)).tolist()
+            parts = [slice(first, first + self.scored) for first in range(0, len(paths), self.scored)]
+            return [reward(self.moves.vectors(states[part], paths[part], reward.rows)) for part in parts]
 
     def worth_keeping(self, tree: Tree) -> list[Path]:
         return [tree.root, tree.best()] if self.reward else [tree.root]
@@ -61,7 +61,7 @@ class StarEnvironment:
 
     @contextmanager
     def _timed(self, phase: str) -> Iterator[None]:
-        """On a GPU, work that is still queued counts toward the phase that next waits for it, which is the reward."""
+        """On a GPU, this is the time to queue the work. The wait for it counts as planning."""
         started = time.perf_counter()
         yield
         self.seconds[phase] += time.perf_counter() - started

@@ -24,9 +24,9 @@ def fit_projector(network: StarNetwork, vectors: Tensor, backend: Backend) -> Pr
     for kind, edges in enumerate(network.types.values()):
         propagator = Propagator(kind, edges, network.ids, backend)
         propagator.tracing = True
-        spread = propagator.spread(units, echo=1.0, level=False)
-        tables[kind] = spread.tables[kind]
-        inputs.append(spread.vectors[rows])
+        spread = propagator.spread(units[None], echo=1.0, level=False)
+        tables[kind] = spread.tables[kind][0]
+        inputs.append(spread.vectors[0, rows])
     if types * dim > MOST_FEATURES:
         factors = _ridge(torch.stack(inputs, dim=2).view(-1, types), vectors[rows].view(-1, 1))
         return Projector({kind: table.mul_(factors[kind]) for kind, table in tables.items()})

@@ -1,4 +1,4 @@
-"""The paper's actions: a LINE step on one edge type."""
+"""The states of `actions='line'`: LINE's tables."""
 
 import math
 from collections.abc import Sequence
@@ -9,15 +9,17 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from gpu_embed.curriculum.actions.line import LineStep
+from gpu_embed.curriculum.dense import stacked
 from gpu_embed.curriculum.fold_in import fit_projector
-from gpu_embed.curriculum.moves import Pulse
+from gpu_embed.curriculum.moves import Moves, Pulse
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.projector import Projector
 from gpu_embed.curriculum.settings import Settings
 from gpu_embed.curriculum.snapshots import Snapshots, State
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.kernels.backend import Backend
-from gpu_embed.kernels.line import Branch, LineTrainer, initial_table
+from gpu_embed.kernels.line import LineTrainer, initial_table
 from gpu_embed.planning.tree import Path
 
 # Samples of a branch between two pulses.
@@ -35,7 +37,7 @@ def step_sizes(edge_counts: Sequence[int], settings: Settings) -> list[int]:
     return [math.ceil(settings.step_samples * max(1, round(STEP_SIZES * share)) / STEP_SIZES) for share in shares]
 
 
-class LineMoves:
+class LineMoves(Moves[LineStep]):
     """A state is the centres' table, then each type's attribute table. `label_edges` is one more type."""
 
     forks = True
@@ -50,20 +52,17 @@ class LineMoves:
         label_edges: sparse.csr_array | None = None,
     ) -> None:
         self.network, self.options, self.settings, self.backend, self.pulse = network, options, settings, backend, pulse
-        self.names = [f"line:{name}" for name in network.types]
+        names = [f"line:{name}" for name in network.types]
         matrices = [edges.matrix for edges in network.types.values()]
         if label_edges is not None:
-            self.names.append("labels")
+            names.append("labels")
             matrices.append(label_edges)
-        self.samples = 0
         self._trainer = LineTrainer(backend, matrices, options.dim, negatives=options.negatives)
         self._rows = [len(network.ids), *(matrix.shape[1] for matrix in matrices)]
-        self._sizes = step_sizes([matrix.nnz for matrix in matrices], settings)
+        sizes = step_sizes([matrix.nnz for matrix in matrices], settings)
+        super().__init__([LineStep(name, kind, sizes[kind]) for kind, name in enumerate(names)])
         # The same for every batch, so that a branch's result does not depend on its companions.
-        self._cuts = sorted({*range(0, max(self._sizes), PIECE), *self._sizes})
-
-    def allowed(self, path: Path) -> Sequence[int]:
-        return range(len(self.names))
+        self._cuts = sorted({*range(0, max(sizes), PIECE), *sizes})
 
     def start(self) -> State:
         dim, device, seed = self.options.dim, self.backend.device, self.options.seed
@@ -79,10 +78,11 @@ class LineMoves:
         copies = iter(snapshots.fork([state[block] for state, path in pairs for block in (0, 1 + path[-1])]))
         return [(next(copies), *state[1 : 1 + path[-1]], next(copies), *state[2 + path[-1] :]) for state, path in pairs]
 
-    def vectors(self, state: State, path: Path, rows: Tensor) -> Tensor:
-        return state[0].index_select(0, rows)
+    def vectors(self, states: Sequence[State], paths: Sequence[Path], rows: Tensor) -> Tensor:
+        return stacked([state[0] for state in states]).index_select(1, rows)
 
     def finish(self, path: Path, state: State | None) -> tuple[Tensor, Projector]:
+        """All the centres' vectors, and the way to new ones. Without a state, the path is replayed."""
         if state is None:
             state = self.start()
             for length in range(1, len(path) + 1):
@@ -94,13 +94,9 @@ class LineMoves:
         return vectors, fit_projector(self.network, vectors, self.backend)
 
     def advance(self, states: Sequence[State], paths: Sequence[Path]) -> list[State]:
+        actions = [self.actions[path[-1]] for path in paths]
         for done, end in pairwise(self._cuts):
-            branches = [
-                Branch(path[-1], state[0], state[1 + path[-1]], derived_seed(self.options.seed, done, *path))
-                for state, path in zip(states, paths, strict=True)
-                if done < self._sizes[path[-1]]
-            ]
-            self._trainer.train(branches, end - done, self.settings.rate)
-            self.samples += (end - done) * len(branches)
+            seeds = [derived_seed(self.options.seed, done, *path) for path in paths]
+            self.samples += LineStep.apply(actions, states, seeds, self._trainer, range(done, end), self.settings.rate)
             self.pulse()
         return list(states)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gpu_embed.curriculum.options import StarOptions
-from gpu_embed.curriculum.settings import Settings
+from gpu_embed.curriculum.settings import WIDE, Settings
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.line import LineTrainer
@@ -19,8 +19,17 @@ RUNTIME = 120_000_000  # compiled kernels and the libraries' own buffers
 class Layout:
     plan: MemoryPlan
     batch: int  # states advanced at a time
+    scored: int  # states scored at a time
     snapshot_bytes: int
     remembered: int  # intermediate blocks that siblings share
+
+
+def is_wide(backend: Backend, branches: int) -> bool:
+    """Whether one operation serves many states. A CPU takes them singly, unless it is asked for a GPU's batches.
+
+    One state's temporaries stay in the cache, and its rounding does not depend on its companions, so resuming is exact.
+    """
+    return backend.device.type != "cpu" or branches >= WIDE
 
 
 def lay_out(
@@ -48,17 +57,21 @@ def _layout(
 ) -> Layout:
     row, matrices = 4 * options.dim, [edges.matrix for edges in network.types.values()]
     block, tables = row * len(network.ids), [row * matrix.shape[1] for matrix in matrices]
-    batch = max(1, min(branches, slots // 3))
-    sampling = LineTrainer.bytes_needed(backend, matrices, options.dim, batch)
-    scored_together = 1 if backend.device.type == "cpu" else branches
-    parts = {"runtime": RUNTIME, "reward": (branches + 3 * scored_together) * rewarded * row}
+    wide = is_wide(backend, branches)
+    batch = max(1, min(branches, slots // 3)) if wide or options.line_only else 1
+    scored = batch if wide else 1
+    sampling = LineTrainer.bytes_needed(backend, matrices, options.dim, batch if options.line_only else 1)
+    parts = {"runtime": RUNTIME, "reward": 4 * scored * rewarded * row + (scored > 1) * scored * block}
     if options.line_only:
         # The root and the best state may share nothing. A child has its own centres and one attribute table.
         snapshots, remembered = 2 * (block + sum(tables)) + slots * (block + max(tables)), 0
         parts |= {"samplers": sampling, "result": 3 * block + sum(tables)}
     else:
-        snapshots, remembered = (slots + 3) * block, min(2 * len(matrices) + 4, slots // 3 * 2)
+        snapshots, remembered = (slots + 5) * block, min(3 * len(matrices) + 4, slots // 3 * 2)
+        if batch > 1:  # a batch must keep its parents' spreads until its last class of action
+            remembered = batch * (len(matrices) + 2) + len(matrices)
         merging = sampling * ("merge" not in options.without)
         edges = 20 * network.edge_count
-        parts |= {"edges": edges, "vectors": (WORKING_BLOCKS + remembered) * block, "tables": merging + sum(tables)}
-    return Layout(MemoryPlan(parts | {"snapshots": snapshots}), batch, snapshots, remembered)
+        parts |= {"edges": edges, "vectors": (batch * WORKING_BLOCKS + remembered) * block}
+        parts["tables"] = merging + sum(tables) + batch * max(tables)
+    return Layout(MemoryPlan(parts | {"snapshots": snapshots}), batch, scored, snapshots, remembered)

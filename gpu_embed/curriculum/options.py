@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from gpu_embed.curriculum.actions import STAR_KINDS
 from gpu_embed.errors import InputError, suggestion
 from gpu_embed.options import Texts, TrainingOptions, option
 
 POLICIES = ("drl", "planning", "learning", "greedy", "random", "weighted", "brute-force")
-ACTION_KINDS = ("spectral", "reweigh", "propagate", "follow", "whiten", "merge")
+ACTION_KINDS = STAR_KINDS
 
 
 @dataclass(frozen=True, kw_only=True)

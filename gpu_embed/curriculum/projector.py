@@ -24,7 +24,7 @@ def with_anchor(vectors: Tensor, anchor: float | None) -> Tensor:
     """
     if anchor is None:
         return vectors
-    return torch.cat([vectors, anchor * vectors.any(dim=1, keepdim=True).to(vectors.dtype)], dim=1)
+    return torch.cat([vectors, anchor * vectors.any(dim=-1, keepdim=True).to(vectors.dtype)], dim=-1)
 
 
 @dataclass(frozen=True, eq=False)

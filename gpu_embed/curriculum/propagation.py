@@ -7,6 +7,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from gpu_embed.curriculum.dense import per_branch, upload
 from gpu_embed.curriculum.linear import Linear
 from gpu_embed.curriculum.weighting import rarities, weighted_rows
 from gpu_embed.data.ids import Ids
@@ -37,58 +38,73 @@ class Propagator:
         self._edges = SparseMatrix(shared, backend)  # (centres, shared attributes)
         squares = sparse.csr_array((shared.data**2, shared.indices, shared.indptr), shared.shape)
         self._squares = SparseMatrix(squares, backend)
-        ones = torch.ones(len(centers), 1, dtype=torch.float32, device=backend.device)
-        self._totals = self._edges.T @ ones
+        self._shares = self._shares_of(shared.sum(axis=0))
         self._square_totals = self._on_device(squares.T @ np.ones(len(centers), np.float32))[:, None]
         self._centers = centers.rows(edges.ids)
         self.linked = bool(len(counts) and np.mean(self._centers >= 0) >= LINKED_SHARE)
 
     def spread(self, inputs: Tensor, echo: float = ECHO, level: bool = True) -> Linear:
-        """Each centre's weighted sum of its attributes' means of `inputs` (centres, width).
+        """Each centre's weighted sum of its attributes' means of `inputs` (branches, centres, width).
 
         With `level`, a mean is divided by the root of its length, so that small attributes do not drown large ones.
         """
-        sums = self._edges.T @ inputs
-        scales = _scales(sums, self._totals, level)
+        own = inputs.transpose(0, 1).contiguous()  # (centres, branches, width): one product serves every branch
+        sums = _product(self._edges.T, own)
+        scales = _scales(sums, self._shares, level)
         table = sums.mul_(scales)
-        vectors = self._edges.multiply(table, add_to=inputs * (self._squares @ scales).mul_(-echo))
+        vectors = own * _product(self._squares, scales).mul_(-echo)
+        self._edges.multiply(table.flatten(1), add_to=vectors.flatten(1))
         if not self.tracing:
-            return Linear(vectors)
-        whole = table.new_empty(len(self._is_shared), table.shape[1])
-        rare, totals = self._rare
-        sums = rare @ inputs
-        whole[self._on_device(self._is_shared)] = table
-        whole[self._on_device(~self._is_shared)] = sums.mul_(_scales(sums, totals, level))
-        return Linear(vectors, {self.kind: whole})
+            return Linear(vectors.transpose(0, 1))
+        rare, shares, order = self._rare
+        sums = _product(rare, own)
+        whole = torch.cat([table, sums.mul_(_scales(sums, shares, level))]).index_select(0, order)
+        return Linear(vectors.transpose(0, 1), {self.kind: whole.transpose(0, 1)})
 
     def kernel(self, inputs: Tensor) -> Tensor:
-        """X Xᵀ `inputs`, where X holds the weights with columns of about unit length."""
+        """X Xᵀ `inputs` (centres, width), where X holds the weights with columns of about unit length."""
         return self._edges @ (self._edges.T @ inputs).div_(self._square_totals + SPECTRAL_PRIOR)
 
     def follow(self, inputs: Tensor) -> Linear:
         """For a type whose attribute nodes are centres: each centre's weighted sum of those centres' `inputs`."""
-        rows = self._on_device(self._centers)
-        table = inputs[rows].mul_((rows >= 0)[:, None])
-        return Linear(self._all_edges @ table, {self.kind: table} if self.tracing else {})
+        rows, found = self._links
+        table = inputs.transpose(0, 1).index_select(0, rows).mul_(found)
+        tables = {self.kind: table.transpose(0, 1)} if self.tracing else {}
+        return Linear(_product(self._all_edges, table).transpose(0, 1), tables)
+
+    @cached_property
+    def _links(self) -> tuple[Tensor, Tensor]:
+        """The centre that each attribute node is, and (attributes, 1, 1) whether there is one."""
+        return self._on_device(self._centers.clip(0)), per_branch(self._centers >= 0, self.backend.device)
 
     @cached_property
     def _all_edges(self) -> SparseMatrix:
         return SparseMatrix(self._weighted(), self.backend)
 
     @cached_property
-    def _rare(self) -> tuple[SparseMatrix, Tensor]:
-        """(attributes of one centre, centres), and each one's weight."""
+    def _rare(self) -> tuple[SparseMatrix, Tensor, Tensor]:
+        """(attributes of one centre, centres), their shares, and each attribute's place when these come last."""
         rare = self._weighted()[:, ~self._is_shared].T.tocsr()
-        return SparseMatrix(rare, self.backend), self._on_device(rare.sum(axis=1))[:, None]
+        order = np.argsort(np.argsort(~self._is_shared, kind="stable"))
+        return SparseMatrix(rare, self.backend), self._shares_of(rare.sum(axis=1)), self._on_device(order)
+
+    def _shares_of(self, totals: np.ndarray) -> Tensor:
+        """(attributes, 1, 1): what turns each attribute's sum into its mean."""
+        return per_branch(1 / (totals + MEAN_PRIOR), self.backend.device)
 
     def _weighted(self) -> sparse.csr_array:
         return weighted_rows(self._source, self._rarity)
 
     def _on_device(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.backend.device)
+        return upload(array, self.backend.device)
 
 
-def _scales(sums: Tensor, totals: Tensor, level: bool) -> Tensor:
-    """(attributes, 1): what turns each sum into its mean."""
-    scales = 1 / (totals + MEAN_PRIOR)
-    return scales * (sums.norm(dim=1, keepdim=True) * scales + 0.05).rsqrt() if level else scales
+def _product(matrix: SparseMatrix, dense: Tensor) -> Tensor:
+    """(rows, columns) @ (columns, branches, width) -> (rows, branches, width)."""
+    return (matrix @ dense.flatten(1)).view(matrix.shape[0], *dense.shape[1:])
+
+
+def _scales(sums: Tensor, shares: Tensor, level: bool) -> Tensor:
+    if not level:
+        return shares
+    return torch.linalg.vector_norm(sums, dim=2, keepdim=True).mul_(shares).add_(0.05).rsqrt_().mul_(shares)

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
-from torch.nn.functional import normalize, pad
+from torch.nn.functional import pad
 
+from gpu_embed.curriculum.dense import unit_rows
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError
 
@@ -32,23 +33,30 @@ class Reward(Protocol):
 
 def ridge_inputs(vectors: Tensor) -> Tensor:
     """(..., d) -> (..., d + 1): unit length, and a column for the bias."""
-    return pad(normalize(vectors, dim=-1), (0, 1), value=1.0)
+    return pad(unit_rows(vectors), (0, 1), value=1.0)
 
 
-def ridge_fit(inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    """(..., rows, d) and (rows, classes) -> the weights (..., d, classes) and (XᵀX + λI)^-1 (..., d, d)."""
-    gram = (inputs.mT @ inputs).double()
-    gram.diagonal(dim1=-2, dim2=-1).add_(RIDGE)
-    inverse = torch.linalg.inv_ex(gram).inverse  # the plain form waits for the host
-    return (inverse @ (inputs.mT @ targets).double()).float(), inverse.float()
+def ridge_root(inputs: Tensor, ridge: float = RIDGE) -> Tensor:
+    """(branches, rows, d) -> R (branches, d, d) with R Rᵀ = (XᵀX + λI)^-1. The inverse itself would need float64."""
+    identity = torch.eye(inputs.shape[2], dtype=inputs.dtype, device=inputs.device)
+    # The plain Cholesky waits for the host.
+    lower = torch.linalg.cholesky_ex(torch.baddbmm(identity, inputs.mT, inputs, beta=ridge)).L
+    return torch.linalg.solve_triangular(lower.mT, identity, upper=True)
+
+
+def ridge_fit(inputs: Tensor, targets: Tensor) -> Tensor:
+    """(branches, rows, d) and (rows, classes) -> the weights (branches, d, classes)."""
+    root = ridge_root(inputs)
+    return root @ (root.mT @ (inputs.mT @ targets))
 
 
 def leave_one_out(vectors: Tensor, targets: Tensor) -> Tensor:
-    """(..., rows, classes): each row's scores from a ridge classifier fitted on all the others, in closed form."""
+    """(branches, rows, classes): each row's scores from a ridge classifier fitted on all the others, in closed form."""
     inputs = ridge_inputs(vectors)
-    weights, inverse = ridge_fit(inputs, targets)
-    leverage = torch.linalg.vecdot(inputs @ inverse, inputs)[..., None]
-    return (inputs @ weights - leverage * targets) / (1 - leverage)
+    white = torch.bmm(inputs, ridge_root(inputs))
+    leverage = torch.linalg.vector_norm(white, dim=2, keepdim=True).square_()
+    fitted = torch.bmm(white, torch.bmm(white.mT, targets.expand(len(white), -1, -1)))
+    return fitted.addcmul_(leverage, targets, value=-1).div_(1 - leverage)
 
 
 class LabelReward:
@@ -86,10 +94,10 @@ class EdgeReward:
         self.cases = torch.as_tensor(positions.reshape(cases.shape), device=device)
 
     def __call__(self, vectors: Tensor) -> Tensor:
-        units = normalize(vectors, dim=-1)
-        units = normalize(units - units.mean(1, keepdim=True), dim=-1)
+        units = unit_rows(vectors)
+        units = unit_rows(units - units.mean(1, keepdim=True))
         center, stranger, *partners = self.cases.unbind(1)
-        attribute = normalize(sum((units[:, each] for each in partners[1:]), units[:, partners[0]]), dim=-1)
+        attribute = unit_rows(sum((units[:, each] for each in partners[1:]), units[:, partners[0]]))
         margins = torch.linalg.vecdot(units[:, center] - units[:, stranger], attribute)
         return (SHARPNESS * margins).sigmoid().mean(-1)
 

@@ -8,6 +8,7 @@ from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.data.networks import StarNetwork
 
 RANDOM_STEPS = 40
+WIDE = 32  # branches that fill a GPU
 TAPER = 0.4  # equal steps overfit the small types, and steps in proportion hardly train them
 
 
@@ -25,6 +26,7 @@ class Settings:
     warm_up: int  # steps before STOP is considered
     optimistic: bool  # back up the best next action's value, where Eq. 5 has the simulated one's
     keep_best: bool  # the result is the best simulated state, not the last
+    updates: int = 24  # of the Q-learner in each step
 
 
 def resolve(options: StarOptions, network: StarNetwork, labelled: int, on_gpu: bool) -> Settings:
@@ -33,7 +35,7 @@ def resolve(options: StarOptions, network: StarNetwork, labelled: int, on_gpu: b
     values |= {name: value for name, value in given.items() if value is not None}
     values["taper"] = 0.0 if options.preset or options.step_samples else TAPER
     # A GPU needs many branches to be full. On a CPU, small batches let each leaf profit from the earlier ones.
-    values.setdefault("branches", min(values["simulations"], 16 if on_gpu else 4))
+    values.setdefault("branches", min(values["simulations"], WIDE if on_gpu else 4))
     # From LINE's small start, the reward is noise until each centre has been sampled about a hundred times.
     flat = math.ceil(100 * len(network.ids) / values["step_samples"]) if options.line_only else 1
     return Settings(**values, warm_up=flat)
@@ -49,7 +51,14 @@ def _scaled(options: StarOptions, network: StarNetwork, labelled: int) -> dict[s
         return common | {"simulations": min(2 * types + 2, 32), "penalty": 1e-4, "patience": 8}
     # The start is already good, so an action must gain more than a fraction of one label to be believed.
     penalty = max(1e-4, 0.2 / labelled, (5 / labelled) ** 2) if labelled else 1e-3
-    return {"steps": 14, "simulations": min(3 * types + 8, 48), "penalty": penalty, "patience": 3} | common
+    # These simulations are cheap, so many small updates of the learner would take most of the operations.
+    return {
+        "steps": 14,
+        "simulations": min(3 * types + 8, 48),
+        "penalty": penalty,
+        "patience": 3,
+        "updates": 3,
+    } | common
 
 
 def _paper(options: StarOptions, network: StarNetwork) -> dict[str, Any]:
@@ -64,4 +73,5 @@ def _paper(options: StarOptions, network: StarNetwork) -> dict[str, Any]:
         "patience": 1,
         "optimistic": False,
         "keep_best": False,
+        "updates": 24,
     }

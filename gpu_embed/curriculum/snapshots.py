@@ -13,6 +13,12 @@ from gpu_embed.planning.tree import Path
 State = tuple[Tensor, ...]
 
 
+def separated(batch: Tensor) -> list[Tensor]:
+    """(states, rows, width) as blocks that each own their memory, so that dropping one frees it. One operation."""
+    blocks = batch.contiguous().unbind()
+    return list(blocks if len(blocks) == 1 else torch._foreach_mul(blocks, 1.0))
+
+
 class Snapshots:
     """When the budget is spent, the least recently used states go. They can be recomputed from an ancestor."""
 

@@ -1,4 +1,7 @@
-"""The two costly results that a run computes once: the spectral start, and LINE's vectors for merging."""
+"""The two costly results that a run computes once: the spectral start, and LINE's vectors for merging.
+
+Each is a batch of one state: (1, centres, width).
+"""
 
 from collections.abc import Sequence
 
@@ -6,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from gpu_embed.curriculum.dense import directions, upload, whitener
 from gpu_embed.curriculum.line_moves import PIECE, derived_seed
-from gpu_embed.curriculum.linear import directions, whitener
 from gpu_embed.curriculum.moves import Pulse
 from gpu_embed.curriculum.propagation import Propagator
 from gpu_embed.data.networks import StarNetwork
@@ -23,8 +26,8 @@ LINE_LENGTH = 1.5  # about where LINE's own vectors settle
 def random_directions(centers: int, width: int, seed: int, device: torch.device) -> Tensor:
     # Drawn on the host, so that every device starts alike.
     generator = torch.Generator().manual_seed(seed)
-    noise = torch.randn(centers, width, dtype=torch.float32, generator=generator, device="cpu")
-    return directions(noise.to(device), 0)
+    noise = torch.randn(1, centers, width, dtype=torch.float32, generator=generator, device="cpu")
+    return directions(upload(noise.numpy(), device), 0)
 
 
 def spectral_directions(propagators: Sequence[Propagator], vectors: Tensor, pulse: Pulse) -> Tensor:
@@ -32,10 +35,10 @@ def spectral_directions(propagators: Sequence[Propagator], vectors: Tensor, puls
     for _ in range(POWER_ROUNDS):
         total = torch.zeros_like(vectors)
         for propagator in propagators:
-            total += propagator.kernel(vectors)
+            total += propagator.kernel(vectors[0])
             pulse()
-        total -= total.mean(0)
-        vectors = total @ whitener(total, 0.5)
+        total -= total.mean(1, keepdim=True)
+        vectors = torch.bmm(total, whitener(total, [0.5]))
     for _ in range(REFINING_ROUNDS):
         inputs, vectors = directions(vectors, WHITENING), torch.zeros_like(vectors)
         for propagator in propagators:
@@ -48,9 +51,9 @@ def line_directions(
     network: StarNetwork, start: Tensor, negatives: int, rate: float, seed: int, backend: Backend, pulse: Pulse
 ) -> tuple[Tensor, int]:
     """LINE on every type in turn, from the centres' vectors `start`. Also the number of samples spent."""
-    (centers, width), matrices = start.shape, [edges.matrix for edges in network.types.values()]
+    (_, centers, width), matrices = start.shape, [edges.matrix for edges in network.types.values()]
     trainer = LineTrainer(backend, matrices, width, negatives=negatives)
-    center = empty_table(centers, width, backend.device).copy_(normalize(start, dim=1)).mul_(LINE_LENGTH)
+    center = empty_table(centers, width, backend.device).copy_(normalize(start[0], dim=1)).mul_(LINE_LENGTH)
     tables = [empty_table(matrix.shape[1], width, backend.device).zero_() for matrix in matrices]
     samples = LINE_SAMPLES * centers
     for turn in range(LINE_ROUNDS):
@@ -59,4 +62,4 @@ def line_directions(
                 branch = Branch(kind, center, table, derived_seed(seed, turn, kind, done))
                 trainer.train([branch], min(PIECE, samples - done), rate)
                 pulse()
-    return directions(center, 0), LINE_ROUNDS * len(tables) * samples
+    return directions(center[None], 0), LINE_ROUNDS * len(tables) * samples

@@ -1,10 +1,12 @@
 """The learning module (section 4.2): an LSTM that predicts Q from past simulations."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.rmsprop import rmsprop
 
 from gpu_embed.planning.tree import Path, Tree
 
@@ -12,7 +14,7 @@ WIDTH = 10  # of the embeddings and the hidden layers, as in the paper
 RATE = 0.001
 DECAY = 0.9  # RMSProp's
 GAIN = 5.0  # on the output; at this rate it could not otherwise reach a reward's size within a run
-BATCH = 32  # simulations in one update
+UPDATES, BATCH = 24, 32  # the updates of a step at that rate, and the simulations in each
 
 
 class QNetwork(nn.Module):
@@ -45,18 +47,19 @@ class Learner:
     def __init__(self, actions: int, device: torch.device, seed: int) -> None:
         with torch.random.fork_rng(devices=[]), torch.device("cpu"):
             torch.default_generator.manual_seed(seed)
-            self.network = QNetwork(actions).to(device)
+            self.network = QNetwork(actions).to(device, non_blocking=True)
         self.actions, self.device, self.seed = actions, device, seed
         self.unit = 1.0
         self._squares = [torch.zeros_like(parameter) for parameter in self.network.parameters()]
+        self._steps = [torch.zeros((), dtype=torch.float32, device="cpu") for _ in self._squares]
 
     @torch.no_grad()
-    def values(self, paths: Sequence[Path]) -> np.ndarray:
-        """(paths, actions + 1): Q_l of every action from each state, and 0 for STOP."""
-        lengths = torch.tensor([len(path) for path in paths], device=self.device)
-        encoded = self.network.encode(self._padded(paths))[torch.arange(len(paths), device=self.device), lengths]
-        values = self.network(encoded[:, None], torch.arange(self.actions, device=self.device))
-        return np.pad(self.unit * values.double().cpu().numpy(), ((0, 0), (0, 1)))
+    def values(self, paths: Sequence[Path]) -> Tensor:
+        """(paths, actions): Q_l of every action from each state, on the device."""
+        encoded = self.network.encode(self._upload(_padded(paths)))
+        ends = np.arange(len(paths)) * encoded.shape[1] + [len(path) for path in paths]
+        states = encoded.flatten(0, 1).index_select(0, self._upload(ends))
+        return self.network(states[:, None], torch.arange(self.actions, device=self.device)).mul_(self.unit)
 
     def learn(self, tree: Tree, updates: int) -> None:
         """Eq. 6 on batches of the tree's past simulations."""
@@ -70,13 +73,14 @@ class Learner:
         if not rewards.any():
             return
         self.unit = float(np.median(np.abs(rewards[rewards != 0])))
+        # Fewer updates are each larger, so that a step learns as much in fewer operations.
+        size, rate = BATCH * max(1, UPDATES // updates), RATE * max(1, UPDATES / updates)
         # Later simulations are drawn more often, because they resemble the states to come.
-        drawn = np.random.default_rng([self.seed, tree.step]).power(2, (updates, BATCH)) * len(paths)
-        arrays = rewards / self.unit, simulated, drawn.astype(np.int64).clip(max=len(paths) - 1)
-        targets, mask, batches = (torch.from_numpy(array).to(self.device) for array in arrays)
-        actions = self._padded(paths)
-        for rows in batches:
-            self._update(actions[rows], targets[rows], mask[rows])
+        drawn = np.random.default_rng([self.seed, tree.step]).power(2, (updates, size)) * len(paths)
+        rows = drawn.astype(np.int64).clip(max=len(paths) - 1)
+        batches = (self._upload(array[rows]) for array in (_padded(paths), rewards / self.unit, simulated))
+        for actions, targets, mask in zip(*batches, strict=True):
+            self._update(actions, targets, mask, rate)
 
     def tensors(self) -> dict[str, Tensor]:
         """The weights and the optimiser's state."""
@@ -84,28 +88,34 @@ class Learner:
         unit = torch.tensor(self.unit, dtype=torch.float64, device="cpu")
         return {**self.network.state_dict(), **squares, "unit": unit}
 
-    def restore(self, tensors: dict[str, Tensor]) -> None:
-        for name, tensor in self.tensors().items():
-            tensor.copy_(tensors[name])
+    def restore(self, tensors: dict[str, Tensor], numbers: Sequence[int]) -> None:
+        """What was action i is now `numbers[i]`. An action that is new keeps its fresh embedding."""
+        rows = {"taken.weight": [*numbers, self.actions], "next.weight": list(numbers)}
+        own = self.tensors()
+        for index, (name, _) in enumerate(self.network.named_parameters()):
+            for key in (name, f"squares.{index}"):
+                own[key][rows.get(name, ...)] = tensors[key].to(self.device)
         self.unit = float(tensors["unit"])
 
-    def _update(self, actions: Tensor, rewards: Tensor, mask: Tensor) -> None:
+    def _update(self, actions: Tensor, rewards: Tensor, mask: Tensor, rate: float) -> None:
         """All are (batch, length). The mask is 1 on the actions of a simulation, and 0 on the history before it."""
-        parameters = list(self.network.parameters())
+        parameters: list[Tensor] = list(self.network.parameters())
         with torch.enable_grad():
-            values = self.network(self.network.encode(actions)[:, :-1], actions) * mask
+            values = self.network(self.network.encode(actions[:, :-1]), actions) * mask
             targets = rewards + nn.functional.pad(values.detach()[:, 1:], (0, 1))
             # The first rewards of a run are far larger than the later ones, so the error is clipped.
-            errors = (targets - values.detach()).clamp(-1, 1) / len(actions)
+            errors = (values.detach() - targets).clamp_(-1, 1).div_(len(actions))
             # A scalar, because passing the errors as `grad_outputs` makes torch import SymPy.
-            directions = torch.autograd.grad((values * errors).sum(), parameters)
-        # RMSProp by hand: torch.optim imports the compiler, which takes longer than a small run.
+            gradients = list(torch.autograd.grad((values * errors).sum(), parameters))
+        # The function, because the class imports torch's compiler, which takes longer than a small run.
         with torch.no_grad():
-            torch._foreach_mul_(self._squares, DECAY)
-            torch._foreach_addcmul_(self._squares, directions, directions, 1 - DECAY)
-            sizes = torch._foreach_add(torch._foreach_sqrt(self._squares), 1e-8)
-            torch._foreach_addcdiv_(tuple(parameters), directions, sizes, RATE)
+            step = partial(rmsprop, foreach=True, alpha=DECAY, eps=1e-8, weight_decay=0, momentum=0, centered=False)
+            step(parameters, gradients, self._squares, [], [], self._steps, lr=rate)
 
-    def _padded(self, paths: Sequence[Path]) -> Tensor:
-        length = max(1, *map(len, paths))
-        return torch.tensor([path + (0,) * (length - len(path)) for path in paths], device=self.device)
+    def _upload(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device, non_blocking=True)  # a plain copy would wait for queued work
+
+
+def _padded(paths: Sequence[Path]) -> np.ndarray:
+    length = max(1, *map(len, paths))
+    return np.array([path + (0,) * (length - len(path)) for path in paths], np.int32)

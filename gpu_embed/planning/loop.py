@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from gpu_embed.planning.tree import STOP, Node, Path, Tree
 
@@ -14,8 +16,8 @@ class Environment(Protocol):
     def allowed(self, path: Path) -> Sequence[int]:
         """The actions that may follow `path`."""
 
-    def simulate(self, paths: Sequence[Path], tree: Tree) -> Sequence[float]:
-        """The score of each state, in one batch. The tree tells which states are worth keeping."""
+    def simulate(self, paths: Sequence[Path], tree: Tree) -> Tensor:
+        """(paths,): each state's score, on any device. The tree tells which states are worth keeping."""
 
 
 class Policy(ABC):
@@ -27,6 +29,10 @@ class Policy(ABC):
     def propose(self, tree: Tree) -> list[Path]:
         """The next batch of states to simulate, or none once the policy is ready to choose."""
         return []
+
+    def fetch(self, tree: Tree, proposed: list[Path], scores: Tensor) -> list[float]:
+        """Bring a batch's scores to the host. It is the batch's one wait, so a policy reads what else it needs here."""
+        return scores.tolist()
 
     def observe(self, tree: Tree, paths: list[Path]) -> None:  # noqa: B027
         """Called with each proposal once its states are in the tree."""
@@ -47,7 +53,7 @@ def plan(tree: Tree, policy: Policy, limits: Limits) -> Iterator[None]:
     """Grow `tree` until STOP or the last step. It yields wherever the search can be saved or abandoned."""
     environment = policy.environment
     while True:
-        _simulate(tree, environment, [tree.root])
+        _simulate(tree, policy, [tree.root], proposed=False)
         yield
         if tree.step >= limits.steps:
             return
@@ -56,7 +62,7 @@ def plan(tree: Tree, policy: Policy, limits: Limits) -> Iterator[None]:
             tree.root = (*tree.root, *allowed)
             continue
         while paths := policy.propose(tree):
-            _simulate(tree, environment, paths)
+            _simulate(tree, policy, paths, proposed=True)
             policy.observe(tree, paths)
             yield
         values = policy.values(tree)
@@ -67,7 +73,9 @@ def plan(tree: Tree, policy: Policy, limits: Limits) -> Iterator[None]:
         tree.root, tree.stop_votes = (*tree.root, action), votes  # the chosen subtree stays
 
 
-def _simulate(tree: Tree, environment: Environment, paths: list[Path]) -> None:
-    if new := [path for path in dict.fromkeys(paths) if path not in tree.nodes and STOP not in path]:
-        for path, score in zip(new, environment.simulate(new, tree), strict=True):
+def _simulate(tree: Tree, policy: Policy, paths: list[Path], proposed: bool) -> None:
+    new = [path for path in dict.fromkeys(paths) if path not in tree.nodes and STOP not in path]
+    if new or proposed:
+        scores = policy.environment.simulate(new, tree) if new else torch.zeros(0, device="cpu")
+        for path, score in zip(new, policy.fetch(tree, paths, scores) if proposed else scores.tolist(), strict=True):
             tree.nodes[path] = Node(score, tree.step)

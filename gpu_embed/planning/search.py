@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from gpu_embed.planning.learner import Learner
 from gpu_embed.planning.loop import Environment, Policy
@@ -31,45 +33,71 @@ class TreeSearch(Policy):
         self._priors: dict[Path, np.ndarray] = {}
 
     def propose(self, tree: Tree) -> list[Path]:
-        done = sum(step == tree.step for step, _ in tree.simulations)
+        done = self._done(tree)
         rng = np.random.default_rng([self.settings.seed, tree.step, done])
         weight = self._exploration(tree)
         pending: Counter[Path] = Counter()  # visits that this batch will add, so that its leaves differ
-        paths = []
-        for _ in range(min(self.settings.branches, self.settings.simulations - done)):
-            if (path := self._select(tree, pending, weight, rng)) is None:
-                break
-            pending.update(path[:length] for length in range(tree.step + 1, len(path) + 1))
-            paths.append(path)
+        full: set[Path] = set()  # states from which the batch already holds every way on
+        paths: list[Path] = []
+        while len(paths) < min(self.settings.branches, self.settings.simulations - done) and tree.root not in full:
+            if (path := self._select(tree, pending, full, weight, rng)) is not None:
+                pending.update(path[:length] for length in range(tree.step + 1, len(path) + 1))
+                paths.append(path)
         return paths
+
+    def fetch(self, tree: Tree, proposed: list[Path], scores: Tensor) -> list[float]:
+        """The learner's work is queued behind the simulations, so it has not seen this batch yet."""
+        if not self.learner:
+            return scores.tolist()
+        wanted = [path for path in proposed if path[-1] != STOP]
+        if self._done(tree) + len(proposed) >= self.settings.simulations:
+            self.learner.learn(tree, self.settings.updates)  # lines 2 and 3 of Algorithm 1, for the step to come
+            self._priors.clear()
+        return self._fetch_priors(self.learner, tree, wanted, scores)
 
     def observe(self, tree: Tree, paths: list[Path]) -> None:
         for path in paths:
             tree.back_up(path, self.settings.optimistic)
-        if self.learner and sum(step == tree.step for step, _ in tree.simulations) >= self.settings.simulations:
-            # Lines 2 and 3 of Algorithm 1, for the step to come.
-            self.learner.learn(tree, self.settings.updates)
-            self._priors.clear()
 
     def values(self, tree: Tree) -> np.ndarray:
         return self._estimates(tree, tree.root)[0]
 
+    def _done(self, tree: Tree) -> int:
+        return sum(step == tree.step for step, _ in tree.simulations)
+
+    def _fetch_priors(self, learner: Learner, tree: Tree, coming: list[Path], scores: Tensor) -> list[float]:
+        """Q_l for every state that a selection can meet, in the same copy to the host as the scores."""
+        below = (path for path in tree.nodes if path[: tree.step] == tree.root)
+        if not (paths := [path for path in dict.fromkeys((*below, *coming)) if path not in self._priors]):
+            return scores.tolist()
+        values = learner.values(paths).flatten()
+        # A user's own reward is on the host already.
+        both = torch.cat([scores, values.to(scores.device)]).cpu().numpy()
+        priors = np.pad(both[len(scores) :].reshape(len(paths), -1).astype(float), ((0, 0), (0, 1)))  # STOP's is 0
+        self._priors.update(zip(paths, priors, strict=True))
+        return both[: len(scores)].tolist()
+
     def _estimates(self, tree: Tree, path: Path) -> tuple[np.ndarray, np.ndarray]:
         """Eq. 7 and the visit counts, each (actions + 1,)."""
         planned, visits = tree.statistics(path)
-        if self.learner and path not in self._priors:
-            # One state at a time, so that a value does not depend on its batch and a resumed run is exact.
-            self._priors[path] = self.learner.values([path])[0]
+        if self.learner and path not in self._priors:  # at the start, or after a resume
+            self._fetch_priors(self.learner, tree, [], torch.zeros(0, dtype=torch.float32, device="cpu"))
         learned = self._priors.get(path, np.zeros_like(planned))
         return (combined_values(planned, learned, visits) if self.settings.planning else learned), visits
 
-    def _select(self, tree: Tree, pending: Counter[Path], weight: float, rng: np.random.Generator) -> Path | None:
-        """Follow Eq. 4 to an unvisited state or to STOP. None when the batch already holds every way on."""
+    def _select(
+        self, tree: Tree, pending: Counter[Path], full: set[Path], weight: float, rng: np.random.Generator
+    ) -> Path | None:
+        """Follow Eq. 4 to an unvisited state or to STOP. None when it meets a state that has become full."""
         path = tree.root
         while path in tree.nodes:
             allowed = self.environment.allowed(path) if len(path) < self.settings.horizon else []
-            options = [each for each in allowed if (*path, each) in tree.nodes or not pending[(*path, each)]]
+            children = ((each, (*path, each)) for each in allowed)
+            options = [
+                each for each, child in children if (child not in full if child in tree.nodes else not pending[child])
+            ]
             if allowed and not options:
+                full.add(path)
                 return None
             # Simulating STOP shows nothing at the root, or when every backup counts it anyway.
             if not allowed or (path != tree.root and not self.settings.optimistic):

@@ -1,5 +1,6 @@
 """Everything that a search has found out, and the paper's three rules over it (Eq. 4, 5 and 7)."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
 from typing import Any, Self
 
@@ -81,6 +82,16 @@ class Tree:
             node.visits += 1
             node.value += (self.reward(path[:length]) + following - node.value) / node.visits
             following = float(self.statistics(path[: length - 1])[0].max()) if optimistic else node.value
+
+    def renumbered(self, numbers: Sequence[int], actions: int) -> "Tree":
+        """The same tree among `actions` actions, where what was action i is now `numbers[i]`."""
+
+        def moved(path: Path) -> Path:
+            return tuple(STOP if action == STOP else numbers[action] for action in path)
+
+        nodes = {moved(path): node for path, node in self.nodes.items()}
+        simulations = [(step, moved(path)) for step, path in self.simulations]
+        return Tree(actions, self.penalty, moved(self.root), nodes, simulations, self.stop_votes)
 
     def as_dict(self) -> dict[str, Any]:
         """As JSON, with each path stored as its parent's position and its last action."""

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from gpu_embed.curriculum.linear_moves import REWEIGHING
+from gpu_embed.curriculum.actions.reweigh import FACTORS
 from gpu_embed.report.runs import TypeColours, fitted, verb_and_type
 from gpu_embed.report.style import GREY, SMALL, dress, new_plot, plain
 
@@ -55,7 +55,7 @@ def plot_edge_types(run: Any) -> Figure:
 
 
 def _weights(actions: list[tuple[str, str | None]], kinds: list[str]) -> dict[str, float]:
-    return {kind: float(np.prod([REWEIGHING.get(verb, 1) for verb, of in actions if of == kind])) for kind in kinds}
+    return {kind: float(np.prod([FACTORS.get(verb, 1) for verb, of in actions if of == kind])) for kind in kinds}
 
 
 def _likeness(matrix: sparse.csr_array, vectors: np.ndarray, middle: np.ndarray) -> float:

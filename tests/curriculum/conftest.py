@@ -5,7 +5,8 @@ from gpu_embed.data.generate import generate_star
 from gpu_embed.evaluation.scores import classify
 
 # Attribute nodes, edges, and the share of the edges that stay in their class.
-TYPES = {"author": (200, 1800, 0.7), "citation": (600, 3000, 0.6), "noise": (150, 3000, 0), "word": (200, 7200, 0.5)}
+# So few stay that no curriculum is near 100, and a bad one is far below a good one.
+TYPES = {"author": (200, 1800, 0.6), "citation": (600, 3000, 0.45), "noise": (60, 6000, 0), "word": (200, 7200, 0.35)}
 
 
 @pytest.fixture(scope="session")

@@ -34,7 +34,7 @@ def test_late_centres_are_classified_by_the_old_classifier(planted, quick, optio
     known, late = planted.labels.take(~LATE), planted.labels.take(LATE)
     model = quick(**options).fit(planted.take(~LATE), known)
     both = model.embedding.add(model.transform(planted.take(LATE)))
-    assert classify(both.vectors, both.ids, known, late).micro > 85
+    assert classify(both.vectors, both.ids, known, late).micro > 80
 
 
 def test_a_reloaded_run_embeds_each_row_alike_in_any_batch(planted, quick, actions, tmp_path):

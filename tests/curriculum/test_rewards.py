@@ -3,13 +3,10 @@ import pytest
 import torch
 from scipy import sparse
 from sklearn.linear_model import Ridge
-from torch._subclasses import FakeTensorMode
 
-from gpu_embed.curriculum.linear import Linear, directions
-from gpu_embed.curriculum.rewards import RIDGE, EdgeReward, LabelReward, hold_out_edges, leave_one_out, ridge_inputs
-from gpu_embed.planning.learner import Learner
+from gpu_embed.curriculum.rewards import RIDGE, LabelReward, hold_out_edges, leave_one_out, ridge_inputs
 
-CPU, META = torch.device("cpu"), torch.device("meta")
+CPU = torch.device("cpu")
 
 
 def noise(*shape):
@@ -44,21 +41,3 @@ def test_held_out_edges_are_missing_from_training_and_reward_the_planted_classes
     good, bad = reward(torch.stack([classes, noise(600, 4)])[:, reward.rows])
     assert good > bad + 0.05
     assert bad == pytest.approx(0.5, abs=0.06)
-
-
-def test_rewards_and_dense_actions_stay_on_their_device_and_never_ask_for_a_value():
-    labels = sparse.csr_array(np.eye(4, dtype=bool)[np.arange(40) % 4])
-    rewards = [LabelReward(np.arange(40), labels, np.ones(40, bool), smooth, META) for smooth in (True, False)]
-    rewards.append(EdgeReward(np.arange(240).reshape(40, 6) % 40, META))
-    with FakeTensorMode(allow_non_fake_inputs=True):
-        vectors = torch.empty(3, 40, 8, device=META)
-        state = Linear(vectors[0], {0: vectors[1]})
-        results = [reward(vectors) for reward in rewards]
-        results += [directions(state.mixed(state, 0.3).merged(state).tables[0], 0.4)]
-    assert {result.device for result in results} == {META}
-
-
-def test_the_learner_updates_on_its_device():
-    learner = Learner(3, META, 0)
-    learner._update(learner._padded([(0, 1), (2,)]), torch.empty(2, 2, device=META), torch.empty(2, 2, device=META))
-    assert {tensor.device for name, tensor in learner.tensors().items() if name != "unit"} == {META}

@@ -18,7 +18,7 @@ class Toy:
 
     def simulate(self, paths, tree):
         self.batches.append(list(paths))
-        return [self.score(path) for path in paths]
+        return torch.tensor([self.score(path) for path in paths], dtype=torch.float64)
 
     def search(self, steps, simulations, branches=4, learning=True, seed=0, **settings):
         learner = Learner(self.actions, torch.device("cpu"), seed) if learning else None

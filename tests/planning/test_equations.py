@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 
 from gpu_embed.planning.search import SearchSettings, TreeSearch
 from gpu_embed.planning.tree import STOP, Node, Tree, combined_values, exploration_bonus
@@ -21,7 +22,7 @@ def test_eq_4_bonus():
 
 class FixedPrior:
     def values(self, paths):
-        return np.array([[0.1, 0.05, 0.2, 0.0]])
+        return torch.tensor([[0.1, 0.05, 0.2]] * len(paths))
 
 
 @pytest.mark.parametrize(("weight", "first"), [(0.2, 0), (0.33, 0), (0.35, 1)])

@@ -25,7 +25,7 @@ def test_it_predicts_an_order_dependent_reward_for_unseen_sequences():
     learner = Learner(3, torch.device("cpu"), 0)
     learner.learn(experience([(*state, action) for state in seen for action in range(3)]), 600)
     truth = [[ascents((*state, action)) - ascents(state) for action in range(3)] for state in unseen]
-    assert learner.values(unseen)[:, :3] == pytest.approx(np.array(truth), abs=0.005)
+    assert learner.values(unseen).numpy() == pytest.approx(np.array(truth), abs=0.005)
 
 
 def test_an_update_is_eq_6_with_rmsprop():
@@ -33,7 +33,7 @@ def test_an_update_is_eq_6_with_rmsprop():
     for each in (learner, reference):
         each.network.output.weight.data.fill_(0.01)
     actions, rewards = torch.tensor([[2, 0, 1]]), torch.tensor([[0.0, 0.3, -0.2]])
-    learner._update(actions, rewards, torch.tensor([[0.0, 1.0, 1.0]]))
+    learner._update(actions, rewards, torch.tensor([[0.0, 1.0, 1.0]]), RATE)
 
     network = reference.network
     _, second, third = network(network.encode(actions)[:, :-1], actions)[0]
@@ -46,7 +46,7 @@ def test_a_restored_learner_goes_on_alike():
     tree = experience(list(product(range(3), repeat=2)))
     first, second = Learner(3, torch.device("cpu"), 0), Learner(3, torch.device("cpu"), 0)
     first.learn(tree, 3)
-    second.restore(first.tensors())
+    second.restore(first.tensors(), range(3))
     for learner in (first, second):
         learner.learn(tree, 3)
     assert np.array_equal(first.values([(0, 1)]), second.values([(0, 1)]))

@@ -53,6 +53,12 @@ def test_leaves_come_in_batches_and_the_subtree_is_kept(toy):
     assert any(tree.nodes[tree.root[:length]].step < length - 1 for length in range(2, 7))
 
 
+def test_a_batch_is_filled_past_a_state_whose_children_are_all_in_it(toy):
+    environment = toy(3, lambda path: path.count(0))
+    environment.run(environment.search(5, 12, branches=12, learning=False, optimistic=True, exploration=0.01), 1)
+    assert [len(batch) for batch in environment.batches[:3]] == [1, 3, 9]
+
+
 def test_the_learner_alone_finds_the_paying_action(toy):
     environment = toy(4, lambda path: path.count(2) - 0.1 * len(path))
     assert environment.run(environment.search(10, 8, planning=False), 10, patience=3).root[-5:] == (2,) * 5

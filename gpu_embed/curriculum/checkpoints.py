@@ -1,0 +1,54 @@
+"""States and actions in a checkpoint."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from gpu_embed.curriculum.environment import Environment
+from gpu_embed.curriculum.snapshots import Snapshots
+from gpu_embed.data.bundle import Bundle
+from gpu_embed.errors import InputError
+from gpu_embed.planning.tree import Path
+
+_FIRST_VERBS = "spectral", "random", "line"
+_VERBS_OF_EACH_TYPE = "more", "less", "propagate"
+_LAST_VERBS = "follow", "whiten", "sharpen", "merge", "labels"
+
+
+def save_states(snapshots: Snapshots, wanted: Sequence[Path]) -> tuple[list, dict[str, Tensor]]:
+    """Each wanted state's nearest snapshot, as its path and its blocks' numbers; and those blocks, once each."""
+    paths = list(dict.fromkeys(path for path in map(snapshots.nearest, wanted) if path))
+    states = snapshots.restore(paths)
+    blocks = list({id(block): block for state in states for block in state}.values())
+    position = {id(block): index for index, block in enumerate(blocks)}
+    listed = [[path, [position[id(block)] for block in state]] for path, state in zip(paths, states, strict=True)]
+    return listed, {f"block.{index}": block for index, block in enumerate(blocks)}
+
+
+def restore_states(environment: Environment, saved: Bundle, numbers: Sequence[int], device: torch.device) -> None:
+    blocks = {name: block.to(device, copy=True) for name, block in saved.tensors.items() if name.startswith("block.")}
+    for path, indices in saved.meta["states"]:
+        state = tuple(blocks[f"block.{index}"] for index in indices)
+        environment.snapshots.save([tuple(numbers[action] for action in path)], [state])
+
+
+def renumbering(saved: Sequence[str] | None, names: Sequence[str]) -> list[int]:
+    """Today's number for each saved action. Actions may have been added or reordered since."""
+    saved = _unnamed(names) if saved is None else saved
+    if gone := [name for name in saved if name not in names]:
+        raise InputError(f"The checkpoint has the unknown action {gone[0]!r}. Upgrade gpu_embed to continue it.")
+    return [names.index(name) for name in saved]
+
+
+def _unnamed(names: Sequence[str]) -> list[str]:
+    """The actions of a checkpoint that lists none, in the order in which its release numbered them."""
+
+    def having(verb: str) -> list[str]:
+        return [name for name in names if name.partition(":")[0] == verb]
+
+    by_type = [name for verb in _VERBS_OF_EACH_TYPE for name in having(verb)]
+    types = list(dict.fromkeys(name.partition(":")[2] for name in by_type))
+    by_type.sort(key=lambda name: types.index(name.partition(":")[2]))
+    first, last = ([name for verb in verbs for name in having(verb)] for verbs in (_FIRST_VERBS, _LAST_VERBS))
+    return [*first, *by_type, *last]

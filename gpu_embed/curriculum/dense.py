@@ -1,0 +1,97 @@
+"""Dense operations on a batch of states, in float32. None of them waits for the host, as `eigh` and `svd` would."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+TINY = 1e-20
+# Of the covariance's norm. It keeps rounding noise from being lifted when vectors span fewer dimensions than they have.
+FLOOR = 4e-6
+SHIFTS = 7  # of the rational approximation to a power; they leave an error below 1%
+SUBSPACE_ROUNDS = 4
+
+
+def upload(values: ArrayLike, device: torch.device) -> Tensor:
+    """A plain copy to a GPU would first wait for all the queued work."""
+    return torch.from_numpy(np.asarray(values)).to(device, non_blocking=True)
+
+
+def per_branch(numbers: ArrayLike, device: torch.device) -> Tensor:
+    """(branches,) -> (branches, 1, 1), to scale a batch of states."""
+    return upload(np.asarray(numbers, np.float32)[..., None, None], device)
+
+
+def stacked(blocks: Sequence[Tensor]) -> Tensor:
+    """Blocks (rows, width) as one batch. A single one is not copied."""
+    return blocks[0][None] if len(blocks) == 1 else torch.stack(list(blocks))
+
+
+def unit_rows(vectors: Tensor) -> Tensor:
+    return vectors / torch.linalg.vector_norm(vectors, dim=-1, keepdim=True).clamp_min_(1e-12)
+
+
+def mean_length(vectors: Tensor) -> Tensor:
+    """(branches, rows, width) -> (branches, 1, 1)."""
+    return torch.linalg.vector_norm(vectors, dim=2, keepdim=True).mean(1, keepdim=True).clamp_min_(TINY)
+
+
+def covariance(vectors: Tensor) -> Tensor:
+    """(branches, rows, width) -> (branches, width, width), up to a factor."""
+    mean = vectors.mean(1, keepdim=True)
+    # A little of the mean stays in, or the matrix would be pure rounding noise when all rows are alike.
+    return torch.bmm(vectors.mT, vectors).baddbmm_(mean.mT, mean, alpha=-0.999 * vectors.shape[1])
+
+
+def inverse_power(matrices: Tensor, powers: Sequence[float]) -> Tensor:
+    """Each positive semi-definite matrix to its power -p, up to a factor, as c + Σ_j w_j (C + t_j)^-1."""
+    width, device = matrices.shape[-1], matrices.device
+    weights = per_branch([_rational(power) for power in powers], device)  # (branches, 1 + SHIFTS, 1, 1)
+    scaled = matrices / torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True).clamp_min_(TINY)
+    shifted = scaled[:, None].repeat(1, SHIFTS, 1, 1)
+    shifted.diagonal(dim1=2, dim2=3).add_(upload(_shifts()[:, None].astype(np.float32), device))
+    result = torch.linalg.inv_ex(shifted).inverse.mul_(weights[:, 1:]).sum(1)
+    result.diagonal(dim1=1, dim2=2).add_(weights[:, 0, 0].expand(-1, width))
+    return result
+
+
+def whitener(vectors: Tensor, powers: Sequence[float]) -> Tensor:
+    """(branches, width, width): the covariance to the power -p. 0.5 whitens fully; below 0 it sharpens."""
+    return inverse_power(covariance(vectors), powers)
+
+
+def directions(vectors: Tensor, power: float) -> Tensor:
+    """What is propagated: whitened rows of unit length, centred. (branches, rows, width).
+
+    Whitening keeps repeated propagation from collapsing onto a few directions. Unit rows keep a small clique from
+    taking a direction for itself, which is how plain eigenvectors waste most of theirs.
+    """
+    units = unit_rows(vectors)
+    if power:
+        units = torch.bmm(units, whitener(units, [power] * len(units)))
+        units /= torch.linalg.vector_norm(units, dim=2, keepdim=True).clamp_min_(TINY)
+    return units.sub_(units.mean(1, keepdim=True))
+
+
+def principal_axes(matrices: Tensor, start: Tensor) -> Tensor:
+    """(branches, width, k): about the top k eigenvectors' span, by subspace iteration from the k columns of `start`."""
+    axes = start
+    for _ in range(SUBSPACE_ROUNDS):
+        axes = torch.linalg.qr(torch.bmm(matrices, axes)).Q
+    return axes
+
+
+def _shifts() -> np.ndarray:
+    return np.geomspace(FLOOR, 2, SHIFTS)
+
+
+@cache
+def _rational(power: float) -> np.ndarray:
+    """(1 + SHIFTS,): c and the w_j, by least squares on the relative error over the eigenvalues' range."""
+    values = np.append(0, np.geomspace(FLOOR / 10, 1, 200))[:, None]
+    terms = np.hstack([np.ones_like(values), 1 / (values + _shifts())]) * (values + FLOOR) ** power
+    scales = terms.max(axis=0)
+    return np.linalg.lstsq(terms / scales, np.ones(len(values)), rcond=None)[0] / scales

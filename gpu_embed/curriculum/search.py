@@ -1,0 +1,125 @@
+"""The search for a curriculum, on any set of moves: its policy, its progress and its checkpoints."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from gpu_embed.curriculum.checkpoints import renumbering, restore_states, save_states
+from gpu_embed.curriculum.environment import Environment
+from gpu_embed.curriculum.replay import as_path
+from gpu_embed.curriculum.settings import Settings
+from gpu_embed.data.bundle import Bundle
+from gpu_embed.errors import notice
+from gpu_embed.planning.learner import Learner
+from gpu_embed.planning.loop import Limits, Policy, plan
+from gpu_embed.planning.policies import LookAhead, Random, Replay, Weighted
+from gpu_embed.planning.search import SearchSettings, TreeSearch
+from gpu_embed.planning.tree import Path, Tree
+from gpu_embed.runs.session import Session
+
+_DEPTHS = {"greedy": 1, "brute-force": 3}
+
+
+class Search:
+    """It continues from the session's checkpoint, if there is one. `replay` takes the place of the policy."""
+
+    def __init__(
+        self,
+        environment: Environment,
+        settings: Settings,
+        session: Session,
+        policy: str,
+        seed: int,
+        replay: Sequence[str] | None = None,
+        shuffle: bool = False,
+    ) -> None:
+        self.environment, self.settings, self.session = environment, settings, session
+        self.tree = Tree(len(environment.moves.names), settings.penalty)
+        self.learner: Learner | None = None
+        if replay is None:
+            self.policy = self._policy(policy, seed)
+        else:
+            self.policy = Replay(environment, as_path(replay, environment.moves, seed if shuffle else None))
+        if session.resumed:
+            self._restore(session.resumed)
+            session.resumed = None
+        self.resumed_from_step = self.tree.step
+
+    def run(self) -> Path:
+        """Search until STOP, the last step or the time limit, and return the chosen curriculum."""
+        settings, tree, started = self.settings, self.tree, time.perf_counter()
+        spent = sum(self.environment.seconds.values())
+        with tqdm(total=settings.steps, initial=tree.step, unit="step", disable=None, leave=False) as bar:
+            for _ in plan(tree, self.policy, Limits(settings.steps, settings.warm_up, settings.patience)):
+                if tree.step > bar.n and tree.root in tree.nodes:
+                    bar.set_postfix_str(f"reward {tree.nodes[tree.root].score:.4f}", refresh=False)
+                    bar.update(tree.step - bar.n)
+                self.pulse()
+                if self.session.out_of_time and len(tree.nodes) > 1 and tree.step < settings.steps:
+                    self.session.checkpoint(self.checkpoint)
+                    break
+        simulating = sum(self.environment.seconds.values()) - spent
+        self.environment.seconds["planning"] += time.perf_counter() - started - simulating
+        by_reward = self.environment.reward and (settings.keep_best or self.session.stopped_early)
+        return tree.best() if by_reward else tree.root
+
+    def pulse(self) -> None:
+        self.session.tick(self.checkpoint)
+
+    def checkpoint(self) -> Bundle:
+        environment = self.environment
+        states, blocks = save_states(environment.snapshots, environment.worth_keeping(self.tree))
+        meta = {
+            "settings": asdict(self.settings),
+            "actions": environment.moves.names,  # what the numbers in the tree, the states and the learner stand for
+            "tree": self.tree.as_dict(),
+            "states": states,
+            "samples": environment.moves.samples,
+            "seconds": environment.seconds,
+        }
+        return Bundle(meta, blocks | (self.learner.tensors() if self.learner else {}))
+
+    def summary(self, path: Path) -> dict[str, Any]:
+        tree, names, reward = self.tree, self.environment.moves.names, self.environment.reward
+        scores = [tree.nodes[path[:length]].score for length in range(len(path) + 1)] if reward else []
+        return {
+            "steps": tree.step,
+            "resumed_from_step": self.resumed_from_step,
+            "curriculum": [names[action] for action in path],
+            "reward": scores[-1] if scores else None,
+            "reward_name": reward.name if reward else None,
+            "rewards": scores,
+            "actions": names,
+            "simulations": len(tree.nodes) - 1,
+            "phases": {phase: round(seconds, 3) for phase, seconds in self.environment.seconds.items()},
+            "settings": asdict(self.settings),
+        }
+
+    def _policy(self, name: str, seed: int) -> Policy:
+        settings, environment = self.settings, self.environment
+        if name != "random" and not environment.reward:
+            notice("The network is too small to hold edges out for a reward, so the actions are taken at random.")
+        if name == "random" or not environment.reward:
+            return Random(environment, seed)
+        if name == "weighted":
+            return Weighted(environment, settings.steps)
+        if name in _DEPTHS:
+            return LookAhead(environment, _DEPTHS[name], settings.branches, settings.steps)
+        if name != "planning":
+            self.learner = Learner(self.tree.actions, self.session.backend.device, seed)
+        shape = settings.simulations, settings.branches, settings.steps, settings.exploration, settings.updates
+        search = SearchSettings(*shape, planning=name != "learning", optimistic=settings.optimistic, seed=seed)
+        return TreeSearch(environment, search, self.learner)
+
+    def _restore(self, saved: Bundle) -> None:
+        environment, names = self.environment, self.environment.moves.names
+        numbers = renumbering(saved.meta.get("actions"), names)
+        self.tree = Tree.from_dict(saved.meta["tree"]).renumbered(numbers, len(names))
+        restore_states(environment, saved, numbers, self.session.backend.device)
+        environment.moves.samples = saved.meta["samples"]
+        environment.seconds.update(saved.meta["seconds"])
+        if self.learner:
+            self.learner.restore(saved.tensors, numbers)

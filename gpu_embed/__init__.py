@@ -34,6 +34,7 @@ _HOMES = {
     "plot_search": "report.search",
     "plot_sizes": "report.sizes",
     "read_attributed": "readers.attributed",
+    "read_graph": "readers.graph",
     "read_labels": "readers.labels",
     "read_star": "readers.star",
     "throughput": "diagnostics.throughput",
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from gpu_embed.models.lqanr import LQANR as LQANR
     from gpu_embed.models.spectral import SpectralCodes as SpectralCodes
     from gpu_embed.readers.attributed import read_attributed as read_attributed
+    from gpu_embed.readers.graph import read_graph as read_graph
     from gpu_embed.readers.labels import read_labels as read_labels
     from gpu_embed.readers.star import read_star as read_star
     from gpu_embed.report.curriculum import plot_curriculum as plot_curriculum

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from dataclasses import fields
 from pathlib import Path
-from typing import get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import pytest
 
@@ -99,4 +99,5 @@ def test_a_functions_keywords_are_typed_as_its_options_are_declared(name):
     count = code.co_argcount + code.co_kwonlyargcount
     typed = get_type_hints(get_args(function.__annotations__[code.co_varnames[count]])[0])
     declared = {name: each.annotation for name, each in shown.items() if name not in code.co_varnames[:count]}
-    assert typed == {name: Texts if get_origin(kind) is tuple else kind for name, kind in declared.items()}
+    accepted = {tuple[str, ...]: Texts, tuple[Any, ...]: Any}  # a repeatable option takes one value too
+    assert typed == {name: accepted.get(kind, kind) for name, kind in declared.items()}

@@ -1,41 +1,50 @@
 """gpu-embed info"""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from gpu_embed.cli.app import AsJson, app, print_json, with_options
-from gpu_embed.cli.inputs import READING, FeaturesFile, LabelsFile
+from gpu_embed.cli.flags import flag
+from gpu_embed.cli.inputs import GRAPH_READING, LabelsFile, TypedFeatures, ValidationFile, feature_files
 from gpu_embed.errors import notice
 from gpu_embed.readers import datasets
 from gpu_embed.vectors.display import text_table
 
 
 @app.command()
-@with_options(reading=READING)
+@with_options(reading=GRAPH_READING)
 def info(
-    data: Annotated[str | None, typer.Argument(help="A file or a dataset. Without it, list the datasets.")] = None,
-    features: FeaturesFile = None,
+    data: Annotated[
+        list[str] | None, typer.Argument(help="A file, a dataset, or related tables. Without any, list the datasets.")
+    ] = None,
+    features: TypedFeatures = None,
     labels: LabelsFile = None,
+    validation: ValidationFile = None,
+    target: Annotated[str | None, typer.Option(help="The node type or the table that would get vectors.")] = None,
     save_to: Annotated[Path | None, typer.Option(help="Copy a dataset's published files into this folder.")] = None,
     as_json: AsJson = False,
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Show what a file or a dataset holds, and suggest roles for a table's columns."""
+    """Show what a file or a dataset holds, and suggest keys, joins and roles for tables."""
     from gpu_embed.readers.describe import describe
 
     if save_to:
-        for path in datasets.save_files(data or "", save_to):
-            notice(f"Saved {path}.")
-    if data is None:
-        named = datasets.DATASETS.items()
-        facts: dict[str, Any] = {
-            "datasets": [{"name": name, "kind": each.kind, "about": each.about} for name, each in named]
-        }
+        for name in data or [""]:
+            for path in datasets.save_files(name, save_to):
+                notice(f"Saved {path}.")
+    if data or reading.get("table"):
+        facts, arguments = describe(data or [], feature_files(features), labels, validation, target, **reading)
+        if arguments is not None:
+            given = reading | {"features": features, "labels": labels, "validation": validation}
+            start = ["star", facts["name"]] if facts["kind"] == "table" else ["graph"]
+            facts["command"] = _command(start, arguments, given) if arguments else None
     else:
-        facts = describe(data, features, labels, **reading)
+        named = datasets.DATASETS.items()
+        facts = {"datasets": [{"name": name, "kind": each.kind, "about": each.about} for name, each in named]}
     if as_json:
         print_json(facts)
         return
@@ -44,6 +53,16 @@ def info(
             _print_rows(value)
         elif value not in (None, []):
             print(f"{name.replace('_', ' ')}: {', '.join(value) if isinstance(value, list) else _shown(value)}")
+
+
+def _command(start: list[str], arguments: list[tuple[str, str]], given: dict[str, Any]) -> str:
+    """With the suggested arguments, and the user's own, such as the encoding, that they do not replace."""
+    words = [word for name, value in arguments for word in (flag(name), value)]
+    for name, value in given.items():
+        if value and name not in dict(arguments):
+            for each in value if isinstance(value, list) else [value]:
+                words += [flag(name)] if each is True else [flag(name), str(each)]
+    return shlex.join(["gpu-embed", *start, *words, "-o", "run"])
 
 
 def _shown(value: Any) -> str:

@@ -5,26 +5,36 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gpu_embed.readers.options import ReadOptions
+from gpu_embed.errors import InputError
+from gpu_embed.readers.options import GraphOptions, ReadOptions
 
 if TYPE_CHECKING:
+    from gpu_embed.data.graphs import Graph
     from gpu_embed.data.labels import Labels
     from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 
 READING = ReadOptions
+GRAPH_READING = GraphOptions
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, or the name of a dataset.", show_default=False)]
 LabelsFile = Annotated[Path | None, typer.Option("--labels", help="A file of nodes and their classes.")]
 FeaturesFile = Annotated[Path | None, typer.Option("--features", help="A file of the nodes' features.")]
+GraphData = Annotated[
+    str | None, typer.Argument(metavar="EDGES", help="A file, or the name of a dataset. With --table, leave it out.")
+]
+TypedFeatures = Annotated[
+    list[str] | None, typer.Option("--features", metavar="[TYPE=]FILE", help="A node type's features. Repeatable.")
+]
+ValidationFile = Annotated[Path | None, typer.Option("--validation", help="Labels of other nodes, to choose by.")]
 
 
 def load_star(
-    data: str | Path, reading: dict[str, Any], labels: Path | None = None
+    data: str | Path, reading: dict[str, Any], labels: Path | None = None, features: Path | None = None
 ) -> tuple["StarNetwork", "Labels | None"]:
     """The network and its labels: those of the file `labels`, or else those that come with the data."""
     from gpu_embed.readers.star import read_star
 
-    network = read_star(data, labels=labels, **reading)
+    network = read_star(data, labels=labels, features=features, **reading)
     return network, network.labels
 
 
@@ -35,3 +45,29 @@ def load_attributed(
 
     network = read_attributed(data, features, labels=labels, **reading)
     return network, network.labels
+
+
+def load_graph(
+    data: str | Path | None,
+    reading: dict[str, Any],
+    features: list[str] | None = None,
+    labels: Path | None = None,
+    validation: Path | None = None,
+    target: str | None = None,
+) -> "Graph":
+    """The graph with its target settled, and with its `labels` and `validation`. `reading` holds GRAPH_READING."""
+    from gpu_embed.readers.graph import read_graph
+
+    files = feature_files(features)
+    return read_graph(data, files or None, labels=labels, validation=validation, target=target, **reading).aimed()
+
+
+def feature_files(texts: list[str] | None) -> dict[str | None, str]:
+    """The files of [TYPE=]FILE by their type, which is None where none is given."""
+    files: dict[str | None, str] = {}
+    for text in texts or []:
+        kind, path = (None, text) if "=" not in text or Path(text).is_file() else text.split("=", 1)
+        if kind in files:
+            raise InputError(f"--features is given twice for {kind or 'one type'}. Write each as TYPE=FILE.")
+        files[kind] = path
+    return files

@@ -8,7 +8,7 @@ import typer
 
 import gpu_embed
 from gpu_embed.cli.app import AsJson, Overwrite, app, print_json, with_options
-from gpu_embed.cli.inputs import READING, Data, LabelsFile, load_star
+from gpu_embed.cli.inputs import READING, Data, FeaturesFile, LabelsFile, load_star
 from gpu_embed.curriculum.options import StarOptions
 
 
@@ -20,6 +20,7 @@ def star(
     options: dict[str, Any],
     reading: dict[str, Any],
     labels: LabelsFile = None,
+    features: FeaturesFile = None,
     replay: Annotated[Path | None, typer.Option(help="Take this run's curriculum instead of planning.")] = None,
     holdout: Annotated[bool, typer.Option("--holdout", help="Hide a fifth of the labels, and score on them.")] = False,
     overwrite: Overwrite = False,
@@ -27,7 +28,7 @@ def star(
 ) -> None:
     """Learn vectors for a star network: typed edges, or a table with list columns."""
     model = gpu_embed.Curriculum(replay=replay, **options)
-    network, known = load_star(data, reading, labels)
+    network, known = load_star(data, reading, labels, features)
     if holdout:
         gpu_embed.fit_with_holdout(model, network, known, run=output, overwrite=overwrite)
     else:

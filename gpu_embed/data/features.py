@@ -39,6 +39,15 @@ class Features:
         matrix[:, places[known]] = Features(self.matrix[:, known], self.names[known]).dense()
         return type(self)(matrix, other.names)
 
+    @classmethod
+    def side_by_side(cls, *blocks: "Features") -> Self:
+        """Dense blocks with the same rows, as one."""
+        return cls(np.hstack([each.dense() for each in blocks]), Ids.chain(*(each.names for each in blocks)))
+
+    def grown(self, count: int, blank: float = 0.0) -> Self:
+        """With blank rows at the end, up to `count`."""
+        return self if count == self.matrix.shape[0] else self.updated(count, np.empty(0, int), None, blank)
+
     def updated(self, count: int, rows: np.ndarray, new: "Features | None", blank: float = 0.0) -> Self:
         """Grown to `count` rows, with those of `new` at `rows`. A blank row of `new` replaces nothing."""
         old, width = self.matrix.shape

@@ -1,5 +1,6 @@
 """A graph with any number of node types and relations."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -18,7 +19,7 @@ from gpu_embed.data.networks import AttributedNetwork, EdgeType, StarNetwork, ch
 from gpu_embed.data.relations import Hop, Relation, all_hops, as_weights, path_name, placed, plain_name, same_entries
 from gpu_embed.errors import InputError, notice, suggestion
 
-__all__ = ["CENTER", "NODE", "Features", "Graph", "Hop", "Relation", "path_name"]
+__all__ = ["CENTER", "NODE", "Features", "Graph", "Hop", "Relation", "path_name", "require_type"]
 
 NODE = "node"  # the one type of a plain graph
 CENTER = "center"  # the type of a star network's centres
@@ -83,46 +84,44 @@ class Graph:
             parts.append(pa.table([first.array, source, second.array, target, name, entries.data], schema=schema))
         return pa.concat_tables(parts).to_pandas()
 
-    def require_type(self, name: str, purpose: str) -> str:
-        """`name`, if it is a type. `purpose` is what named it, for the message."""
-        if name not in self.nodes:
-            raise InputError(
-                f"{purpose} names the node type {name!r}, which the graph lacks.{suggestion(name, self.nodes)} "
-                f"Its types are: {', '.join(self.nodes)}."
-            )
-        return name
+    def types_of(self, labels: Labels) -> list[str]:
+        """The types that the labelled ids could belong to."""
+        held = {name: int(np.sum(ids.rows(labels.ids) >= 0)) for name, ids in self.nodes.items()}
+        return [name for name, count in held.items() if count and count >= _RIVAL * max(held.values())]
 
     def choose_target(self, given: str | None = None, labels: Labels | None = None) -> str:
         """The type that is given, else the graph's own, else the only one, else the one that has the labels' ids."""
         if given is not None:
-            return self.require_type(given, "`target`")
+            return require_type(given, self.nodes, "`target`")
         if self.target is not None or len(self.nodes) == 1:
             return self.target or next(iter(self.nodes))
         choice = f"Choose the type that gets vectors with `target`, one of: {', '.join(self.nodes)}."
         if not (labels := labels or self.labels):
             raise InputError(f"The graph has {len(self.nodes)} node types. {choice}")
-        held = {name: int(np.sum(ids.rows(labels.ids) >= 0)) for name, ids in self.nodes.items()}
-        likely = [name for name, count in held.items() if count and count >= _RIVAL * max(held.values())]
-        if not likely:
+        if not (likely := self.types_of(labels)):
             raise InputError(f"None of the labelled ids, such as {labels.ids[0]!r}, is a node of any type. {choice}")
         if len(likely) > 1:
             raise InputError(f"The labelled ids fit the types {' and '.join(likely)}. {choice}")
         return likely[0]
 
-    def aimed(self, target: str | None = None, labels: Labels | None = None, validation: Labels | None = None) -> Self:
-        """The graph with its target settled, and with these labels in place of its own, checked against each other."""
-        chosen = self.choose_target(target, labels)
-        own = self if self.target in (None, chosen) else replace(self, labels=None, validation=None, titles=None)
-        if validation is None and own.validation:  # the user's labels overrule the data's own split
-            validation = own.validation if labels is None else own.validation.without(labels.ids) or None
+    def labelled(self, labels: Labels | None = None, validation: Labels | None = None) -> Self:
+        """With these labels in place of its own, where they are given. No node may be in both sets."""
+        if validation is None and self.validation:  # the user's labels overrule the data's own split
+            validation = self.validation if labels is None else self.validation.without(labels.ids) or None
         if labels is None:
-            labels = own.labels
+            labels = self.labels
         if labels and validation and len(both := validation.ids[labels.ids.rows(validation.ids) >= 0]):
             raise InputError(
                 f"{len(both):,} node(s), such as {both[0]!r}, are in both the labels and the `validation` labels. "
                 "Keep each node in one of the two."
             )
-        return replace(own, target=chosen, labels=labels, validation=validation)
+        return replace(self, labels=labels, validation=validation)
+
+    def aimed(self, target: str | None = None, labels: Labels | None = None, validation: Labels | None = None) -> Self:
+        """Like `labelled`, with the target settled. Its own labels and titles go if they are another type's."""
+        chosen = self.choose_target(target, labels)
+        own = self if self.target in (None, chosen) else replace(self, labels=None, validation=None, titles=None)
+        return replace(own, target=chosen).labelled(labels, validation)
 
     def joined(self, other: "Graph") -> Self:
         """With the nodes, edges and features of `other` too. Old nodes keep their rows, and new ones follow them.
@@ -185,7 +184,7 @@ class Graph:
         For new rows, `like` is the graph of the old ones, and says which attributes are centres.
         """
         if like is not None:
-            center = like.target or center
+            center = (like.recipe or {}).get("star", center)
         while center in star.types and like is None:
             center += "_"
         if like is None:
@@ -202,12 +201,11 @@ class Graph:
             matrix = as_weights(placed(edges.matrix, own, ends.rows(edges.ids), (len(ids), len(ends))))
             directed = name in inner and not same_entries(matrix, matrix.T)
             relations.append(Relation(name, center, target, matrix, directed))
-        features = {center: star.features.updated(len(ids), own, None)} if star.features else {}
-        numbers = {center: star.numbers.updated(len(ids), own, None, np.nan)} if star.numbers else {}
+        features = {center: star.features.grown(len(ids))} if star.features else {}
+        numbers = {center: star.numbers.grown(len(ids), np.nan)} if star.numbers else {}
         titles = star.titles and Ids.chain(star.titles, ids[len(own) :])
-        return cls(
-            nodes, tuple(relations), features, star.labels, None, center, titles, numbers, star.recipe, star.name
-        )
+        recipe = {**(star.recipe or {}), "star": center}
+        return cls(nodes, tuple(relations), features, star.labels, None, center, titles, numbers, recipe, star.name)
 
     @classmethod
     def from_attributed(cls, network: AttributedNetwork) -> Self:
@@ -286,6 +284,15 @@ class Graph:
         titles = Ids(own.tables["titles"]["title"]) if "titles" in own.tables else None
         target, recipe, name = about["target"], about["recipe"], about["name"]
         return cls(nodes, relations, features, labels, validation, target, titles, numbers, recipe, name)
+
+
+def require_type(name: str, types: Collection[str], argument: str) -> str:
+    if name not in types:
+        raise InputError(
+            f"{argument} names the node type {name!r}, which the graph lacks.{suggestion(name, types)} "
+            f"Its types are: {', '.join(types)}."
+        )
+    return name
 
 
 def _links_centers(centers: Ids, edges: EdgeType) -> bool:

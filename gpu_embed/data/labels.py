@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,8 @@ from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
-from gpu_embed.errors import InputError, notice
+from gpu_embed.data.numbers import CellError, parse_numbers
+from gpu_embed.errors import InputError, notice, warn
 
 # With more distinct values than these, labels look like a quantity. Whole numbers are often the codes of classes.
 _MOST_CODES, _MOST_FRACTIONS = 50, 5
@@ -23,6 +24,7 @@ class Labels:
     ids: Ids  # distinct nodes, each with at least one class
     classes: Ids  # sorted
     matrix: sparse.csr_array  # (nodes, classes), bool
+    numbered_by: str = ""  # "array" or "Series", if the ids may only be the row numbers of one
 
     @classmethod
     def from_pairs(cls, nodes: Iterable[Any], labels: Iterable[Any]) -> Self:
@@ -51,7 +53,7 @@ class Labels:
 
     def take(self, rows: np.ndarray) -> Self:
         """Some of the nodes, by position or mask, with the same list of classes."""
-        return type(self)(self.ids[rows], self.classes, self.matrix[rows])
+        return replace(self, ids=self.ids[rows], matrix=self.matrix[rows])
 
     def without(self, ids: Ids) -> Self:
         return self.take(ids.rows(self.ids) < 0)
@@ -59,8 +61,9 @@ class Labels:
     @property
     def look_numeric(self) -> bool:
         """Whether the classes are so many different numbers that they were probably meant as a quantity."""
-        values = self._class_values()
-        if self.multi or np.isnan(values).any():
+        try:
+            values = np.unique(self.numbers())
+        except InputError:
             return False
         return len(values) > (_MOST_CODES if (values == np.round(values)).all() else _MOST_FRACTIONS)
 
@@ -69,20 +72,19 @@ class Labels:
         if self.multi:
             node = self.ids[np.diff(self.matrix.indptr) > 1][0]
             raise InputError(f"`task='regression'` needs one number for each node, and {node!r} has several labels.")
-        values = self._class_values()[self.matrix.indices]
-        if (faulty := np.flatnonzero(np.isnan(values))).size:
-            node, label = self.ids[faulty[0]], self.classes[self.matrix.indices[faulty[0]]]
+        used, codes = np.unique(self.matrix.indices, return_inverse=True)
+        try:
+            values = parse_numbers(self.classes[used].array, None)
+            faulty = np.flatnonzero(~np.isfinite(values))
+        except CellError as error:
+            faulty = np.array([error.place])
+        if len(faulty):
+            node, label = self.ids[int(np.argmax(codes == faulty[0]))], self.classes[used[faulty[0]]]
             raise InputError(
                 f"`task='regression'` needs numbers such as 1234.5, and the label of {node!r} is {label[:60]!r}. "
                 "If that means no label, name it with `missing`."
             )
-        return values
-
-    def _class_values(self) -> np.ndarray:
-        """NaN for a class that is no finite number."""
-        plain = pc.match_substring_regex(self.classes.array, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
-        values = pc.if_else(plain, self.classes.array, "nan").cast(pa.float64()).to_numpy()
-        return np.where(np.isfinite(values), values, np.nan)
+        return values[codes]
 
     def split(self, share: float, seed: int = 0) -> tuple[Self, Self]:
         """`share` of the nodes, and the rest. The choice depends on the ids and the seed alone, not on their order."""
@@ -96,6 +98,8 @@ class Labels:
     def join(self, ids: Ids) -> tuple[np.ndarray, Self]:
         """The ascending rows of `ids` that have labels, and their labels in that order."""
         rows = ids.rows(self.ids)
+        if self.numbered_by and len(self):
+            self._check_numbering(rows, len(ids))
         known = np.flatnonzero(rows >= 0)
         if not len(known):
             example = f", such as {self.ids[0]!r}," if len(self) else ""
@@ -103,7 +107,23 @@ class Labels:
         if len(known) < len(self):
             notice(f"Ignored {len(self) - len(known):,} labels of unknown nodes, such as {self.ids[rows < 0][0]!r}.")
         known = known[np.argsort(rows[known])]
-        return rows[known], self.take(known)
+        return rows[known], replace(self.take(known), numbered_by="")
+
+    def _check_numbering(self, rows: np.ndarray, count: int) -> None:
+        """Row numbers taken for ids move each label to another node: to its neighbour, where ids count from 1."""
+        numbers, series = self.ids.array.cast(pa.int64()).to_numpy(), self.numbered_by == "Series"
+        unknown = rows < 0
+        could_be_rows = numbers.max() < count or (series and (numbers[unknown] == 0).any())
+        if not could_be_rows or (rows == numbers).all():
+            return
+        message = (
+            f"The labels are named by the row numbers of their {self.numbered_by}, which are not the ids of those rows "
+            "of the network. Name them by id, as frame.set_index(ID)[LABEL] or a dict does."
+        )
+        if unknown.any() or (series and len(self) == count):
+            raise InputError(message)
+        if series:
+            warn(f"{message} Here the numbers are read as ids.")
 
     def digest(self) -> str:
         nodes, names = self.pairs()

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import EdgeType
+from gpu_embed.data.relations import as_weights
 
 
 class Coded(NamedTuple):
@@ -26,6 +27,12 @@ class Coded(NamedTuple):
         """Each item's row in `ids`, or -1."""
         return self.codes if ids == self.ids else ids.rows(self.ids).astype(np.int32)[self.codes]
 
+    def take(self, rows: np.ndarray) -> "Coded":
+        """Some of the items, with only the ids that they use."""
+        codes, used = self.codes[rows], np.zeros(len(self.ids), bool)
+        used[codes] = True
+        return Coded(self.ids[used], (np.cumsum(used, dtype=np.int32) - 1)[codes])
+
 
 class Pairs(NamedTuple):
     """Weighted edges between named nodes."""
@@ -33,6 +40,11 @@ class Pairs(NamedTuple):
     first: Coded
     second: Coded
     weights: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: sparse.sparray, rows: Ids, columns: Ids) -> "Pairs":
+        entries = sparse.coo_array(matrix)
+        return cls(Coded(rows, entries.row), Coded(columns, entries.col), entries.data)
 
     def matrix(self, rows: Ids, columns: Ids) -> sparse.csr_array:
         """(rows, columns). Repeated edges add up; zeros, and edges whose first end is not in `rows`, are left out."""
@@ -42,6 +54,20 @@ class Pairs(NamedTuple):
         matrix = sparse.csr_array((weights, (row, column)), shape=(len(rows), len(columns)))
         matrix.eliminate_zeros()
         return matrix
+
+
+class Edges(NamedTuple):
+    """The pairs of one relation, with the node types at their ends."""
+
+    name: str | None
+    source: str
+    target: str
+    pairs: Pairs
+    directed: bool = False  # as far as the source tells
+
+    def with_name(self, name: str) -> "Edges":
+        """A relation that has a name, such as cites, is taken to have a direction too."""
+        return self if self.name else self._replace(name=name, directed=True)
 
 
 def encode(texts: pa.Array | pa.ChunkedArray) -> Coded:
@@ -67,7 +93,7 @@ def encode(texts: pa.Array | pa.ChunkedArray) -> Coded:
 def union(*groups: Ids) -> Ids:
     """The ids of all the groups, each of which is in the standard order."""
     if all(group == groups[0] for group in groups):
-        return groups[0]
+        return groups[0] if groups else Ids([])
     return encode(pa.chunked_array([group.array for group in groups])).ids
 
 
@@ -80,7 +106,5 @@ def edge_type(centers: Ids, parts: list[Pairs]) -> EdgeType:
 
 def undirected(matrix: sparse.csr_array) -> sparse.csr_array:
     """Symmetric float32 without self-loops. An edge that is given in both directions keeps its larger weight."""
-    upper = sparse.triu(matrix.maximum(matrix.T), k=1, format="csr")
-    limits = np.finfo(np.float32)
-    upper.data = np.clip(upper.data, limits.tiny, limits.max).astype(np.float32)
+    upper = as_weights(sparse.triu(matrix.maximum(matrix.T), k=1, format="csr"))
     return sparse.csr_array(upper + upper.T)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -91,9 +92,14 @@ def bin_edges(numbers: np.ndarray, bins: int) -> list[float]:
     return np.unique(np.maximum(cuts, distinct[1])).tolist()  # a very common lowest value gets its own bin
 
 
-def binned(numbers: np.ndarray, edges: list[float]) -> Items:
-    shown = [f"{edge:.15g}" for edge in edges]
+def binned(numbers: np.ndarray, edges: list[float], show: Callable[[float], str]) -> Items:
+    shown = [*map(show, edges)]
     inner = [f"{low} to {high}" for low, high in pairwise(shown)]
-    names = encode(pa.array([f"under {shown[0]}", *inner, f"from {shown[-1]}"] if edges else ["any"]))
-    rows = np.flatnonzero(~np.isnan(numbers))
-    return Items(rows, Coded(names.ids, names.codes[np.searchsorted(edges, numbers[rows], side="right")]))
+    places = np.where(np.isnan(numbers), np.nan, np.searchsorted(edges, numbers, side="right"))
+    return chosen(places, [f"under {shown[0]}", *inner, f"from {shown[-1]}"] if edges else ["any"])
+
+
+def chosen(places: np.ndarray, names: list[str]) -> Items:
+    """Each row holds the name at its place, or none for NaN."""
+    (ids, codes), rows = encode(pa.array(names)), np.flatnonzero(~np.isnan(places))
+    return Items(rows, Coded(ids, codes[places[rows].astype(np.int64)]))

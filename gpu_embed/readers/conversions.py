@@ -11,14 +11,29 @@ import pandas as pd
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork, EdgeType, StarNetwork
-from gpu_embed.readers.attributed import read_attributed
-from gpu_embed.readers.labels import read_labels
-from gpu_embed.readers.star import read_star
+from gpu_embed.errors import InputError, notice
+from gpu_embed.readers.datasets import DATASETS, fetch
+from gpu_embed.readers.edge_lists import read_typed_edges, star_of
+from gpu_embed.readers.label_sources import labels_in
+from gpu_embed.readers.objects import mat_parts
+from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.parts import as_attributed
 
 
-def convert(name: str, folder: Path) -> StarNetwork | AttributedNetwork:
+def load_dataset(source: str | Path, options: ReadOptions | None = None) -> StarNetwork | AttributedNetwork:
+    """A dataset as a labelled network of its kind."""
+    name = str(source)
+    if options and (options.has_roles or options.label or options.edges):
+        raise InputError(
+            f"{name} is a ready network and takes no roles. `gpu-embed info` with `save_to` gives its files."
+        )
     stars = {"imdb": _imdb, "acm": _acm, "cora_authors": _cora_authors, "facebook_pages": _facebook_pages}
-    return stars[name](folder) if name in stars else read_attributed(folder / f"{name}.mat")
+    folder = fetch(name)
+    network = (
+        stars[name](folder) if name in stars else as_attributed(mat_parts(folder / f"{name}.mat", ReadOptions()), name)
+    )
+    notice(f"{name}: {DATASETS[name].credit}. Licence: {DATASETS[name].licence}.")
+    return replace(network, name=name)
 
 
 def _star(types: dict[str, Any], labels: Any, titles: pd.Series | None = None) -> StarNetwork:
@@ -27,8 +42,9 @@ def _star(types: dict[str, Any], labels: Any, titles: pd.Series | None = None) -
     def edges(series: pd.Series) -> pd.DataFrame:
         return series.explode().dropna().rename_axis("center").reset_index(name="attribute")
 
-    network = read_star({name: edges(each) if isinstance(each, pd.Series) else each for name, each in types.items()})
-    known = read_labels(labels)
+    sources = {name: edges(each) if isinstance(each, pd.Series) else each for name, each in types.items()}
+    network = star_of([read_typed_edges(each, ReadOptions(), name) for name, each in sources.items()], "dataset")
+    known = replace(labels_in(labels, ReadOptions()), numbered_by="")
     return replace(
         network,
         types={name: EdgeType(each.ids, each.matrix.sign()) for name, each in network.types.items()},

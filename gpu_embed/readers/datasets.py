@@ -5,13 +5,11 @@ import filecmp
 import hashlib
 import os
 import shutil
-from dataclasses import replace
-from importlib import import_module, resources
+from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gpu_embed.errors import InputError, notice
-from gpu_embed.readers.options import ReadOptions
+from gpu_embed.errors import InputError
 
 
 class Dataset(NamedTuple):
@@ -19,6 +17,7 @@ class Dataset(NamedTuple):
     about: str
     credit: str
     licence: str = "none stated"
+    nodes: str = "paper"  # the type of a star's centres in a graph
 
 
 _SEN = "Sen et al., AI Magazine 2008"
@@ -27,6 +26,7 @@ DATASETS = {
         "star",
         "films with actors, directors, keywords and title words; 3 genres",
         "IMDB 5000 Movie Dataset by Chuan Sun, from IMDb; Fu et al. (MAGNN), WWW 2020",
+        nodes="film",
     ),
     "acm": Dataset(
         "star",
@@ -43,6 +43,7 @@ DATASETS = {
         "pages with mutual likes and the words of their names and descriptions; 4 kinds",
         "Rozemberczki, Allen and Sarkar, Multi-scale Attributed Node Embedding, 2021",
         "reported as CC BY 4.0 (UCI dataset 527); the repository that serves the files is GPL-3.0",
+        nodes="page",
     ),
     "cora": Dataset("attributed", "papers, citations and words; 7 classes", f"McCallum et al. 2000; {_SEN}"),
     "citeseer": Dataset("attributed", "papers, citations and words; 6 classes", f"Giles et al. 1998; {_SEN}"),
@@ -86,23 +87,10 @@ def fetch(name: str) -> Path:
     return folder
 
 
-def load(source: str | Path, options: ReadOptions | None = None) -> Any:
-    """A dataset as a labelled network of its kind."""
-    name = str(source)
-    if options and (options.has_roles or options.label or options.edges):
-        raise InputError(
-            f"{name} is a ready network and takes no roles. `gpu-embed info {name} --save-to .` has its files."
-        )
-    # Imported here because the conversions use the readers, which use this module.
-    network = import_module("gpu_embed.readers.conversions").convert(name, fetch(name))
-    notice(f"{name}: {DATASETS[name].credit}. Licence: {DATASETS[name].licence}.")
-    return replace(network, name=name, recipe=None)
-
-
 def save_files(name: str, folder: Path) -> list[Path]:
     """Copy a dataset's published files into `folder`. No other file is replaced."""
     if name not in DATASETS:
-        raise InputError(f"--save-to needs the name of a dataset: {', '.join(DATASETS)}.")
+        raise InputError(f"`save_to` needs the name of a dataset: {', '.join(DATASETS)}.")
     source = fetch(name)
     copies = [folder / row["file"] for row in published_files(name)]
     for copy in copies:

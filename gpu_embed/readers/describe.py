@@ -1,47 +1,79 @@
-"""What a source holds, and the roles that a table's columns could take."""
+"""What a source holds."""
 
-import re
-import shlex
-from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
-from gpu_embed.readers import cells, datasets
+from gpu_embed.errors import InputError
+from gpu_embed.readers import datasets
 from gpu_embed.readers.attributed import read_attributed
+from gpu_embed.readers.edge_lists import type_columns
 from gpu_embed.readers.files import file_format
+from gpu_embed.readers.graph import read_graph
 from gpu_embed.readers.matrices import is_matrix
-from gpu_embed.readers.names import is_id_name, name_key
-from gpu_embed.readers.options import ROLES, ReadOptions
-from gpu_embed.readers.sheet import Sheet, is_list
+from gpu_embed.readers.names import name_key
+from gpu_embed.readers.options import ROLES, GraphOptions
+from gpu_embed.readers.sheet import Sheet
 from gpu_embed.readers.sources import open_sheet
 from gpu_embed.readers.star import read_star
+from gpu_embed.readers.suggestions import Arguments, Facts, suggest_joins, suggest_roles
 
-_UNIQUE = 0.9  # the share of distinct values above which a column links almost no rows
-_MOST_CLASSES = 30  # of a column that is offered as the label
+_GRAPH_OPTIONS = "table", "join", "node_types", "directed"
 
 
-def describe(source: str, features: Any = None, labels: Any = None, **options: Any) -> dict[str, Any]:
-    """JSON: the columns of a table that has no roles yet, or else the sizes of the network."""
-    reading, about = ReadOptions.create(**options), {"name": source}
-    attributed = features is not None or file_format(source) in (".mat", ".mtx", ".cites")
-    data: Any = source
-    if datasets.is_named(source):
-        about |= datasets.DATASETS[source]._asdict()
+class Description(NamedTuple):
+    facts: Facts  # JSON
+    arguments: Arguments | None = None  # for tables that have no roles yet, those that they could take
+
+
+def describe(
+    sources: list[str],
+    features: Mapping[str | None, Any] | None = None,
+    labels: Any = None,
+    validation: Any = None,
+    target: str | None = None,
+    **options: Any,
+) -> Description:
+    """The columns of tables that have no roles yet, or else the sizes of the network. `features` are by node type."""
+    reading, features = GraphOptions.create(**options), features or {}
+    has_roles = any(getattr(reading, role) for role in ROLES) or bool(reading.id and reading.edges)
+    if len(sources) > 1:
+        if has_roles or reading.table or reading.join:
+            raise InputError("With roles or joins, give each file as a `table`. Files alone get suggestions.")
+        sheets = [open_sheet(source, replace(reading, header="yes")) for source in sources]
+        facts, arguments = suggest_joins(sheets, target, reading)
+        return Description({"kind": "tables", **facts}, arguments)
+    data: Any = sources[0] if sources else None
+    about = {"name": data} if data else {}
+    typed = bool(target or validation or any(features) or options.keys() & _GRAPH_OPTIONS)
+    attributed = bool(features and not has_roles) or file_format(data) in (".mat", ".mtx", ".cites")
+    if datasets.is_named(data):
+        about |= {name: getattr(datasets.DATASETS[data], name) for name in ("kind", "about", "credit", "licence")}
         attributed = about["kind"] == "attributed"
-    elif not (attributed or reading.has_roles or is_matrix(source)):
-        data = open_sheet(source, reading)
-        if not any(data.names) and len(data.columns) > 4:  # too wide for an edge list
-            data = open_sheet(source, replace(reading, header="yes"))
-        if _is_table(data):
-            return about | _table_facts(data)
-        attributed = {"source", "target"} <= set(map(name_key, data.names)) and data.meaning("type") is None
+    elif data and not (has_roles or is_matrix(data) or file_format(data) == ".mat"):
+        named = [name for name in (reading.id, reading.label) if name]
+        sheet = open_sheet(data, reading, named)
+        if not any(sheet.names) and len(sheet.columns) > 4:  # too wide for an edge list
+            sheet = open_sheet(data, replace(reading, header="yes"))
+        typed = typed or (not named and sheet.meaning("attribute") is not None and bool(type_columns(sheet)))
+        if named or (not (typed or attributed) and _is_table(sheet)):
+            facts, arguments = suggest_roles(sheet, reading)
+            return Description(about | {"kind": "table", **facts}, arguments)
+        attributed = attributed or (
+            {"source", "target"} <= {*map(name_key, sheet.names)} and sheet.meaning("type") is None
+        )
+        data = sheet
+    if typed:
+        graph = read_graph(data, features, labels=labels, validation=validation, target=target, **options)
+        return Description(about | _graph_facts(graph))
     if attributed:
-        return about | _network_facts(read_attributed(data, features, labels=labels, **options))
-    return about | _network_facts(read_star(data, labels=labels, **options))
+        return Description(about | _network_facts(read_attributed(data, features.get(None), labels=labels, **options)))
+    return Description(about | _network_facts(read_star(data, labels=labels, features=features.get(None), **options)))
 
 
 def _is_table(sheet: Sheet) -> bool:
@@ -53,14 +85,11 @@ def _is_table(sheet: Sheet) -> bool:
 
 
 def _network_facts(network: StarNetwork | AttributedNetwork) -> dict[str, Any]:
-    facts: dict[str, Any] = {"nodes": len(network.ids), "edges": network.edge_count}
-    if network.labels:
-        rows, labels = network.labels.join(network.ids)
-        majority = float(labels.matrix.sum(axis=0).max() / len(rows))
-        facts |= {"labelled": len(rows), "classes": len(labels.classes), "majority_share": round(majority, 3)}
+    facts: Facts = {"nodes": len(network.ids), "edges": network.edge_count} | _label_facts(network)
     if isinstance(network, AttributedNetwork):
         alone = int(np.sum(np.diff(network.adjacency.indptr) == 0))
         return {"kind": "attributed", **facts, "features": len(network.feature_ids), "nodes_without_edges": alone}
+    facts |= {"features": len(network.features.names)} if network.features else {}
     facts["types"] = [
         {
             "type": name,
@@ -74,56 +103,21 @@ def _network_facts(network: StarNetwork | AttributedNetwork) -> dict[str, Any]:
     return {"kind": "star", **facts}
 
 
-def _table_facts(sheet: Sheet) -> dict[str, Any]:
-    columns = [_column_facts(sheet, place) for place in range(len(sheet.columns))]
-    keys = [each for each in columns if not each["blanks"] and each["distinct"] > _UNIQUE * len(sheet)]
-    keys = sorted(keys, key=lambda each: (not is_id_name(each["column"]), not _is_title(each["column"])))
-    flags: list[str] = []
-    if keys:
-        titles = [each["column"] for each in keys[1:] if _is_title(each["column"])]
-        flags = ["--id", keys[0]["column"], *(["--title", titles[0]] if titles else [])]
-        keys[0]["role"] = "id"
-    flags += _role_flags(columns)
-    classes = [each["column"] for each in columns if each.pop("could_label") and each["role"] != "id"]
-    command = shlex.join(["gpu-embed", "star", sheet.name, *flags, "-o", "run"]) if keys else None
-    return {"kind": "table", "rows": len(sheet), "columns": columns, "possible_labels": classes, "command": command}
+def _graph_facts(graph: Graph) -> Facts:
+    facts = {"kind": "graph", "nodes": sum(map(len, graph.nodes.values())), "edges": graph.edge_count}
+    if graph.labels:
+        graph = graph.aimed()
+    return (
+        facts
+        | _label_facts(graph)
+        | ({"validation": len(graph.validation)} if graph.validation else {})
+        | graph.facts()
+    )
 
 
-def _is_title(name: str) -> bool:
-    return name_key(name).endswith(("title", "name"))
-
-
-def _column_facts(sheet: Sheet, place: int) -> dict[str, Any]:
-    rows, (values, _) = cells.values(sheet, place)
-    entries = cells.values(sheet, place, sheet.options.list_separator)
-    filled, name = len(np.unique(rows)), sheet.heading(place)
-    if len(values) < 2 or (place == 0 and sheet.indexed):
-        role = "unused"
-    elif is_list(sheet.columns[place].type) or len(entries.rows) > 1.1 * filled:
-        role, values = "list", entries.values.ids
-    elif sheet.mostly_numbers(place) and not is_id_name(name):
-        role = "number"
-    elif len(values) > filled / 2 and pc.mean(pc.count_substring(values.array, " ")).as_py() >= 1.5:
-        role = "text"
-    else:
-        role = "category" if len(values) <= _UNIQUE * filled else "unused"
-    return {
-        "column": name,
-        "role": role,
-        "blanks": len(sheet) - filled,
-        "distinct": len(values),
-        "example": " ".join(values[len(values) // 2].split())[:40] if len(values) else "",
-        "could_label": role != "unused" and len(values) <= min(_MOST_CLASSES, filled / 2),
-    }
-
-
-def _role_flags(columns: list[dict[str, Any]]) -> list[str]:
-    """Categories whose names differ only in a digit, as actor_1 and actor_2 do, feed one type."""
-    groups = defaultdict(list)
-    for each in columns:
-        if each["role"] in ROLES:
-            stem = re.sub(r"\d+", "", each["column"]) if each["role"] == "category" else each["column"]
-            groups[ROLES.index(each["role"]), stem].append(each["column"])
-    return [
-        word for (role, _), names in sorted(groups.items()) for word in (f"--{ROLES[role]}", "+".join(sorted(names)))
-    ]
+def _label_facts(network: StarNetwork | AttributedNetwork | Graph) -> Facts:
+    if not network.labels:
+        return {}
+    rows, labels = network.labels.join(network.ids)
+    majority = float(labels.matrix.sum(axis=0).max() / len(rows))
+    return {"labelled": len(rows), "classes": len(labels.classes), "majority_share": round(majority, 3)}

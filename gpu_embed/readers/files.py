@@ -37,12 +37,20 @@ def _open_zip(path: Path) -> IO[bytes]:
 _UNPACKERS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
 
 
+class Opened:
+    """A source that has been read already, and still knows its name."""
+
+    name: str
+
+
 def is_path(source: Any) -> bool:
     return isinstance(source, str | PathLike)
 
 
 def source_name(source: Any) -> str:
     """What messages and summaries call a source."""
+    if isinstance(source, Opened):
+        return source.name
     return str(source) if is_path(source) else type(source).__name__
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from gpu_embed.data.numbers import looks_numeric
 from gpu_embed.errors import InputError, notice
 from gpu_embed.readers.files import MAX_COLUMNS
 from gpu_embed.readers.names import meaning, name_key
-from gpu_embed.readers.numbers import looks_numeric
 from gpu_embed.readers.options import ReadOptions
 
 _SEPARATORS = "\t", ";", ",", " ", "|"  # of two that fit equally well, the earlier wins

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import InputError
-from gpu_embed.readers.assembly import Coded, Pairs
+from gpu_embed.readers.assembly import Pairs
 from gpu_embed.readers.files import check_unpacked_size, file_format, is_path, opening, read_text, source_name
 from gpu_embed.readers.sheet import check_values
 
@@ -101,19 +101,20 @@ def as_matrix(source: Any, name: str = "", *, signed: bool = False) -> Any:
 
 def matrix_pairs(source: Any, name: str = "") -> Pairs:
     """An edge from row to column for each entry."""
-    entries = sparse.coo_array(as_matrix(source, name).astype(np.float64))
-    rows, columns = map(Ids.numbered, entries.shape)
-    return Pairs(Coded(rows, entries.row), Coded(columns, entries.col), entries.data)
+    matrix = as_matrix(source, name).astype(np.float64)
+    return Pairs.of(matrix, *map(Ids.numbered, matrix.shape))
 
 
-def link_pairs(source: Any) -> Pairs:
-    """A square adjacency matrix, or whole numbers of shape (2, edges) or (edges, 2)."""
-    array = as_array(source)
+def link_pairs(source: Any, name: str = "", *, square: bool = True) -> Pairs:
+    """An adjacency matrix, or whole numbers of shape (2, edges) or (edges, 2). One set of nodes makes it `square`."""
+    name, array = name or source_name(source), as_array(source)
     if array.ndim == 2 and array.shape[0] != array.shape[1]:
-        if sparse.issparse(array) or 2 not in array.shape or array.dtype.kind not in "iu":
-            raise InputError(f"{source_name(source)}: expected a square matrix, found shape {array.shape}.")
-        array = edge_index_matrix(array if len(array) == 2 else array.T)
-    return matrix_pairs(array, source_name(source))
+        if not sparse.issparse(array) and 2 in array.shape and array.dtype.kind in "iu":
+            index = array if len(array) == 2 else array.T
+            array = edge_index_matrix(index, None, None if square else tuple(index.max(axis=1, initial=0) + 1))
+        elif square:
+            raise InputError(f"{name}: expected a square matrix, found shape {array.shape}.")
+    return matrix_pairs(array, name)
 
 
 def edge_index_matrix(index: Any, weights: Any = None, shape: tuple[int, int] | None = None) -> sparse.coo_array:

@@ -10,6 +10,8 @@ _SYNONYMS = {
     "center": "center centre source src from head",
     "attribute": "attribute attr target dst dest destination to tail feature",
     "type": "type relation rel kind edgetype etype",
+    "source_type": "sourcetype srctype fromtype headtype",
+    "target_type": "targettype dsttype desttype destinationtype totype tailtype",
     "weight": "weight edgeweight value count rating score",
     "node": "node id",
     "title": "title name",
@@ -31,6 +33,12 @@ def meaning(name: str) -> str | None:
 def is_id_name(name: str) -> bool:
     """movieId, user_id and id_1 are; paid is not."""
     return bool(re.search(r"((\b|_)(?i:id|sku|key)|Id|ID)(_?\d)?$", name))
+
+
+def stem(name: str) -> str:
+    """What a column of ids names: movie for movieId, and node for node_2."""
+    name = re.sub(r"[\s_-]*\d+$", "", name)
+    return (re.sub(r"(?i)[\s_-]*(id|key)$", "", name) if is_id_name(name) else name) or name
 
 
 def warn_of_lookalikes(names: Iterable[str], what: str) -> None:

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from gpu_embed.data.graphs import NODE, Graph
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
-from gpu_embed.errors import InputError
-from gpu_embed.readers.attributed import read_network
-from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.star import read_star
-from gpu_embed.readers.tables import further_files, read_table
+from gpu_embed.errors import InputError, warn
+from gpu_embed.readers.attributed import build_attributed
+from gpu_embed.readers.graph import build_graph
+from gpu_embed.readers.options import GraphOptions, ReadOptions
+from gpu_embed.readers.star import build_star, read_star
 
 
 def read_like(
@@ -20,12 +21,42 @@ def read_like(
     recipe = recipe or {}
     saved = {} if isinstance(source, StarNetwork | AttributedNetwork) else recipe.get("options", {})
     reading = ReadOptions.create(**{**saved, **options})
-    if reading.has_roles and "bins" not in recipe:
-        raise InputError("The model was not trained on a table, so its new nodes cannot come from one.")
+    _check_table(reading, recipe)
+    if recipe.get("features") and features is None and not isinstance(source, StarNetwork | AttributedNetwork):
+        raise InputError("The model was trained with `features` beside its data, so the new rows need them too.")
     if kind == "attributed":
-        return read_network(source, features, reading, recipe)
-    if features is not None:
-        raise InputError("A star network has no features. Leave out `features`.")
+        return build_attributed(source, features, reading, recipe)[0]
+    if features is not None and not recipe.get("features"):
+        raise InputError("This star network has no features. Leave out `features`.")
     if reading.has_roles:
-        return read_table(source, reading, further_files(reading), recipe)
-    return read_star(source, **{**saved, **options})
+        return build_star(source, features, reading, recipe=recipe)[0]
+    return read_star(source, features=features, **{**saved, **options})
+
+
+def read_graph_like(source: Any, like: Graph, *, features: Any = None, **options: Any) -> Graph:
+    """New nodes and edges for `like.joined`, read as `like` was. Their edges and joins may lead to its nodes.
+
+    For related tables `source` holds new rows of the target table, or is a dict of tables by name.
+    """
+    recipe = like.recipe or {}
+    ready = isinstance(source, StarNetwork | AttributedNetwork | Graph)
+    if not ready and "bins" in recipe and "star" not in recipe and NODE in like.nodes:  # a table read as features
+        network = read_like(source, recipe, features=features, kind="attributed", **options)
+        return build_graph(network, None, GraphOptions(), like.target, like)[0]
+    reading = GraphOptions.create(**{**({} if ready else recipe.get("options", {})), **options})
+    _check_table(reading, recipe)
+    new = source if isinstance(source, Graph) else build_graph(source, features, reading, like.target, like)[0]
+    if not set(new.nodes) & set(like.nodes):
+        raise InputError(
+            f"{new.name} has nodes of the types {', '.join(new.nodes)}, and the graph has {', '.join(like.nodes)}. "
+            "Give the new edges the columns source_type and target_type."
+        )
+    for kind in like.features:
+        if kind in new.nodes and kind not in new.features and (like.nodes[kind].rows(new.nodes[kind]) < 0).any():
+            warn(f"The nodes of type {kind} have features, and the new ones have none. Give them with `features`.")
+    return new
+
+
+def _check_table(options: ReadOptions, recipe: dict[str, Any]) -> None:
+    if options.has_roles and "bins" not in recipe and "tables" not in recipe:
+        raise InputError("The model was not trained on a table, so its new nodes cannot come from one.")

@@ -1,12 +1,23 @@
 """The options of the readers."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from os import PathLike
+from typing import Any, NamedTuple, TypedDict
 
 from gpu_embed.errors import InputError
 from gpu_embed.options import Options, Texts, option
 
-ROLES = ("list", "text", "category", "number")
+ROLES = ("list", "text", "category", "number", "date")
+
+
+class FurtherEdges(NamedTuple):
+    """One of `edges` that is not text: a frame, a matrix or a path, with what TYPE=FILE:COLUMN:WEIGHT would say."""
+
+    type: str | None
+    source: Any
+    column: str | None = None
+    weight: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +31,8 @@ class ReadOptions(Options):
     text: tuple[str, ...] = option((), "A column of free text, split into words. Repeatable.")
     category: tuple[str, ...] = option((), "A column of single values. A+B makes one type of two columns. Repeatable.")
     number: tuple[str, ...] = option((), "A column of numbers, cut into bins. Repeatable.")
-    edges: tuple[str, ...] = option((), "A further file of edges, as [TYPE=]FILE[:COLUMN[:WEIGHT]]. Repeatable.")
+    date: tuple[str, ...] = option((), "A column of dates. COLUMN:%d/%m/%Y gives their format. Repeatable.")
+    edges: tuple[Any, ...] = option((), "A further file of edges, as [TYPE=]FILE[:COLUMN[:WEIGHT]]. Repeatable.")
     missing: tuple[str, ...] = option((), "A value of a table or a label that means none. Repeatable.")
     bins: int = option(10, "Bins of equal count for each column of numbers.", low=2, high=1000)
     list_separator: str = option("|", "What lists and labels are split at.")
@@ -30,6 +42,12 @@ class ReadOptions(Options):
     separator: str | None = option(None, "What separates the columns of DATA: tab, space or a sign. Default: found.")
     decimal: str | None = option(None, "The decimal sign. Default: found.", choices=(".", ","))
     encoding: str = option("utf-8", "The encoding of text files, such as cp1252 or utf-16.")
+
+    def __post_init__(self) -> None:
+        edges = _further_edges(self.edges)
+        object.__setattr__(self, "edges", ())  # the general checks would turn frames into texts
+        super().__post_init__()
+        object.__setattr__(self, "edges", edges)
 
     @property
     def has_roles(self) -> bool:
@@ -62,7 +80,8 @@ class ReadKeywords(TypedDict, total=False):
     text: Texts
     category: Texts
     number: Texts
-    edges: Texts
+    date: Texts
+    edges: Any
     missing: Texts
     bins: int
     list_separator: str
@@ -72,3 +91,45 @@ class ReadKeywords(TypedDict, total=False):
     separator: str | None
     decimal: str | None
     encoding: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphOptions(ReadOptions):
+    """What a graph adds: related tables, whose roles are written NAME.COLUMN, and the types and direction of edges."""
+
+    table: tuple[str, ...] = option((), "A table as NAME=FILE[:KEY]. Without a key its rows are edges. Repeatable.")
+    join: tuple[str, ...] = option((), "NAME.COLUMN=NAME: the column holds keys of the second table. Repeatable.")
+    node_types: str | None = option(None, "The node types of an edge list's two columns, such as user,item.")
+    directed: str = option(
+        "auto", "Whether edges within a type have a direction; auto: named ones do.", choices=("auto", "yes", "no")
+    )
+
+
+class GraphKeywords(ReadKeywords, total=False):
+    """With `read_graph`'s own `join` and `directed`, these are `GraphOptions`."""
+
+    table: Texts
+    node_types: str | None
+
+
+def _further_edges(given: Any) -> tuple[str | FurtherEdges, ...]:
+    """From one source, a list of them, or a dict by type. A source may be (table, COLUMN[, WEIGHT])."""
+
+    def has_columns(each: Any) -> bool:
+        if not isinstance(each, tuple) or isinstance(each, FurtherEdges) or len(each) not in (2, 3):
+            return False
+        return all(isinstance(name, str) for name in each[1:])
+
+    def one(each: Any, name: str | None = None) -> str | FurtherEdges:
+        if isinstance(each, FurtherEdges):
+            return each
+        if isinstance(each, str | PathLike):
+            return f"{name}={each}" if name else str(each)
+        return FurtherEdges(name, *each) if has_columns(each) else FurtherEdges(name, each)
+
+    if isinstance(given, Mapping):
+        return tuple(one(each, str(name)) for name, each in given.items())
+    if has_columns(given) and not isinstance(given[0], str | PathLike):
+        return (one(given),)
+    single = isinstance(given, str) or len(getattr(given, "shape", ())) == 2
+    return tuple(map(one, [given] if single or not isinstance(given, Iterable) else given))

@@ -1,32 +1,35 @@
 """Rows and columns from any source, which can say where a faulty cell stands."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_embed.data.numbers import CellError, looks_numeric, parse_numbers
 from gpu_embed.errors import InputError, suggestion
 from gpu_embed.readers import files
 from gpu_embed.readers.assembly import Coded, encode
+from gpu_embed.readers.dates import parse_dates
 from gpu_embed.readers.names import meaning, name_key
-from gpu_embed.readers.numbers import NumberError, looks_numeric, parse_numbers
 from gpu_embed.readers.options import ReadOptions
 
 LARGEST = 1e38  # of a weight or a feature; float32 ends just above it
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class Sheet(files.Opened):
     name: str
     names: list[str]  # all empty when there is no header
     columns: list[pa.ChunkedArray]
     options: ReadOptions
     where: Callable[[int], str]  # the file and line of a row
     semicolons: bool = field(default=False, kw_only=True)
+    frame: pd.DataFrame | None = field(default=None, kw_only=True)  # the source, if it is one
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -41,6 +44,19 @@ class Sheet:
         if not self.indexed or len(self.columns) <= needed:
             return self
         return replace(self, names=self.names[1:], columns=self.columns[1:])
+
+    def without(self, place: int) -> "Sheet":
+        names, columns = list(self.names), list(self.columns)
+        del names[place], columns[place]
+        return replace(self, names=names, columns=columns)
+
+    def take(self, rows: np.ndarray) -> "Sheet":
+        columns = [column.take(rows) for column in self.columns]
+        return replace(self, columns=columns, where=lambda row: self.where(int(rows[row])), frame=None)
+
+    def named(self, name: str) -> "Sheet":
+        """For a frame, which has no name of its own."""
+        return replace(self, name=name, where=lambda row: f"{name}, row {row + 1}")
 
     def heading(self, place: int) -> str:
         return "index" if place == 0 and self.indexed else self.names[place] or f"column {place + 1}"
@@ -97,13 +113,24 @@ class Sheet:
         if not (self.semicolons or missing or self.options.decimal == ","):
             with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):  # the plain case needs no look at styles
                 return self.columns[place].cast(pa.float64(), safe=False).to_numpy()
-        distinct, codes = encode(self.texts(place))
-        texts = pc.if_else(pc.is_in(distinct.array, pa.array(missing, pa.large_string())), "", distinct.array)
-        try:
+        with self._distinct(place, missing) as (texts, codes):
             return parse_numbers(texts, self.options.decimal, semicolons=self.semicolons)[codes]
-        except NumberError as error:
+
+    def dates(self, place: int, form: str = "", usual: str = "") -> tuple[np.ndarray, str]:
+        """float64 days since 1970, with NaN for blanks, and their format. See `parse_dates`."""
+        with self._distinct(place, self.options.missing) as (texts, codes):
+            days, form = parse_dates(texts, form, usual)
+        return days[codes], form
+
+    @contextmanager
+    def _distinct(self, place: int, missing: Sequence[str]) -> Iterator[tuple[pa.Array, np.ndarray]]:
+        """A column's distinct texts, to be parsed once each, and each row's. A fault in one gets its first line."""
+        distinct, codes = encode(self.texts(place))
+        try:
+            yield pc.if_else(pc.is_in(distinct.array, pa.array(missing, pa.large_string())), "", distinct.array), codes
+        except CellError as error:
             row = int(np.argmax(codes == error.place))
-            raise InputError(f"{self.where(row)}, {self.heading(place)}: {error}.") from None
+            raise InputError(f"{self.where(row)}, {self.heading(place)}: {error}.") from error
 
     def finite(self, place: int | None, *, signed: bool = False) -> np.ndarray:
         """A column of weights, or of `signed` values. With no column they are all 1."""

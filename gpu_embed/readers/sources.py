@@ -30,7 +30,8 @@ def open_sheet(source: Any, options: ReadOptions, wanted: Collection[str] = ()) 
         sheet = read_delimited(source, options, wanted)
     elif isinstance(source, pd.DataFrame | pa.Table) and source.shape[1]:
         names, columns = _frame_columns(source) if isinstance(source, pd.DataFrame) else _table_columns(source)
-        sheet = Sheet(name, names, columns, options, lambda row: f"{name}, row {row + 1}")
+        frame = source if isinstance(source, pd.DataFrame) else None
+        sheet = Sheet(name, names, columns, options, str, frame=frame).named(name)
     else:
         raise InputError(f"Expected a file, a dataset's name or a DataFrame with columns, found {name}.")
     if options.columns is None:

@@ -33,3 +33,9 @@ def edges_of():
 @pytest.fixture
 def pairs_of():
     return lambda labels: sorted(zip(*labels.pairs(), strict=True))
+
+
+@pytest.fixture
+def listed():
+    """A graph's edges as sorted tuples."""
+    return lambda graph: sorted(graph.edges().itertuples(index=False, name=None))

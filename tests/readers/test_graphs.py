@@ -19,10 +19,6 @@ def labelled(*nodes):
     return ge.Labels.from_pairs(nodes, ["x"] * len(nodes))
 
 
-def listed(graph):
-    return sorted(graph.edges().itertuples(index=False, name=None))
-
-
 SMALL = Graph(
     {"paper": Ids(["0", "1", "p"]), "author": Ids(["0", "1"])},
     (
@@ -35,7 +31,7 @@ SMALL = Graph(
 )
 
 
-def test_edges_are_listed_once_each():
+def test_edges_are_listed_once_each(listed):
     assert listed(SMALL) == [
         ("0", "author", "1", "author", "author-author", 3),
         ("0", "paper", "0", "author", "paper-author", 1),
@@ -70,7 +66,7 @@ def test_the_target_is_given_or_follows_from_the_labels():
     assert split.aimed("author").labels is None
 
 
-def test_new_nodes_follow_the_old_ones(caplog):
+def test_new_nodes_follow_the_old_ones(caplog, listed):
     new = Graph(
         {"author": Ids(["n", "1"]), "paper": Ids(["q", "p"]), "venue": Ids(["v"])},
         (
@@ -93,7 +89,7 @@ def test_new_nodes_follow_the_old_ones(caplog):
     assert SMALL.joined(SMALL).digest() == SMALL.digest() != both.digest()
 
 
-def test_a_graph_is_stored_whole(tmp_path):
+def test_a_graph_is_stored_whole(tmp_path, listed):
     graph = replace(SMALL.aimed("paper", labelled("0"), labelled("p")), titles=Ids("ABC"), recipe={"a": 1}, name="x")
     back = Graph.from_bundle(read_bundle(write_bundle(graph.bundle(), "result", tmp_path, tmp_path), tmp_path))
     assert (back.digest(), listed(back), back.facts()) == (graph.digest(), listed(graph), graph.facts())

@@ -47,3 +47,21 @@ def test_a_mistake_is_one_message(cli, table):
     result = cli("info", table, "--id", "filmId", "--list", "casts")
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
     assert "Did you mean 'cast'?" in result.err
+
+
+def test_comma_lists_dates_and_the_label_are_seen(cli, write):
+    rows = range(40)
+    columns = {
+        "id": rows,
+        "tags": [f"é{row % 5}, t{row % 7}" for row in rows],
+        "plot": [f"A man of {row} years, who lives in town {row}, sets out" for row in rows],
+        "day": [f"{row % 9 + 1}/2/2020" for row in rows],
+        "price": [f"1,{row:03}.5" for row in rows],
+        "kind": ["a", "b"] * 20,
+    }
+    table = write(pd.DataFrame(columns).to_csv(index=False).encode("cp1252"), "items.csv")
+    facts = json.loads(cli("info", table, "--label", "kind", "--encoding", "cp1252", "--json").out)
+    assert [column["role"] for column in facts["columns"]] == ["id", "list", "text", "date", "number", "label"]
+    network = json.loads(cli("info", *shlex.split(facts["command"])[2:-2], "--json").out)
+    assert (network["classes"], [each["type"] for each in network["types"]]) == (2, ["day", "plot", "price", "tags"])
+    assert "--label price --task regression" in cli("info", table, "--label", "price", "--encoding", "cp1252").out

@@ -15,8 +15,8 @@ _STYLES = {
 _BLANKS = r"|na|n/a|#n/a|<na>|null|none|-|\?|\\n"
 
 
-class NumberError(ValueError):
-    """The text at `place` is no number, or could be two."""
+class CellError(ValueError):
+    """The text at `place` cannot be read, or can be read in two ways."""
 
     def __init__(self, place: int, problem: str) -> None:
         super().__init__(problem)
@@ -25,6 +25,11 @@ class NumberError(ValueError):
 
 def looks_numeric(text: str) -> bool:
     return any(re.fullmatch(style, text, re.IGNORECASE) for style in _STYLES.values())
+
+
+def is_blank(texts: pa.Array) -> np.ndarray:
+    """Which texts are empty, or a usual word for no value."""
+    return _matches(texts, _BLANKS + "|nan|nat")
 
 
 def parse_numbers(texts: pa.Array, decimal: str | None, *, semicolons: bool = False) -> np.ndarray:
@@ -37,11 +42,11 @@ def parse_numbers(texts: pa.Array, decimal: str | None, *, semicolons: bool = Fa
     if not fits[sign].all():
         place = int(np.argmin(fits[sign]))
         example = "1234.5" if sign == "." else "1234,5"
-        raise NumberError(place, f"expected a number such as {example}, found {texts[place].as_py()[:60]!r}")
+        raise CellError(place, f"expected a number such as {example}, found {texts[place].as_py()[:60]!r}")
     doubtful = _matches(bare, ".*[,.].*" if semicolons else ".*,.*")
     if len(fits) > 1 and all(fit.all() for fit in fits.values()) and doubtful.any():
         place = int(np.argmax(doubtful))
-        raise NumberError(place, f"{texts[place].as_py()!r} may be a fraction or thousands; name the `decimal` sign")
+        raise CellError(place, f"{texts[place].as_py()!r} may be a fraction or thousands; name the `decimal` sign")
     plain = pc.replace_substring(pc.replace_substring(bare, "," if sign == "." else ".", ""), ",", ".")
     for word, number in ("true", "1"), ("false", "0"):  # as pandas writes indicator columns
         plain = pc.if_else(_matches(plain, word), number, plain)

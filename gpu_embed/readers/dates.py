@@ -1,0 +1,87 @@
+"""Dates as people write them, as days since 1970."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from gpu_embed.data.numbers import CellError, is_blank
+
+_DAY = 86_400  # seconds
+_ISO, _UNIX = "ISO8601", "unix"
+_DAYS = [
+    f"{start}{year}"
+    for start in ("%d/%m/", "%m/%d/", "%d.%m.", "%d-%m-", "%m-%d-", "%d-%b-", "%d %b ", "%d %B ", "%b %d, ", "%B %d, ")
+    for year in ("%Y", "%y")
+]
+_TIMES = "", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"
+# Not the calendar module's names, which follow the locale.
+_MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+_WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+
+
+class DoubtfulDateError(CellError):
+    """A column reads both day first and month first."""
+
+    def __init__(self, place: int, text: str, form: str, other: str) -> None:
+        super().__init__(place, f"{text!r} may be day first or month first; end its role with :{form} or :{other}")
+        self.form = form
+
+
+def parse_dates(texts: pa.Array, form: str = "", usual: str = "") -> tuple[np.ndarray, str]:
+    """float64 days, NaN for blanks, and the one format that they are written in.
+
+    `form` prescribes the format. `usual` only settles a doubt between day and month.
+    """
+    days, filled = np.full(len(texts), np.nan), np.flatnonzero(~is_blank(texts))
+    if not len(filled):
+        return days, form or usual
+    cells = texts.take(filled).to_pandas()
+    readings = {each: _read(cells, each) for each in ([form] if form else _forms(cells.iloc[-1], cells.iloc[0]))}
+    best = min(readings, key=lambda each: (np.isnan(readings[each]).sum(), each != usual))
+    if np.isnan(readings[best]).any():
+        place = int(np.argmax(np.isnan(readings[best])))
+        example = "such as 2024-12-31" if best in (_ISO, _UNIX) else f"written as {best}"
+        raise CellError(filled[place], f"expected a date {example}, found {cells.iloc[place][:60]!r}")
+    for other, values in readings.items():
+        if best != usual and not np.isnan(values).any() and (differ := values != readings[best]).any():
+            place = int(np.argmax(differ))
+            raise DoubtfulDateError(filled[place], cells.iloc[place], best, other)
+    days[filled] = readings[best]
+    return days, best
+
+
+def _forms(*samples: str) -> list[str]:
+    found = [_ISO, _UNIX]
+    for sample, day, time in product(samples, _DAYS, _TIMES):
+        with suppress(ValueError):
+            datetime.strptime(sample, day + time)
+            found.append(day + time)
+    return found
+
+
+def _read(cells: pd.Series, form: str) -> np.ndarray:
+    if form == _UNIX:  # seconds, or milliseconds, from 1973 on
+        numbers = pd.to_numeric(cells.where(cells.str.fullmatch(r"(\d{9,10}|\d{12,13})(\.\d*)?"))).to_numpy(float)
+        return np.where(numbers < 1e11, numbers, numbers / 1000) / _DAY
+    try:  # pandas would read "now" as the time of the run
+        times = pd.to_datetime(cells.where(cells.str.contains(r"\d")), format=form, errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        raise CellError(0, f"{form} is no format of dates, such as %d/%m/%Y is") from error
+    return (times.dt.tz_localize(None).to_numpy("datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+
+
+def shown(days: float) -> str:
+    return str(np.datetime64(round(days * _DAY), "s")).removesuffix("T00:00:00")
+
+
+def cycles(days: np.ndarray) -> dict[str, tuple[np.ndarray, list[str]]]:
+    """Each date's month and weekday, counted from 0 and NaN for blanks, with their names."""
+    whole = np.floor(np.nan_to_num(days)).astype(np.int64)
+    month = whole.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % 12
+    blank = np.where(np.isnan(days), np.nan, 0)
+    return {"month": (month + blank, _MONTHS), "weekday": ((whole + 3) % 7 + blank, _WEEKDAYS)}

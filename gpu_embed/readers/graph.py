@@ -1,0 +1,213 @@
+"""Reading a graph of any node types and relations from any source."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any, Unpack
+
+import pandas as pd
+from scipy import sparse
+
+from gpu_embed.data.graphs import CENTER, NODE, Graph, require_type
+from gpu_embed.data.networks import AttributedNetwork, StarNetwork
+from gpu_embed.errors import InputError
+from gpu_embed.options import with_keywords
+from gpu_embed.readers import datasets, objects
+from gpu_embed.readers.assembly import Edges
+from gpu_embed.readers.beside import Rows, features_beside, labels_beside
+from gpu_embed.readers.conversions import load_dataset
+from gpu_embed.readers.edge_lists import UNTYPED, is_star_list, read_relations, read_typed_edges, star_of
+from gpu_embed.readers.files import source_name
+from gpu_embed.readers.label_sources import warn_of_label_copies
+from gpu_embed.readers.matrices import as_array, is_matrix, link_pairs
+from gpu_embed.readers.options import GraphKeywords, GraphOptions, ReadOptions
+from gpu_embed.readers.parts import Parts, as_graph
+from gpu_embed.readers.related import Table, given_tables, read_related
+from gpu_embed.readers.sources import open_sheet
+from gpu_embed.readers.tables import further_files, open_table, read_further_file, read_table
+
+
+@with_keywords(GraphOptions)
+def read_graph(
+    source: Any = None,
+    features: Any = None,
+    *,
+    labels: Any = None,
+    validation: Any = None,
+    target: str | None = None,
+    join: Mapping[str, str] | Collection[str] = (),
+    directed: bool | str = "auto",
+    **options: Unpack[GraphKeywords],
+) -> Graph:
+    """Read nodes of any types, the relations among them, and their features.
+
+    `source` is an edge list, with the columns `source_type` and `target_type` if it has several types; a matrix;
+    a dict of those by (source type, relation, target type); a NetworkX graph; a PyG `Data` or `HeteroData`; a network
+    or a dataset's name; or a table with roles. Related tables are a dict by name, of `(table, key)` or of a table
+    that has no key, with `join={"track.AlbumId": "album"}` and roles such as `text=["track.Name"]`.
+
+    `features` is a dict by node type, or one source for the `target`, the type that gets vectors. `labels` and
+    `validation` replace those that come with the data.
+    """
+    joins = [f"{column}={table}" for column, table in join.items()] if isinstance(join, Mapping) else join
+    ways = {True: "yes", False: "no"}[directed] if isinstance(directed, bool) else directed
+    reading = GraphOptions.create(join=joins, directed=ways, **options)
+    if isinstance(source, Graph) and features is None and not reading.edges and ways == "auto":
+        graph, tables = source, dict[str, Rows]()
+    else:
+        graph, tables = build_graph(source, features, reading, target)
+    if reading.no_labels:
+        graph = replace(graph, labels=None, validation=None)
+    table = tables.get(target or graph.target or "")
+    known = None if labels is None else labels_beside(labels, reading, table)
+    held = None if validation is None else labels_beside(validation, reading, table, "validation")
+    if target or graph.target or len(graph.nodes) == 1 or (known and len(graph.types_of(known)) == 1):
+        graph = graph.aimed(target, known, held)
+    else:  # the model may still be told the target
+        graph = graph.labelled(known, held)
+    if graph.target and not datasets.is_named(source) and graph is not source:
+        hops = graph.hops(graph.target)
+        warn_of_label_copies(graph.labels, graph.ids, ((hop.name, hop.matrix) for hop in hops))
+    return graph
+
+
+def build_graph(
+    source: Any, features: Any, options: GraphOptions, target: str | None, like: Graph | None = None
+) -> tuple[Graph, dict[str, Rows]]:
+    """The graph with its own labels, and the rows of the types that are tables. With `like`, it is to join that."""
+    name = source_name(features if source is None else source)
+    given = dict(features) if isinstance(features, Mapping) else {} if features is None else {None: features}
+    attribute = given.pop(None) if objects.names_attribute(source, given.get(None)) else None
+    if tables := _tables(source, options, like):
+        parts, rows = read_related(tables, options, target, like)
+        name = ", ".join(parts.recipe["keys"])
+    elif source is None and not given:
+        raise InputError("Give the edges of a graph, or related tables with `table`.")
+    else:
+        parts, rows = _read(source, options, attribute, {target, *given}, like)
+    if isinstance(source, StarNetwork | Graph) or not parts.recipe.get("star"):  # else they are read as a star's
+        for file in further_files(options):
+            if file.column:
+                raise InputError("`edges` FILE:COLUMN adds to one table, and needs `id`.")
+            edges, _ = _read_edges(file.source, options.for_other_files(), _sides(options, like))
+            parts.edges += [each.with_name(file.type) if file.named else each for each in edges]
+    types = list(like.nodes) if like else parts.types or [str(kind) for kind in given if kind] or [NODE]
+    if target is not None:
+        require_type(target, types, "`target`")
+    for kind, each in given.items():
+        kind = _features_type(kind, types, target or parts.target, given)
+        if kind in parts.features and isinstance(source, AttributedNetwork | StarNetwork | Graph):
+            raise InputError(f"{name} brings its own features for {kind}. Leave out `features`.")
+        parts.features[kind] = features_beside(each, options, rows.get(kind))
+    graph = as_graph(parts, name, "yes" if like else options.directed, new=bool(like))
+    if not graph.nodes or not (like or graph.relations or graph.features or graph.numbers):
+        raise InputError(f"{name} gives neither edges nor features.")
+    labels = {kind: each.labels for kind, each in parts.features.items() if each.labels} | parts.labels
+    if len(labels) > 1 and not (target or graph.target):
+        raise InputError(f"{name} has labels for {' and '.join(labels)}. Choose one of these types with `target`.")
+    if kind := target or graph.target or next(iter(labels), ""):
+        titles = graph.titles if kind == graph.target else None
+        graph = replace(
+            graph, target=kind, labels=labels.get(kind), validation=parts.validation.get(kind), titles=titles
+        )
+    return graph, rows
+
+
+def _features_type(kind: Any, types: list[str], target: str | None, given: Collection[Any]) -> str:
+    if kind is not None:
+        return require_type(str(kind), types, "`features`")
+    if not target and len(types) > 1:
+        raise InputError(
+            f"Say which node type has the `features`, as TYPE=FILE or with a dict in Python: {', '.join(types)}."
+        )
+    if (target or types[0]) in given:
+        raise InputError(f"`features` are given twice for {target or types[0]}. Put them in one file.")
+    return target or types[0]
+
+
+def _tables(source: Any, options: GraphOptions, like: Graph | None) -> dict[str, Table]:
+    """The related tables, if that is what the data is."""
+    if like and "keys" in (like.recipe or {}):
+        one = source is not None and not isinstance(source, Mapping)
+        return given_tables({like.target: source} if one else source, options)
+    if isinstance(source, Mapping):
+        keyed = any(isinstance(each, tuple) for each in source.values())
+        related = keyed or options.table or options.join or options.has_roles or options.label
+        return given_tables(source, options) if related else {}
+    if source is not None and (options.table or options.join):
+        raise InputError(f"With `table` and `join`, give {source_name(source)} as a `table` too, or as `edges`.")
+    return given_tables(None, options)
+
+
+def _read(
+    source: Any, options: GraphOptions, attribute: str | None, hints: set[Any], like: Graph | None
+) -> tuple[Parts, dict[str, Rows]]:
+    """`hints` are names that the user has given to node types."""
+    center, rows = CENTER, {}
+    if datasets.is_named(source):
+        center, source = datasets.DATASETS[str(source)].nodes, load_dataset(source, options)
+    if isinstance(source, StarNetwork):
+        source = Graph.from_star(source, center, like=like)
+    elif isinstance(source, AttributedNetwork):
+        source = Graph.from_attributed(source)
+    elif options.has_roles and not isinstance(source, Graph):
+        sheet = open_table(source, options)
+        source = Graph.from_star(
+            read_table(sheet, options, further_files(options), like.recipe if like else None), like=like
+        )
+        rows[str(source.target)] = Rows.of(sheet, options)
+    if isinstance(source, Graph):
+        return Parts.of(source), rows
+    if parts := objects.read_object(source, options, attribute, typed=True):
+        return parts, {}
+    options.refuse_table_options()
+    sides = _sides(options, like)
+    if isinstance(source, Mapping):
+        edges = [each for key, value in source.items() for each in _keyed_edges(key, value, options, sides)]
+        return Parts(edges), {}
+    if source is None:
+        return Parts(), {}
+    if isinstance(source, list) and source:
+        source = pd.DataFrame(source)
+    if not is_matrix(source):
+        source = open_sheet(source, options).without_index(2)
+        if not options.node_types and is_star_list(source, usual=bool(like and (like.recipe or {}).get("star"))):
+            groups = [read_typed_edges(source, options, UNTYPED)]
+            groups += [read_further_file(file, options) for file in further_files(options)]
+            star = replace(star_of(groups, source.name), recipe={"options": options.for_new_rows()})
+            return Parts.of(Graph.from_star(star, like=like)), {}
+    edges, sides = _read_edges(source, options, sides, hints)
+    return Parts(edges, recipe={"options": options.for_new_rows(), "sides": sides}), {}
+
+
+def _sides(options: GraphOptions, like: Graph | None) -> tuple[str, str] | None:
+    """The node types at the two ends of edges that do not name them, if they are known before the edges are read."""
+    if options.node_types:
+        names = [name.strip() for name in options.node_types.split(",")]
+        if len(names) > 2 or not all(names):
+            raise InputError(f"`node_types` takes one name or two, such as user,item, not {options.node_types!r}.")
+        return names[0], names[-1]
+    if like and len(like.nodes) == 1:
+        return (*like.nodes, *like.nodes)  # type: ignore[return-value]
+    return (like.recipe or {}).get("sides") if like else None
+
+
+def _keyed_edges(key: Any, source: Any, options: ReadOptions, sides: tuple[str, str] | None) -> list[Edges]:
+    """A key is a relation's name, (source type, target type), or (source type, relation, target type)."""
+    if not isinstance(key, tuple):
+        return [each.with_name(str(key)) for each in _read_edges(source, options, sides)[0]]
+    if len(key) not in (2, 3):
+        raise InputError(f"Expected (source type, relation, target type) as a key of the edges, found {key!r}.")
+    edges, _ = _read_edges(source, options, (str(key[0]), str(key[-1])))
+    return [each.with_name(str(key[1])) for each in edges] if len(key) == 3 else edges
+
+
+def _read_edges(
+    source: Any, options: ReadOptions, sides: tuple[str, str] | None, hints: Collection[Any] = ()
+) -> tuple[list[Edges], tuple[str, str]]:
+    """The edges of a list or a matrix, and the types that their ends have where they name none."""
+    if is_matrix(source):
+        array = as_array(source)
+        oblong = sparse.issparse(array) and array.shape[0] != array.shape[-1]
+        sides = sides or (("row", "column") if oblong else (NODE, NODE))
+        return [Edges(None, *sides, link_pairs(array, source_name(source), square=sides[0] == sides[1]))], sides
+    return read_relations(open_sheet(source, options).without_index(2), sides, hints)

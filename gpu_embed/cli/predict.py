@@ -8,6 +8,7 @@ import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, app, with_options
 from gpu_embed.cli.inputs import READING, FeaturesFile, LabelsFile
 from gpu_embed.cli.outputs import Run, TableFile, deliver, spare_inputs
+from gpu_embed.errors import notice
 from gpu_embed.readers.options import ReadOptions
 
 
@@ -20,9 +21,13 @@ def predict(
     labels: LabelsFile = None,
     new: Annotated[str | None, typer.Option(metavar="DATA", help="Predict for these new nodes instead.")] = None,
     features: FeaturesFile = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add a column p:CLASS for each class.")
+    ] = False,
+    task: Annotated[str | None, typer.Option(help="classification or regression. Default: the run's.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Give each unlabelled node a class and a calibrated confidence."""
+    """Give each unlabelled node a class and a calibrated confidence, or a value and its interval."""
     from gpu_embed.readers.labels import read_labels
     from gpu_embed.vectors.text import table_format
 
@@ -35,4 +40,15 @@ def predict(
     nodes = model.transform(new, features, **reading) if new else None
     # With --new, the reading flags describe its file, and only some of them hold for the labels too.
     label_reading = ReadOptions(**reading).for_other_files().as_dict() if new else reading
-    deliver(model.predict(labels and read_labels(labels, **label_reading), nodes=nodes), output, as_json)
+    given = labels and read_labels(labels, **label_reading)
+    model.summary.pop("predictor", None)  # it is told below only if this call uses it
+    frame = model.predict(given, nodes=nodes, probabilities=probabilities, task=task)
+    if summary := model.summary.get("predictor"):
+        notice(_told(summary))
+    deliver(frame, output, as_json)
+
+
+def _told(summary: dict[str, Any]) -> str:
+    chosen = "; ".join(f"{share:.0%} {name}" for name, share in summary["chosen"].items())
+    held_out = f"{summary['held_out']:,} held-out {'validation ' * summary['on_validation']}labels"
+    return f"Predictor: {chosen}. Its {summary['metric']} on {held_out} is {summary['score']:.3f}."

@@ -2,6 +2,8 @@
 
 import copy
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace as changed
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 
@@ -19,6 +21,9 @@ from gpu_embed.vectors.display import html_table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from gpu_embed.answers.nodes import Nodes
+    from gpu_embed.answers.predict import Question
 
 OptionsT = TypeVar("OptionsT", bound=TrainingOptions)
 VectorsT = TypeVar("VectorsT", bound=Vectors)
@@ -82,18 +87,22 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
 
         return self._encode(read_like(source, self.recipe, features=features, kind=self._result.network, **reading))
 
-    def predict(self, labels: Any = None, *, nodes: Vectors | None = None) -> "pd.DataFrame":
-        """The `id`, `label` and calibrated `confidence` of each unlabelled node, or of `nodes` from `transform`.
+    def predict(
+        self, labels: Any = None, *, nodes: Any = None, probabilities: bool = False, task: str | None = None
+    ) -> "pd.DataFrame":
+        """The `id`, `label` and calibrated `confidence` of each unlabelled node, or of `nodes`.
 
-        It learns from `labels`, or else from those that the run was given.
+        It learns from `labels`, or else from those that the run was given, and keeps what it learnt for the next call.
+        `nodes` are new rows, or their vectors from `transform`. `probabilities` adds a column p:CLASS for each class.
+        Where the `task`, by default the run's, is "regression", it gives `value` and an 80% interval, `low` to `high`.
         """
-        from gpu_embed.answers.predict import predict
+        with self._asking(labels, nodes, task) as (question, asked):
+            return question.table(asked, probabilities)
 
-        result = self._result
-        labels = result.labels if labels is None else as_labels(labels)
-        if labels is None:
-            raise InputError("This run has no labels to learn from. Give some with `labels`.")
-        return predict(result.embedding, labels, nodes, result.seen.shaping, self.options.seed)
+    def predict_proba(self, labels: Any = None, *, nodes: Any = None) -> "pd.DataFrame":
+        """The probabilities behind `predict`: a row for each node, indexed by its id, and a column for each class."""
+        with self._asking(labels, nodes, None) as (question, asked):
+            return question.probabilities(asked)
 
     def similar(
         self, ids: Any, k: int = 10, *, type: str | None = None, to: str | None = None, **search: Any
@@ -147,11 +156,25 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         facts = {} if self._latest is None else self.summary["data"] | self.summary
         return html_table(repr(self), {name: fact for name, fact in facts.items() if np.isscalar(fact)})
 
+    @contextmanager
+    def _asking(self, labels: Any, nodes: Any, task: str | None) -> Iterator[tuple["Question", "Nodes | None"]]:
+        from gpu_embed.models import predicting
+
+        result = self._result
+        question = predicting.question(result, self.options, None if labels is None else as_labels(labels), task)
+        if nodes is not None:
+            vectors = nodes if isinstance(nodes, Vectors) else self.transform(nodes)
+            nodes = predicting.asked(vectors, result, question.graph)
+        with plain_torch():
+            yield question, nodes
+        if question.summary:
+            result.summary["predictor"] = question.summary
+
     def _encode(self, network: Any) -> VectorsT:
         result = self._result
         with plain_torch():
             new = result.state.encode(network, result.fitted, self.options)
-        new.fingerprint = result.fitted.fingerprint
+        new.fingerprint, new._source = result.fitted.fingerprint, network
         new.titles = network.titles and network.titles[network.ids.rows(new.ids)]
         return cast(VectorsT, new)
 

@@ -87,6 +87,7 @@ def fit(
         vectors.fingerprint = hashlib.sha256(to_json([identity, vectors._digest()]).encode()).hexdigest()[:16]
         vectors.titles = data.network.titles
         summary = {"kind": model.kind, "data": data.facts(), **learnt.summary, **session_facts(session)}
+        star = data.network if isinstance(data.network, StarNetwork) else None
         return Result(
             identity=identity,
             network=data.kind,
@@ -95,12 +96,16 @@ def fit(
             fitted=vectors,
             state=learnt.state,
             labels=data.labels,
+            validation=data.validation,
+            features=star.features if star else None,
+            numbers=star.numbers if star else None,
             seen=learnt.seen,
         )
 
     def restored(bundle: Bundle, folder: Path) -> Result[StateT]:
         result = Result.restore(bundle, folder, model._state_type)
-        return replace(result, summary=result.summary | {"resumed_from_step": result.summary.get("steps", 0)})
+        summary = result.summary | {"resumed_from_step": result.summary.get("steps", 0)}
+        return replace(result, summary=summary).stored_in(folder)
 
     backend = choose_backend(options.device, options.backend)
     try:

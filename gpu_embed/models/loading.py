@@ -33,5 +33,6 @@ def _load(folder: RunFolder, **placement: str) -> Model:
         raise InputError(f"{folder.path} holds a model of the unknown kind {kind!r}. Upgrade gpu_embed to open it.")
     bundle = folder.read_result()
     model = KINDS[kind](**bundle.meta["run"]["summary"]["options"] | placement)
-    model._latest = Result.restore(bundle, folder.path.resolve(), model._state_type)
+    path = folder.path.resolve()
+    model._latest = Result.restore(bundle, path, model._state_type).stored_in(path)
     return model

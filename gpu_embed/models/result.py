@@ -1,17 +1,19 @@
 """What a fit gives. It never changes: an edit makes another with `dataclasses.replace`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.features import Features
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType
 from gpu_embed.models.seen import SeenLabels
 from gpu_embed.runs import parts
 from gpu_embed.runs.folder import RunFolder
+from gpu_embed.runs.predictors import OWN, Predictors
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.embedding import Embedding
 from gpu_embed.vectors.neighbours import attribute_vectors
@@ -49,6 +51,18 @@ class Result(Generic[StateT]):
     labels: Labels | None  # to learn answers from
     seen: SeenLabels
     edited: Vectors | None = None  # after `add` or `remove`
+    validation: Labels | None = None  # to choose the predictor on
+    features: Features | None = None  # with `numbers`, a star network's dense columns, for the predictor
+    numbers: Features | None = None
+    predictors: Predictors = field(default_factory=Predictors, init=False)  # so an edited result starts with none
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "summary", {name: fact for name, fact in self.summary.items() if name != "predictor"})
+
+    @property
+    def task(self) -> str:
+        """Codes have no such option, and keep that of the vectors that they were made from."""
+        return self.summary["options"].get("task") or self.summary.get("task", "classification")
 
     @property
     def embedding(self) -> Vectors:
@@ -65,6 +79,14 @@ class Result(Generic[StateT]):
 
     def write(self, folder: RunFolder) -> None:
         folder.write_result(self.bundle(folder.path.resolve()), finished=self.finished)
+        self.predictors.move_to(folder.path.resolve())
+
+    def stored_in(self, folder: Path | None) -> Self:
+        """Itself, now with the predictors of the folder that it was read from."""
+        self.predictors.folder = folder
+        if (made := self.predictors.meta(OWN).get("made", {})).get("fingerprint") == self.fitted.fingerprint:
+            self.summary["predictor"] = made["summary"]
+        return self
 
     def bundle(self, folder: Path) -> Bundle:
         about = {"identity": self.identity, "network": self.network}
@@ -73,6 +95,9 @@ class Result(Generic[StateT]):
             embedding=self.fitted._bundle(),
             edited=None if self.edited is None else self.edited._bundle(),
             labels=None if self.labels is None else self.labels.bundle(),
+            validation=None if self.validation is None else self.validation.bundle(),
+            features=self.features.bundle() if self.features else None,
+            numbers=self.numbers.bundle() if self.numbers else None,
             seen=self.seen.bundle(),
             model=self.state.bundle(folder),
         )
@@ -88,6 +113,9 @@ class Result(Generic[StateT]):
             fitted=parts.vectors_from(bundle.part("embedding")),
             edited=bundle.optional("edited", parts.vectors_from),
             labels=labels,
+            validation=bundle.optional("validation", Labels.from_bundle),
+            features=bundle.optional("features", Features.from_bundle),
+            numbers=bundle.optional("numbers", Features.from_bundle),
             seen=bundle.optional("seen", SeenLabels.from_bundle) or SeenLabels.derived(model, labels, run["summary"]),
             state=state_type.restore(model, folder),
         )

@@ -65,11 +65,12 @@ class SpectralCodes(Model[SpectralOptions, Codes, SpectralState]):
 
         def train(session: Session) -> fitting.Learnt[SpectralState]:
             codes, encoder, summary = spectral.fit(graph, self.options, session, of_vectors=origin is not None)
+            summary |= {"task": origin.model._result.task} if origin and origin.model else {}
             return fitting.Learnt(codes, SpectralState(encoder, origin), summary, seen)
 
         result = fitting.fit(self, fitting.TrainingData.of(graph, "attributed", labels), train, run, overwrite)
         # A finished run is loaded, and its origin may since have moved or exist only in memory.
-        self._latest = replace(result, state=replace(result.state, origin=origin))
+        self._latest = replace(result, state=replace(result.state, origin=origin)).stored_in(result.predictors.folder)
         return self
 
     def transform(self, source: Any, features: Any = None, **reading: Any) -> Codes:

@@ -39,7 +39,7 @@ def write_bundle(bundle: Bundle, role: str, scratch: Path, folder: Path) -> List
 
     meta, tensors, table = (scratch / f"new.{suffix}" for suffix in ("json", "safetensors", "parquet"))
     meta.write_text(to_json(bundle.meta), encoding="utf-8")
-    save_file(_separate(bundle.tensors), tensors)
+    save_file(separate(bundle.tensors), tensors)
     shutil.copymode(meta, tensors)  # safetensors ignores the umask
     listing: Listing = {"meta": keep(meta), "tensors": keep(tensors), "tables": {}}
     for name, content in bundle.tables.items():
@@ -58,15 +58,15 @@ def read_bundle(listing: Listing, folder: Path) -> Bundle:
     )
 
 
-def _separate(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+def separate(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     """Contiguous CPU tensors that share no memory, as safetensors demands, with as few copies as that allows."""
-    separate, seen = {}, set()
+    apart, seen = {}, set()
     for name, tensor in tensors.items():
         tensor = tensor.detach().cpu().contiguous()
         address = tensor.untyped_storage().data_ptr()
-        separate[name] = tensor.clone() if address in seen else tensor
+        apart[name] = tensor.clone() if address in seen else tensor
         seen.add(address)
-    return separate
+    return apart
 
 
 def _checksum(path: Path) -> str:

@@ -62,6 +62,7 @@ class Vectors(ABC):
     fingerprint: str  # of the model that made the rows
     titles: Ids | None = None  # shown beside the ids, and accepted for them where they are unique
     _data: np.ndarray
+    _source: Any = None  # the network that `transform` made these rows from, for `predict`
 
     @property
     @abstractmethod

@@ -62,7 +62,7 @@ def shared_attributes(
     pairs: "pd.DataFrame", current: Vectors, fitted: Vectors, types: Mapping[str, EdgeType]
 ) -> list[str]:
     """For each pair of `query` and `id`, the rarest attributes that both have, as "type: name; type: name"."""
-    first, second = (_fitted_rows(Ids(pairs[end]), current, fitted) for end in ("query", "id"))
+    first, second = (fitted_rows(Ids(pairs[end]), current, fitted) for end in ("query", "id"))
     known = np.flatnonzero((first >= 0) & (second >= 0))
     found: list[list[tuple[int, str]]] = [[] for _ in range(len(pairs))]
     for kind, edges in types.items():
@@ -75,7 +75,7 @@ def shared_attributes(
     return ["; ".join(name for _, name in sorted(each)[:_SHOWN]) for each in found]
 
 
-def _fitted_rows(names: Ids, current: Vectors, fitted: Vectors) -> np.ndarray:
+def fitted_rows(names: Ids, current: Vectors, fitted: Vectors) -> np.ndarray:
     """-1 for a node that was added or replaced since the fit: the run does not hold its edges."""
     rows = lookup.find_rows(fitted.ids, names)
     if current is not fitted:

@@ -38,7 +38,8 @@ def write_delimited(tables: Iterable[pa.Table], path: Path, separator: str, *, e
     with pa.output_stream(path) as stream:
         for number, table in enumerate(tables):
             if not number:
-                stream.write(separator.join(table.column_names).encode() + b"\n")
+                names = _as_cells(pa.array(table.column_names), separator, exact)[0]  # they can hold a class's name
+                stream.write(separator.join(names.to_pylist()).encode() + b"\n")
             for batch in table.to_batches(_ROWS_AT_ONCE):
                 columns, counts = zip(*(_as_cells(column, separator, exact) for column in batch.columns), strict=True)
                 stream.write(joined_lines(columns, separator))

@@ -38,7 +38,7 @@ def test_a_finished_run_gives_the_vectors_that_it_gave(job):
 
 @pytest.mark.parametrize("name", RESULTS)
 def test_a_result_answers_exports_and_saves_again(name, tmp_path):
-    run = ge.load(FOLDER / name)
+    run = ge.load(shutil.copytree(FOLDER, tmp_path / "all") / name)  # predict stores its predictor in the run
     ids, new = run.embedding.ids, run.transform(new_rows(name.split("-")[0] if name.split("-")[0] in JOBS else "star"))
     assert set(run.predict(nodes=new)["label"]) <= set(run.labels.classes)
     assert len(run.similar(ids[0], k=3, type="center")) == 3

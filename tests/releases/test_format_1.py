@@ -12,8 +12,9 @@ FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
 
 
 @pytest.mark.parametrize("name", ["star", "line", "unfinished", "spectral", "lqanr", "star-codes", "edited"])
-def test_a_run_in_format_1_opens_whole(name):
-    model, answers = ge.load(FORMAT_1 / name), np.load(FORMAT_1 / "answers.npz")
+def test_a_run_in_format_1_opens_whole(name, tmp_path):
+    copy = shutil.copytree(FORMAT_1, tmp_path / "copy")  # predict stores its predictor in the run
+    model, answers = ge.load(copy / name), np.load(FORMAT_1 / "answers.npz")
     assert model.embedding.ids == answers[f"{name}.ids"].tolist()
     assert np.array_equal(model.embedding.vectors, answers[f"{name}.vectors"])
     assert model.transform(FORMAT_1 / "new.csv").vectors == pytest.approx(answers[f"{name}.new"], abs=1e-4)

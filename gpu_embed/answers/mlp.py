@@ -1,0 +1,78 @@
+"""A small multilayer perceptron, trained on a bounded number of small batches."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gpu_embed.answers.learners import Batch, Learner, Lesson, State, dense_on
+
+_HIDDEN = (128, 64)
+_STEPS = (40, 80, 160, 320, 640, 1280, 2560)  # at which a stage ends
+_MOST_WORK = 2**30  # steps × weights
+_BATCH = 256
+_RATE, _DECAY, _DROPOUT = 6e-3, 0.1, 0.25
+_GAIN = 5.0  # rows come with about unit length, and first layers train best on longer ones
+
+
+def descend(lesson: Lesson, hidden: tuple[int, ...] = _HIDDEN) -> Iterator[State]:
+    """AdamW, by hand because torch.optim takes seconds to import. A stage holds a running mean of the weights."""
+    rows, device = lesson.batch.dense, lesson.batch.dense.device
+    widths = torch.tensor([rows.shape[1], *hidden, lesson.targets.shape[1]], device="cpu")
+    random = torch.Generator(device).manual_seed(lesson.seed)
+    weights = rows.new_zeros(int(((widths[:-1] + 1) * widths[1:]).sum()))
+    for matrix, _ in _layers(weights, widths)[:-1]:
+        matrix.normal_(0, len(matrix) ** -0.5, generator=random)
+    mean, first, second = weights.clone(), torch.zeros_like(weights), torch.zeros_like(weights)
+    for step, (inputs, targets) in enumerate(_batches(lesson), 1):
+        with torch.enable_grad():
+            scores = _forward(weights.requires_grad_(), widths, inputs, random)
+            slopes = (lesson.task.expected(scores.detach()) - targets) / len(targets)
+            (gradient,) = torch.autograd.grad(scores, weights, slopes)
+        first.lerp_(gradient, max(0.1, 1 / step))
+        second.lerp_(gradient.square(), max(0.01, 1 / step))
+        weights = weights.detach().mul_(1 - _RATE * _DECAY).addcdiv_(first, second.sqrt().add_(1e-8), value=-_RATE)
+        mean.lerp_(weights, min(1.0, 6 / step))
+        if step in _STEPS:
+            yield {"layers": mean.clone(), "widths": widths}
+            if step == _STEPS[-1] or 2 * step * len(weights) > _MOST_WORK:
+                return
+
+
+def _batches(lesson: Lesson) -> Iterator[tuple[Tensor, Tensor]]:
+    """Endless. Targets are made dense for many batches at a time, but never for all rows of many classes."""
+    rows, random = lesson.batch.dense, np.random.default_rng(lesson.seed)
+    size = min(_BATCH, len(rows))
+    most = size * max(1, 2**12 // lesson.targets.shape[1])
+    while True:
+        order = random.permutation(len(rows))[: len(rows) // size * size]
+        for piece in np.split(order, range(most, len(order), most)):
+            inputs, targets = rows[torch.from_numpy(piece)], dense_on(lesson.targets[piece], rows.device)
+            yield from zip(inputs.split(size), targets.split(size), strict=True)
+
+
+def _layers(weights: Tensor, widths: Tensor) -> list[tuple[Tensor, Tensor]]:
+    """Each layer's matrix and bias, as views of the one flat tensor."""
+    shapes = list(pairwise(widths.tolist()))
+    parts = weights.split([size for inputs, outputs in shapes for size in (inputs * outputs, outputs)])
+    return [(matrix.view(shape), bias) for shape, matrix, bias in zip(shapes, parts[::2], parts[1::2], strict=True)]
+
+
+def _forward(weights: Tensor, widths: Tensor, rows: Tensor, random: torch.Generator | None = None) -> Tensor:
+    """With `random`, it drops hidden units."""
+    *hidden, last = _layers(weights, widths)
+    rows = rows * _GAIN
+    for matrix, bias in hidden:
+        rows = torch.addmm(bias, rows, matrix).relu()
+        if random is not None:
+            rows = rows * rows.new_empty(rows.shape).uniform_(generator=random).ge_(_DROPOUT).div_(1 - _DROPOUT)
+    return torch.addmm(last[1], rows, last[0])
+
+
+def _scores(state: State, batch: Batch) -> Tensor:
+    return _forward(state["layers"], state["widths"], batch.dense)
+
+
+MLP = Learner("MLP", descend, _scores)

@@ -1,0 +1,72 @@
+"""The nodes that a predictor is asked about, or learns from, with their own edges and features."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from gpu_embed.data.graphs import Features, Graph, Hop
+from gpu_embed.data.ids import Ids
+from gpu_embed.vectors.base import Vectors
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    vectors: Vectors
+    rows: np.ndarray  # of the nodes in `links`, `features` and `numbers`; -1 for one that has only its vector
+    links: dict[Hop, sparse.csr_array]  # the run's neighbours, in its order, and after them any that it never saw
+    features: Features | None = None  # in the run's columns
+    numbers: Features | None = None
+
+    @classmethod
+    def of(cls, vectors: Vectors, graph: Graph | None = None, rows: np.ndarray | None = None) -> Self:
+        """Nodes of the run's own graph. `rows` are their places among its targets, and by default go by id."""
+        if graph is None:
+            return cls(vectors, np.full(len(vectors), -1), {})
+        target = graph.choose_target()
+        links = {hop: hop.matrix for hop in graph.hops(target)}
+        rows = graph.ids.rows(vectors.ids) if rows is None else rows
+        return cls(vectors, rows, links, graph.features.get(target), graph.numbers.get(target))
+
+    @classmethod
+    def new(cls, vectors: Vectors, data: Graph, graph: Graph) -> Self:
+        """Nodes whose edges and features are in `data`. They do not join `graph`, so none alters another's answer."""
+        target = graph.choose_target()
+        bare = tuple(replace(each, matrix=sparse.csr_array(each.matrix.shape, dtype="f")) for each in graph.relations)
+        spelt = {
+            name: ids if name == target else _spelt_as(graph.nodes.get(name), ids) for name, ids in data.nodes.items()
+        }
+        aligned = Graph(graph.nodes, bare, target=target).joined(Graph(spelt, data.relations))
+        links = {old: hop.matrix for old, hop in zip(graph.hops(target), aligned.hops(target), strict=True)}
+        rows, own = aligned.ids.rows(vectors.ids), data.nodes[target].rows(vectors.ids)
+
+        def columns(old: dict[str, Features], given: dict[str, Features], blank: float) -> Features | None:
+            if target not in old:
+                return None
+            values = given[target].take(own) if target in given else None
+            return old[target].take(own[:0]).updated(len(own), np.arange(len(own)), values, blank)
+
+        features, numbers = columns(graph.features, data.features, 0.0), columns(graph.numbers, data.numbers, np.nan)
+        return cls(vectors, np.arange(len(own)), {hop: each[rows] for hop, each in links.items()}, features, numbers)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, vectors=self.vectors._take(rows), rows=self.rows[rows])
+
+    def own(self, matrix: sparse.csr_array) -> sparse.csr_array:
+        """These nodes' rows of one of their matrices: empty ones for those that have only a vector."""
+        known = self.rows >= 0
+        found = matrix[self.rows[known]]
+        starts = found.indptr[np.r_[0, known.cumsum()]]
+        return sparse.csr_array((found.data, found.indices, starts), (len(self), matrix.shape[1]))
+
+
+def _spelt_as(known: Ids | None, ids: Ids) -> Ids:
+    """With 2 for 2.0, or the reverse, where that is how the run knows a value."""
+    if known is None:
+        return ids
+    rows = known.value_rows(ids)
+    return Ids.chain(known, ids)[np.where(rows >= 0, rows, len(known) + np.arange(len(ids)))]

@@ -7,7 +7,7 @@ import torch
 
 from benchmarks.codes_common import MODELS, quietly, scale_network
 from benchmarks.codes_speed import contender
-from benchmarks.timing import Row, label, race
+from benchmarks.timing import Row, held_to_first, label, race
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.rounding import descend
@@ -15,7 +15,7 @@ from gpu_embed.kernels.sparse import SparseMatrix
 from gpu_embed.vectors.levels import LEVELS
 
 _NODES = {"tiny": 300, "quick": 10_000, "full": 50_000}
-_MARGINS = {"tiny": 100.0, "quick": 1.0, "full": 0.5}  # points of Micro-F1 below the CPU; a tiny test set is noise
+_MARGINS = {"tiny": 3.0, "quick": 1.0, "full": 0.5}  # points of Micro-F1 below the CPU
 
 
 def run(size: str, backends: list[Backend]) -> Iterator[Row]:
@@ -32,7 +32,7 @@ def run(size: str, backends: list[Backend]) -> Iterator[Row]:
             contenders = [contender(method, network, backend) for backend in backends]
             case = f"{method}, {_NODES[size]:,} generated nodes"
             rows = race(case, contenders, 1, measure="Micro-F1", against=contenders[0].name)
-        yield from (replace(row, passed=row.quality >= rows[0].quality - _MARGINS[size]) for row in rows)
+        yield from held_to_first(rows, _MARGINS[size], network.labels)
 
 
 def _kernel_results(network: AttributedNetwork, backend: Backend) -> dict[str, torch.Tensor]:

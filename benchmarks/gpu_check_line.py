@@ -1,19 +1,17 @@
-"""LINE in the GPU check: agreement, final quality, hubs, throughput, a sweep of its sizes, and a planned run."""
+"""LINE in the GPU check: final quality, hubs, throughput, a sweep of its sizes, and a planned run."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from unittest.mock import patch
 
 import gpu_embed as ge
 from benchmarks.line_runs import SCALES, STEP_SAMPLES, LineRun, micro_f1
-from benchmarks.timing import REPEATS, Contender, Row, label, race
+from benchmarks.timing import REPEATS, Contender, Row, held_to_first, label, race
 from gpu_embed.data.generate import generate_paper_star, generate_star
 from gpu_embed.data.networks import StarNetwork
-from gpu_embed.diagnostics.doctor import self_check
 from gpu_embed.kernels.backend import Backend
 
-_QUALITY_STEPS = {"tiny": 3, "quick": 21, "full": 60}
-_MARGINS = {"tiny": 100.0, "quick": 2.0, "full": 0.5}  # points of Micro-F1 below the CPU; a tiny run learns nothing
+_QUALITY_STEPS = {"tiny": (12, 10_000), "quick": (21, 300_000), "full": (60, 1_000_000)}  # and the samples of each
+_MARGINS = {"tiny": 3.0, "quick": 2.0, "full": 0.5}  # points of Micro-F1 below the CPU
 _HUB_MARGIN = 2.0  # times that, on a smaller network
 _PLANNED_STEPS = {"tiny": 1, "quick": 5, "full": 50}
 _BRANCHES = 8
@@ -31,10 +29,6 @@ _SWEEPS = {
 
 
 def run(size: str, backends: list[Backend]) -> Iterator[Row]:
-    for backend in backends:
-        result = self_check(backend)
-        passed, note = result["status"] == "ok", result["note"]
-        yield Row("self-check", label(backend), passed=passed, note=note, device=backend.device.type)
     network = generate_paper_star("dblp", SCALES[size])
     yield from _quality("final quality, DBLP shape", network, backends, size, _MARGINS[size])
     yield from _quality("final quality, hubs", _hubs(size), backends, size, _HUB_MARGIN * _MARGINS[size])
@@ -56,10 +50,12 @@ def _hubs(size: str) -> StarNetwork:
 
 
 def _quality(case: str, network: StarNetwork, backends: list[Backend], size: str, margin: float) -> Iterator[Row]:
-    scores = [LineRun(network, each).advance(_QUALITY_STEPS[size], STEP_SAMPLES[size]).score() for each in backends]
-    for backend, score in zip(backends, scores, strict=True):
-        row = Row(case, label(backend), quality=score, measure="Micro-F1", device=backend.device.type)
-        yield replace(row, passed=score >= scores[0] - margin, note=f"{score - scores[0]:+.1f} from the CPU")
+    scores = [LineRun(network, each).advance(*_QUALITY_STEPS[size]).score() for each in backends]
+    rows = [
+        Row(case, label(backend), quality=score, measure="Micro-F1", device=backend.device.type)
+        for backend, score in zip(backends, scores, strict=True)
+    ]
+    yield from held_to_first(rows, margin, network.labels)
 
 
 def _speed(case: str, network: StarNetwork, backend: Backend, size: str, branches: int) -> Row:

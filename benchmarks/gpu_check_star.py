@@ -2,23 +2,24 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 import gpu_embed as ge
 from benchmarks.codes_common import quietly
 from benchmarks.line_runs import SCALES, micro_f1
-from benchmarks.timing import Row, label
+from benchmarks.timing import Row, held_to_first, label
 from gpu_embed.data.generate import generate_paper_star
 from gpu_embed.kernels.backend import Backend
 
-_MARGINS = {"tiny": 100.0, "quick": 1.5, "full": 0.5}  # points of Micro-F1 below the CPU
+_MARGINS = {"tiny": 3.0, "quick": 1.5, "full": 0.5}  # points of Micro-F1 below the CPU
 _EVERY_ACTION = ("spectral", "more:word", "follow:citation", "merge", "propagate:author", "whiten", "labels")
 
 
 def run(size: str, backends: list[Backend]) -> Iterator[Row]:
     network = generate_paper_star("dblp", SCALES[size] / 2)
-    train, scores = network.labels.split(0.2, 0)[0], []
+    train, replayed_rows, planned_rows = network.labels.split(0.2, 0)[0], [], []
     for backend in backends:
         place = {"device": backend.device.type, "backend": backend.name}
         with quietly(), tempfile.TemporaryDirectory() as folder:
@@ -27,12 +28,13 @@ def run(size: str, backends: list[Backend]) -> Iterator[Row]:
             ge.Curriculum(steps=2, time_limit=0, **place).fit(network, train, run=folder)
             resumed = ge.Curriculum(steps=2, device="cpu").fit(network, train, run=folder).summary
             planned = ge.Curriculum(steps=2 if size == "tiny" else 6, **place).fit(network, train)
-        scores.append(micro_f1(network, model.embedding.vectors))
-        passed = scores[-1] >= scores[0] - _MARGINS[size] and bool(np.isfinite(new).all())
-        common = {"contender": label(backend), "device": backend.device.type}
-        yield Row("every action, replayed", quality=scores[-1], measure="Micro-F1", passed=passed, **common)
-        yield Row("continued on the CPU", passed=resumed["resumed_from_step"] == 1, **common)
-        score = micro_f1(network, planned.embedding.vectors)
-        yield Row(
-            "default actions, planned", seconds=planned.summary["seconds"], quality=score, measure="Micro-F1", **common
-        )
+        row = partial(Row, contender=label(backend), device=backend.device.type)
+        yield row("new nodes", passed=bool(np.isfinite(new).all() and new.any()))
+        yield row("continued on the CPU", passed=resumed["resumed_from_step"] == 1)
+        scored = partial(row, measure="Micro-F1")
+        replayed_rows.append(scored("every action, replayed", quality=micro_f1(network, model.embedding.vectors)))
+        score, seconds = micro_f1(network, planned.embedding.vectors), planned.summary["seconds"]
+        planned_rows.append(scored("default actions, planned", quality=score, seconds=seconds))
+    yield from held_to_first(replayed_rows, _MARGINS[size], network.labels)
+    # Another batch size or rounding may lead the planner another way.
+    yield from held_to_first(planned_rows, 2 * _MARGINS[size], network.labels)

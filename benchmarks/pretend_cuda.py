@@ -18,7 +18,7 @@ What is counted:
 - `wait`: the host stands still until the device has caught up. That is `item`, `tolist`, `bool`, any copy to the host,
   a copy from it (unless `non_blocking`, and pinned or at most 64 kB), an index that is a host tensor, a list or a
   boolean mask, the operators in `_WAITING`, and `synchronize`.
-- `float64`: an operation with a float64 input or output.
+- `float64`: an operation with a float64 input or output. `float64 number` adds up the largest such tensor of each.
 - `replayed`: an operator inside a replayed CUDA graph.
 """
 
@@ -54,7 +54,7 @@ _FROM_DATA = {torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor}
 
 
 class Event(NamedTuple):
-    kind: str  # operation, wait, float64 or replayed
+    kind: str  # as in the module's docstring
     op: str
     line: str  # the innermost caller outside torch
     files: frozenset[str]  # of all the callers
@@ -273,8 +273,9 @@ class _Operators(TorchDispatchMode):
                 card.capture.steps.append((func, args, kwargs, outputs))
             if not crosses and any(tensor.numel() for tensor in (*inputs, *outputs)):
                 card.record("operation", name)
-                if any(tensor.dtype == torch.float64 for tensor in (*inputs, *outputs)):
+                if doubles := [tensor.numel() for tensor in (*inputs, *outputs) if tensor.dtype == torch.float64]:
                     card.record("float64", name)
+                    card.record("float64 number", name, max(doubles))
         return result
 
     def _check_indexing(self, name: str, tensor: Tensor, indices: list, values: Any = None, add: bool = False) -> None:

@@ -51,7 +51,7 @@ def _checkpoints(size: str) -> Iterator[Row]:
     for actions in ("all", "line"):
         options = StarOptions(actions=actions, steps=2, simulations=4, step_samples=STEP_SAMPLES[size])
         with tempfile.TemporaryDirectory() as path, (folder := RunFolder(Path(path))).locked():
-            folder.claim({"kind": "curriculum"}, overwrite=False)
+            folder.claim({"kind": "curriculum"}, {}, overwrite=False)
             session = Session(backend, options, folder)
             training = Training(network, network.labels.join(network.ids)[1], options, session, None, None)
             training.search.run()

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
 from importlib.util import find_spec
 from multiprocessing import get_context
@@ -18,10 +18,12 @@ from typing import Any
 import pandas as pd
 import torch
 
+from gpu_embed.data.labels import Labels
 from gpu_embed.diagnostics.doctor import versions
 from gpu_embed.kernels.backend import Backend
 
 REPEATS = {"tiny": 1, "quick": 3, "full": 5}
+_LEARNT = 15.0  # points of Micro-F1 above the commonest class's share
 _PEERS = "gensim", "torch-geometric", "faiss-cpu", "pycleora"
 
 
@@ -91,6 +93,13 @@ def race(
     for row in rows if against in paces else ():
         row.speedup, row.against = paces[row.contender] / paces[against], against
     return rows
+
+
+def held_to_first(rows: Sequence[Row], margin: float, labels: Labels) -> list[Row]:
+    """A Micro-F1 passes within `margin` of the first, and well above chance, on which any two kernels agree."""
+    chance = 100 * labels.matrix.sum(axis=0).max() / len(labels)
+    least = max(rows[0].quality - margin, chance + _LEARNT)
+    return [replace(row, passed=bool(row.quality >= least), note=f"needs {least:.1f}") for row in rows]
 
 
 def absent(case: str, *modules: str) -> list[Row]:

@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
 
 import gpu_embed as ge
 from benchmarks.pretend_cuda import pretend_cuda
+from gpu_embed.kernels.line.walks import Walker
 from gpu_embed.kernels.sparse import SparseMatrix
 
 FILMS = Path(__file__).parent / "fixtures" / "format-1" / "films.csv"
@@ -83,3 +85,22 @@ def test_a_tensor_left_on_the_host_fails_the_job(name, monkeypatch):
     model, network, labels, _ = job(name)
     with pretend_cuda(), pytest.raises(RuntimeError, match="same device"):
         model.fit(network, labels)
+
+
+@pytest.mark.parametrize("name", ["spectral", "lqanr"])
+def test_codes_keep_float64_to_matrices_that_do_not_grow_with_the_network(name):
+    def numbers(nodes):
+        with pretend_cuda() as card:
+            job(name, dim=32)[0].fit(ge.generate_attributed(nodes, features=40))
+        return card.count("float64 number")
+
+    assert numbers(1000) - numbers(500) < 500 * 32  # less than one pass over the added codes
+
+
+def test_search_and_node2vec_walks_need_no_float64():
+    codes = ge.Codes.from_values(range(100), np.eye(100), 3)
+    with pretend_cuda() as card:
+        codes.search(np.eye(100), metric="cosine", device="cuda")
+        Walker(sparse.csr_array(np.eye(9) + 1), torch.device("cuda"), p=2).walk(5, 4, torch.Generator("cuda"))
+    assert card.count("operation", inside="on_torch") and card.count("operation", inside="walks")
+    assert not card.count("float64")

@@ -22,7 +22,7 @@ class Sizes:
 def spectral_plan(sizes: Sizes, dim: int, width: int, last_hop: int) -> MemoryPlan:
     """A power pass holds its rows and two buffers. The SVD that follows holds about five (f, w) matrices."""
     rows, basis = 4 * sizes.nodes * width, 4 * sizes.columns * width
-    passing = {"vectors": (3 + _temporaries(sizes) if last_hop else 1) * rows, "basis": 3 * basis}
+    passing = {"vectors": (3 + _temporaries(sizes) + _pieces(sizes) if last_hop else 1) * rows, "basis": 3 * basis}
     factorising = {"basis": 6 * basis}
     coding = {"vectors": rows, "codes": 3 * sizes.nodes * dim, "basis": basis}
     return _plan(
@@ -33,7 +33,7 @@ def spectral_plan(sizes: Sizes, dim: int, width: int, last_hop: int) -> MemoryPl
 def lqanr_plan(sizes: Sizes, dim: int, hops: int, keeps_dual: bool) -> MemoryPlan:
     """A round holds two (n, d) buffers, the old and the new P_kᵀB, and Z; and with `rho`, the old and the new λ."""
     rows, factor = 4 * sizes.nodes * dim, 4 * sizes.columns * dim
-    buffers = 2 + (2 if keeps_dual else _temporaries(sizes))
+    buffers = 2 + _pieces(sizes) + (2 if keeps_dual else _temporaries(sizes))
     parts = {"vectors": buffers * rows, "codes": rows // 2, "factors": (3 * hops + 1) * factor}
     return _plan(sizes, dim, 2, max(rows, hops * factor), parts)
 
@@ -41,6 +41,11 @@ def lqanr_plan(sizes: Sizes, dim: int, hops: int, keeps_dual: bool) -> MemoryPla
 def _temporaries(sizes: Sizes) -> int:
     """Only Numba's product adds to its result in place."""
     return int(sizes.backend.name != "numba")
+
+
+def _pieces(sizes: Sizes) -> int:
+    """A GPU's product holds the sums of its rows' pieces beside its result."""
+    return int(sizes.backend.device.type != "cpu")
 
 
 def _plan(sizes: Sizes, dim: int, shifts: int, largest: int, parts: dict[str, int]) -> MemoryPlan:

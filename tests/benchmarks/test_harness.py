@@ -1,12 +1,17 @@
+import pkgutil
+from importlib import import_module
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import benchmarks
+import gpu_embed as ge
 from benchmarks import gpu_check, throughput, timing
 from benchmarks.tables import markdown
-from benchmarks.timing import Contender, Row, absent, peak_memory, race, record
+from benchmarks.timing import Contender, Row, absent, held_to_first, peak_memory, race, record
 
 
 def test_contenders_alternate_and_the_first_run_stands_apart(monkeypatch):
@@ -53,16 +58,51 @@ def test_peak_memory_is_that_of_a_fresh_process():
 
 
 @pytest.mark.parametrize("section", throughput._SECTIONS)
-def test_every_benchmark_runs(section, tmp_path):
+def test_every_benchmark_measures_something(section, tmp_path):
     throughput.main(["--size", "tiny", "--only", section, "-o", str(tmp_path / "results.csv")])
-    assert set(pd.read_csv(tmp_path / "results.csv")["section"]) == {section}
+    results = pd.read_csv(tmp_path / "results.csv")
+    skipped = results["note"].eq("skipped: not installed")
+    assert set(results.loc[skipped, "contender"]) <= {"torch_scatter", "torch_sparse"}  # the peers come with `dev`
+    assert set(results.loc[~skipped, "section"]) == {section}
+    assert (results.loc[~skipped, ["seconds", "quality"]] > 0).any(axis=1).all()
     assert f"## {section} (tiny)" in (tmp_path / "results.md").read_text(encoding="utf-8")
+
+
+def test_every_benchmark_imports():
+    names = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
+    assert set(names) > {*throughput._SECTIONS, *gpu_check._SECTIONS}
+    for name in names:
+        if name != "machine_code" or find_spec("triton"):
+            import_module(f"benchmarks.{name}")
+
+
+def check(section, folder):
+    """The exit status, and the section's checks."""
+    status = gpu_check.main(["--size", "tiny", "--only", section, "-o", str(folder / "check.csv")])
+    return status, pd.read_csv(folder / "check.csv").query("section == @section").dropna(subset="passed")
 
 
 @pytest.mark.parametrize("section", gpu_check._SECTIONS)
 def test_the_gpu_check_passes_here(section, tmp_path):
-    assert gpu_check.main(["--size", "tiny", "--only", section, "-o", str(tmp_path / "check.csv")]) == 0
-    assert pd.read_csv(tmp_path / "check.csv")["passed"].any()
+    status, checks = check(section, tmp_path)
+    assert (status, set(checks["contender"]) >= {"numba (cpu)", "torch (cpu)"}) == (0, True)
+
+
+def test_a_kernel_that_goes_wrong_only_in_large_batches_fails_the_smallest_check(tmp_path, monkeypatch):
+    def losing_repeats(table, rows, changes):
+        table[rows] += changes
+
+    monkeypatch.setattr("gpu_embed.kernels.line.on_torch._index_add", losing_repeats)
+    monkeypatch.setattr("benchmarks.gpu_check_line._SWEEPS", {})
+    status, checks = check("gpu_check_line", tmp_path)
+    assert (status, set(checks.loc[checks["passed"].eq(False), "contender"])) == (1, {"torch (cpu)"})
+
+
+def test_back_ends_that_agree_on_chance_fail():
+    labels = ge.Labels.from_pairs(range(4), ["a", "a", "b", "c"])
+    for scores, passed in (((51, 51), [False, False]), ((80, 78, 76.9), [True, True, False])):
+        rows = held_to_first([Row("case", "a", quality=score) for score in scores], 3, labels)
+        assert [row.passed for row in rows] == passed
 
 
 def test_a_section_that_crashes_keeps_its_rows_and_fails_the_check(tmp_path, monkeypatch):
@@ -72,4 +112,4 @@ def test_a_section_that_crashes_keeps_its_rows_and_fails_the_check(tmp_path, mon
 
     monkeypatch.setattr("benchmarks.gpu_check_line.run", run)
     assert gpu_check.main(["--only", "gpu_check_line", "-o", str(tmp_path / "check.csv")]) == 1
-    assert pd.read_csv(tmp_path / "check.csv")["case"].tolist() == ["measured", "gpu_check_line"]
+    assert pd.read_csv(tmp_path / "check.csv")["case"].tolist()[-2:] == ["measured", "gpu_check_line"]

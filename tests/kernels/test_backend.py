@@ -1,10 +1,12 @@
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 import torch
 
+from benchmarks.pretend_cuda import pretend_cuda
 from gpu_embed.errors import InputError
 from gpu_embed.kernels import backend
 from gpu_embed.kernels.backend import choose_backend, working_backends
@@ -18,15 +20,12 @@ def forget_faults():
 
 
 @pytest.fixture
-def gpu(monkeypatch):
-    """Pretends that there is a GPU, on which Triton's test kernel is the given function."""
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (8, 0))
-    return lambda check: monkeypatch.setattr("gpu_embed.kernels.line.check.line_error", check)
-
-
-def no_compiler(_):
-    raise RuntimeError("Failed to find C compiler.\nA second line")
+def driver(monkeypatch):
+    """Stands in for Triton's driver, which needs a real card."""
+    runtime = Mock()
+    monkeypatch.setitem(sys.modules, "triton.runtime", runtime)
+    monkeypatch.delenv("TRITON_INTERPRET", raising=False)
+    return runtime.driver.active
 
 
 def test_auto_takes_numba_on_the_cpu_and_torch_without_it(monkeypatch):
@@ -38,23 +37,29 @@ def test_auto_takes_numba_on_the_cpu_and_torch_without_it(monkeypatch):
         choose_backend("cpu", "numba")
 
 
-def test_auto_takes_triton_once_it_has_matched_torch(gpu):
-    gpu(lambda _: 1e-7)
-    assert choose_backend() == backend.Backend("triton", torch.device("cuda"))
-    assert choose_backend(backend="numba").device.type == "cpu"
-    with pytest.raises(InputError, match="only on the CPU"):
-        choose_backend("cuda", "numba")
+@pytest.mark.parametrize(("capability", "name"), [((8, 0), "triton"), ((12, 0), "triton"), ((7, 5), "torch")])
+def test_auto_takes_triton_on_the_cards_that_it_supports(driver, capability, name):
+    with pretend_cuda(capability):
+        assert choose_backend() == working_backends("cuda")[0] == backend.Backend(name, torch.device("cuda"))
+        assert choose_backend(backend="triton").name == "triton"
+        assert choose_backend(backend="numba").device.type == "cpu"
+        with pytest.raises(InputError, match="only on the CPU"):
+            choose_backend("cuda", "numba")
 
 
-@pytest.mark.parametrize(
-    ("check", "reason"), [(no_compiler, "C compiler"), (lambda _: 0.5, "0.5 away"), (lambda _: float("nan"), "nan")]
-)
-def test_a_broken_triton_is_passed_over_unless_asked_for(gpu, check, reason):
-    gpu(check)
-    assert choose_backend() == backend.Backend("torch", torch.device("cuda"))
-    with pytest.raises(InputError, match=reason) as caught:
-        choose_backend(backend="triton")
+def test_a_triton_that_cannot_compile_is_passed_over_unless_asked_for(driver):
+    driver.get_current_target.side_effect = RuntimeError("Failed to find C compiler.\nA second line")
+    with pretend_cuda((8, 0)):
+        assert choose_backend() == backend.Backend("torch", torch.device("cuda"))
+        with pytest.raises(InputError, match="C compiler") as caught:
+            choose_backend(backend="triton")
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("error_of", [lambda _: float("nan"), lambda _: 1 / 0])
+def test_a_check_that_gives_no_number_has_failed(error_of):
+    chosen = backend.Backend("triton", torch.device("cuda"), automatic=True)
+    assert backend.verified(chosen, "LINE", error_of).name == "torch"
 
 
 def test_what_needs_a_gpu_says_so(monkeypatch):
@@ -71,7 +76,7 @@ def test_the_interpreter_allows_triton_on_the_cpu(interpreted):
 
 
 def test_pyg_names_its_packages(monkeypatch):
-    monkeypatch.setitem(sys.modules, "gpu_embed.kernels.sparse.on_pyg", None)
+    monkeypatch.setitem(sys.modules, "torch_sparse", None)
     with pytest.raises(InputError, match="Install torch-sparse and torch-scatter"):
         choose_backend("cpu", "pyg")
 

@@ -11,9 +11,9 @@ from torch.nn.functional import logsigmoid
 from benchmarks.line_runs import LineRun
 from gpu_embed.data.generate import generate_star
 from gpu_embed.data.networks import EdgeType
-from gpu_embed.kernels.backend import choose_backend
+from gpu_embed.kernels.backend import TOLERANCE, choose_backend
 from gpu_embed.kernels.line import Branch, LineTrainer, empty_table, initial_table
-from gpu_embed.kernels.line.check import TOLERANCE, line_error
+from gpu_embed.kernels.line.check import line_error
 from gpu_embed.kernels.line.on_torch import draw_groups
 from gpu_embed.readers.labels import read_labels
 from gpu_embed.readers.star import read_star

@@ -3,9 +3,9 @@ import pytest
 import torch
 from scipy import sparse
 
-from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.backend import TOLERANCE, Backend
 from gpu_embed.kernels.line import Branch, LineTrainer
-from gpu_embed.kernels.line.check import TOLERANCE, line_error
+from gpu_embed.kernels.line.check import line_error
 from gpu_embed.kernels.line.edges import Shape
 
 TRITON, TORCH = (Backend(name, torch.device("cpu")) for name in ("triton", "torch"))

@@ -146,6 +146,14 @@ def test_the_torch_path_stays_on_its_device_and_never_waits_for_it():
     assert keys.shape == rows.shape == (4, 3)
 
 
+def test_float32_keys_are_used_only_while_they_keep_all_cosines_apart():
+    widest = max(dim for dim in range(1, 300) if on_torch.key_type(2, dim, True) == torch.float32)
+    squares, dots = np.tril_indices(widest + 1)
+    keys = dots**2 / squares.clip(min=1)
+    assert (widest, len(np.unique(keys.astype(np.float32)))) == (203, len(np.unique(keys)))
+    assert on_torch.key_type(3, 51, True) == on_torch.key_type(4, 13, True) == torch.float64
+
+
 def check_triton(levels):
     place = {"backend": "triton", "device": "cpu"}
     for dim, count, k, share in ((1, 130, 200, 1), (63, 1, 1, 1), (65, 600, 2, 0.3), (100, 200, 1, 1)):
@@ -174,8 +182,9 @@ def test_triton_compiles_to_popcounts_without_spills(compiled, bits, cosine, max
 
     signature = dict.fromkeys(["planes", "queries", "chosen"], "*i64") | {"allowed": "*u8"}
     signature |= dict.fromkeys(["count", "asked", "first", "stop", "dim"], "i32")
-    signature["out"] = "*fp64" if cosine else "*fp32"
+    signature["out"] = "*fp64" if bits == 4 else "*fp32"
     constants = {"BITS": bits, "WORDS": 2, "COSINE": cosine, "MASKED": cosine, "MAXIMA": maxima, "TILE": TILE}
     code = compiled(score_tiles, signature, constants | {"QUERIES": QUERIES[bits] if maxima else 1}, 1)
     assert code.count("POPC")
     assert not code.spilled_bytes
+    assert bool(code.count("DFMA|DMUL|F64")) == (bits == 4)

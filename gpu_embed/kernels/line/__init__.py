@@ -6,14 +6,15 @@ linked centre's, and `n` runs over noise centres drawn by degree^0.75 within the
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 import torch
 from scipy import sparse
 
-from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.backend import Backend, verified
+from gpu_embed.kernels.line.check import ODD_WIDTH, line_error
 from gpu_embed.kernels.line.edges import Edges, Job, Shape
+from gpu_embed.kernels.line.engines import engine_for
 from gpu_embed.kernels.line.on_torch import TorchLine
 
 NEGATIVES = 5
@@ -26,10 +27,6 @@ class Branch:
     center: torch.Tensor  # (centres, dim)
     attribute: torch.Tensor  # (the type's attribute nodes, dim)
     seed: int
-
-
-class _Engine(Protocol):
-    def train(self, jobs: Sequence[Job], samples: int, rate: float) -> None: ...
 
 
 def empty_table(rows: int, dim: int, device: torch.device) -> torch.Tensor:
@@ -47,16 +44,10 @@ def initial_table(rows: int, dim: int, device: torch.device, seed: int) -> torch
     return empty_table(rows, dim, device).uniform_(-0.5 / dim, 0.5 / dim, generator=generator)
 
 
-def _engine(backend: Backend, shape: Shape) -> _Engine:
-    if backend.name == "numba":
-        from gpu_embed.kernels.line.on_numba import NumbaLine
-
-        return NumbaLine(shape)
-    if backend.name == "triton":
-        from gpu_embed.kernels.line.on_triton import TritonLine
-
-        return TritonLine(shape, backend.device)
-    return TorchLine(shape, backend)
+def _verified(backend: Backend, dim: int) -> Backend:
+    for width in (ODD_WIDTH, dim):
+        backend = verified(backend, "LINE", line_error, width)
+    return backend
 
 
 class LineTrainer:
@@ -74,9 +65,9 @@ class LineTrainer:
         negatives: int = NEGATIVES,
         shared: int | None = None,
     ) -> None:
-        self.backend, self.matrices = backend, matrices
+        self.backend, self.matrices = _verified(backend, dim), matrices
         self.shape = Shape(dim, negatives, shared or SHARED)
-        self._engine = _engine(backend, self.shape)
+        self._engine = engine_for(self.backend, self.shape)
         self._edges: dict[int, Edges] = {}
 
     @staticmethod
@@ -88,7 +79,7 @@ class LineTrainer:
         on_cpu = backend.device.type == "cpu"
         if on_cpu:  # while the largest sampler is built
             total += max((24 * matrix.nnz + size for matrix, size in zip(matrices, sizes, strict=True)), default=0)
-        if backend.name in ("torch", "pyg"):
+        if _verified(backend, dim).name in ("torch", "pyg"):
             centers, attributes = max((matrix.shape for matrix in matrices), default=(0, 0))
             together = 1 if on_cpu else branches
             total += TorchLine.workspace_bytes(Shape(dim, NEGATIVES, SHARED), centers, attributes, together)

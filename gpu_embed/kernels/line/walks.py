@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from scipy import sparse
 
+_UNIT_BITS = 40  # so far below a coin's 62 that its remainder is even
+
 
 class Walker:
     """`matrix` is (centres, attribute nodes). Walks number the centres first, then the attribute nodes."""
@@ -24,8 +26,10 @@ class Walker:
         linked = np.flatnonzero(degrees)
         self.strengths = np.zeros(len(degrees))  # each node's total weight
         self.strengths[linked] = np.add.reduceat(weights, bounds[linked])
-        # Each node's arcs add up to one, so that a light node keeps its precision beside a heavy one.
-        running = np.r_[0, np.cumsum(weights / np.repeat(self.strengths, degrees))]
+        # Each node's arcs add up to one unit, so that a light node keeps its precision beside a heavy one.
+        # Whole numbers, because float32 is too coarse and float64 is slow on most cards.
+        unit = 2.0 ** min(_UNIT_BITS, 62 - len(degrees).bit_length())
+        running = np.r_[0, unit * np.cumsum(weights / np.repeat(self.strengths, degrees))].round().astype(np.int64)
         heads = np.r_[matrix.indices + centers, flipped.indices].astype(np.int32)
         starts = linked[linked < centers].astype(np.int32)
         self._bounds, self._running, self._heads, self._reverse, self._starts = (
@@ -39,7 +43,7 @@ class Walker:
         nodes = [self._starts[torch.randint(len(self._starts), (count,), generator=generator, device=device)]]
         back = None
         for _ in range(length - 1):
-            coins = torch.rand(2, count, dtype=torch.float64, generator=generator, device=device)
+            coins = torch.randint(2**62, (2, count), generator=generator, device=device)
             arcs = self._step(nodes[-1], back, coins)
             nodes.append(self._heads[arcs])
             back = self._reverse[arcs]
@@ -54,13 +58,14 @@ class Walker:
             return (torch.searchsorted(self._running, points, right=True) - 1).clamp(first, end - 1)
 
         if back is None:
-            return arc_at(low + coins[0] * (high - low))
+            return arc_at(low + coins[0] % (high - low))
         gap_start = self._running[back]
         gap = self._running[back + 1] - gap_start
         away = high - low - gap
-        points = low + coins[0] * away  # on the node's arcs with `back` cut out
+        points = low + coins[0] % away.clamp(min=1)  # on the node's arcs with `back` cut out
         onward = arc_at(torch.where(points < gap_start, points, points + gap))
-        return torch.where(coins[1] * (away + gap * self._return_bias) < away, onward, back)
+        total = away + gap.float() * self._return_bias
+        return torch.where((coins[1] >> 39).float() * 2.0**-23 * total < away, onward, back)
 
 
 def window_pairs(walks: torch.Tensor, window: int, count: int, generator: torch.Generator | None) -> torch.Tensor:

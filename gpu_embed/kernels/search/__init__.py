@@ -1,8 +1,9 @@
 """Exact top-k search, best first and ties by row number.
 
 Codes are (planes, words, rows) int64. Plane 0 marks the negative values and plane p those of magnitude 2^(p-1); codes
-of one plane are ±1. Their key is the dot product, or for the cosine dot·|dot| / |row|². That is one float64 division
-of whole numbers, so equal cosines get equal keys on every back end.
+of one plane are ±1. Their key is the dot product, or for the cosine dot·|dot| / |row|². That is one division of whole
+numbers, so equal cosines get equal keys on every back end. Keys are ranked in a type that keeps unequal ones apart, and
+returned as float32.
 """
 
 from collections.abc import Callable
@@ -11,9 +12,10 @@ from functools import partial
 import numpy as np
 import torch
 
-from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.backend import Backend, verified
 from gpu_embed.kernels.precision import plain_torch
 from gpu_embed.kernels.search import on_torch
+from gpu_embed.kernels.search.check import triton_error
 
 _QUERIES = 256  # in a batch: enough to pay for reading the rows, few enough for Ctrl-C
 _CANDIDATES = 2**18  # queries × k in a batch
@@ -31,6 +33,7 @@ def search_codes(
     allowed: np.ndarray | None,
 ) -> Found:
     """`queries` are packed like `planes`. `allowed` masks the rows, and leaves at least k."""
+    backend = verified(backend, "search", triton_error, len(planes), dim, cosine, allowed is not None)
     search: Callable[..., Found]
     if backend.name == "numba":
         from gpu_embed.kernels.search import on_numba
@@ -46,7 +49,7 @@ def search_codes(
     def batch(rows: slice) -> Found:
         return search(np.ascontiguousarray(queries[:, :, rows]), dim=dim, k=k, cosine=cosine)
 
-    return _in_batches(batch, queries.shape[2], k, np.float64)
+    return _in_batches(batch, queries.shape[2], k)
 
 
 def search_floats(
@@ -54,7 +57,7 @@ def search_floats(
 ) -> Found:
     """Keys are dot products, times each row's scale. This is a matrix product, so torch serves every back end."""
     search = partial(_through_torch, on_torch.top_floats, vectors, allowed=_mask(allowed, vectors))
-    return _in_batches(lambda rows: search(queries[rows], k=k, scales=scales), len(queries), k, np.float32)
+    return _in_batches(lambda rows: search(queries[rows], k=k, scales=scales), len(queries), k)
 
 
 def _mask(allowed: np.ndarray | None, beside: torch.Tensor) -> torch.Tensor | None:
@@ -67,9 +70,8 @@ def _through_torch(top: Callable, stored: torch.Tensor, queries: np.ndarray, **s
     return keys.cpu().numpy(), rows.cpu().numpy()
 
 
-def _in_batches(search: Callable[[slice], Found], count: int, k: int, dtype: type) -> Found:
-    keys: np.ndarray = np.empty((count, k), dtype)
-    rows = np.empty((count, k), np.int64)
+def _in_batches(search: Callable[[slice], Found], count: int, k: int) -> Found:
+    keys, rows = np.empty((count, k), np.float32), np.empty((count, k), np.int64)
     if k:
         step = max(1, min(_QUERIES, _CANDIDATES // k))
         for start in range(0, count, step):

@@ -15,6 +15,15 @@ def scratch_size(device: torch.device) -> int:
     return _SCRATCH.get(device.type, _SCRATCH["cuda"])
 
 
+def key_type(planes: int, dim: int, cosine: bool) -> torch.dtype:
+    """float32 wherever it is exact, because most cards divide float64 dozens of times more slowly.
+
+    With squared lengths up to M, the cosine's keys are at most M, and unequal ones at least 1 / M² apart.
+    """
+    longest = dim * 4 ** max(0, planes - 2)
+    return torch.float64 if cosine and longest**3 >= 2**23 else torch.float32
+
+
 def best_columns(keys: torch.Tensor, k: int) -> Found:
     """The k greatest of each row of `keys`, ties by column, which `torch.topk` does not promise.
 
@@ -72,7 +81,8 @@ def top_codes(
         dots = asked @ values.T  # whole numbers below 2^24, so exact
         if not cosine:
             return dots
-        return dots.double().mul_(dots.abs()).div_(values.square().sum(dim=1).clamp_(min=1))
+        squares = values.square().sum(dim=1).clamp_(min=1)
+        return dots.to(key_type(len(planes), dim, cosine)).mul_(dots.abs()).div_(squares)
 
     return _top(keys_of, asked, planes.shape[2], k, allowed)
 

@@ -10,7 +10,7 @@ import triton
 import triton.language as tl
 from triton.language.extra import libdevice
 
-from gpu_embed.kernels.search.on_torch import Found, best_groups, best_in_groups, best_of_blocks, scratch_size
+from gpu_embed.kernels.search.on_torch import Found, best_groups, best_in_groups, best_of_blocks, key_type, scratch_size
 
 # A program is one warp, so that a tile's maximum needs no shared memory.
 TILE = 256  # rows
@@ -92,8 +92,10 @@ def score_tiles(
                 square += _popcount(ones) + 4 * _popcount(twos) + 16 * _popcount(fours)
         mine += count
         theirs += asked
-    if COSINE:
+    if COSINE and out.dtype.element_ty == tl.float64:
         keys = dot.to(tl.float64) * tl.abs(dot).to(tl.float64) / tl.maximum(square, 1).to(tl.float64)
+    elif COSINE:  # a plain float32 division is only approximate
+        keys = tl.math.div_rn((dot * tl.abs(dot)).to(tl.float32), tl.maximum(square, 1).to(tl.float32))
     else:
         keys = (dot + dim if BITS == 1 else dot).to(tl.float32)
     live = row < stop
@@ -113,7 +115,7 @@ def top_codes(
     mask = planes if allowed is None else allowed.view(torch.uint8)
 
     def launch(rows: slice, shape: tuple[int, ...], chosen: torch.Tensor | None) -> torch.Tensor:
-        out = planes.new_empty(shape, dtype=torch.float64 if cosine else torch.float32)
+        out = planes.new_empty(shape, dtype=key_type(bits, dim, cosine))
         together = min(QUERIES[bits], triton.next_power_of_2(asked)) if chosen is None else 1
         arrays = planes, queries, mask, planes if chosen is None else chosen, out
         constants = bits, words, cosine, allowed is not None, chosen is None, together, TILE

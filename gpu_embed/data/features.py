@@ -49,13 +49,15 @@ class Features:
         return self if count == self.matrix.shape[0] else self.updated(count, np.empty(0, int), None, blank)
 
     def updated(self, count: int, rows: np.ndarray, new: "Features | None", blank: float = 0.0) -> Self:
-        """Grown to `count` rows, with those of `new` at `rows`. A blank row of `new` replaces nothing."""
+        """Grown to `count` rows, with those of `new` at `rows`. A blank row, or a NaN, replaces nothing."""
         old, width = self.matrix.shape
         order = np.minimum(np.arange(count), old)  # row `old` of the stack is blank
         parts = [self.matrix, np.full((1, width), blank, np.float32)]
         if new is not None:
             values = new.like(self, blank).matrix
-            filled = np.flatnonzero((~np.isnan(values) if np.isnan(blank) else values != 0).sum(axis=1))
+            if np.isnan(blank):
+                values = np.where(np.isnan(values), np.vstack(parts)[order[rows]], values)
+            filled = np.flatnonzero((values != blank).sum(axis=1))
             order[rows[filled]] = old + 1 + filled
             parts.append(values)
         if sparse.issparse(self.matrix):

@@ -104,6 +104,8 @@ def generate_graph(
     """
     rng = np.random.default_rng(seed)
     edges = 10 * nodes if edges is None else edges
+    if min(nodes, edges) < 1 or features < 0:
+        raise InputError("`nodes` and `edges` must be at least 1, and `features` at least 0.")
     shares = {"author": 0.15, "paper": 0.75, "venue": 0.02, "tag": 0.08}
     planted = {name: _plant(rng, max(int(share * nodes), classes), classes) for name, share in shares.items()}
     authors, papers = planted["author"], planted["paper"]

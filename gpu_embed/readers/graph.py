@@ -22,6 +22,7 @@ from gpu_embed.readers.matrices import as_array, is_matrix, link_pairs
 from gpu_embed.readers.options import GraphKeywords, GraphOptions, ReadOptions
 from gpu_embed.readers.parts import Parts, as_graph
 from gpu_embed.readers.related import Table, given_tables, read_related
+from gpu_embed.readers.sheet import Sheet
 from gpu_embed.readers.sources import open_sheet
 from gpu_embed.readers.tables import further_files, open_table, read_further_file, read_table
 
@@ -45,8 +46,8 @@ def read_graph(
     or a dataset's name; or a table with roles. Related tables are a dict by name, of `(table, key)` or of a table
     that has no key, with `join={"track.AlbumId": "album"}` and roles such as `text=["track.Name"]`.
 
-    `features` is a dict by node type, or one source for the `target`, the type that gets vectors. `labels` and
-    `validation` replace those that come with the data.
+    `features` is a dict by node type, or one source for the `target`, the type that gets vectors. They, `labels`
+    and `validation` replace those that come with the data.
     """
     joins = [f"{column}={table}" for column, table in join.items()] if isinstance(join, Mapping) else join
     ways = {True: "yes", False: "no"}[directed] if isinstance(directed, bool) else directed
@@ -55,6 +56,8 @@ def read_graph(
         graph, tables = source, dict[str, Rows]()
     else:
         graph, tables = build_graph(source, features, reading, target)
+        if isinstance(source, Graph) and source.target is None:  # its labels belong to no type yet
+            graph = graph.labelled(source.labels, source.validation)
     if reading.no_labels:
         graph = replace(graph, labels=None, validation=None)
     table = tables.get(target or graph.target or "")
@@ -95,8 +98,6 @@ def build_graph(
         require_type(target, types, "`target`")
     for kind, each in given.items():
         kind = _features_type(kind, types, target or parts.target, given)
-        if kind in parts.features and isinstance(source, AttributedNetwork | StarNetwork | Graph):
-            raise InputError(f"{name} brings its own features for {kind}. Leave out `features`.")
         parts.features[kind] = features_beside(each, options, rows.get(kind))
     graph = as_graph(parts, name, "yes" if like else options.directed, new=bool(like))
     if not graph.nodes or not (like or graph.relations or graph.features or graph.numbers):
@@ -166,10 +167,8 @@ def _read(
         return Parts(edges), {}
     if source is None:
         return Parts(), {}
-    if isinstance(source, list) and source:
-        source = pd.DataFrame(source)
     if not is_matrix(source):
-        source = open_sheet(source, options).without_index(2)
+        source = _open_edges(source, options)
         if not options.node_types and is_star_list(source, usual=bool(like and (like.recipe or {}).get("star"))):
             groups = [read_typed_edges(source, options, UNTYPED)]
             groups += [read_further_file(file, options) for file in further_files(options)]
@@ -210,4 +209,9 @@ def _read_edges(
         oblong = sparse.issparse(array) and array.shape[0] != array.shape[-1]
         sides = sides or (("row", "column") if oblong else (NODE, NODE))
         return [Edges(None, *sides, link_pairs(array, source_name(source), square=sides[0] == sides[1]))], sides
-    return read_relations(open_sheet(source, options).without_index(2), sides, hints)
+    return read_relations(_open_edges(source, options), sides, hints)
+
+
+def _open_edges(source: Any, options: ReadOptions) -> Sheet:
+    """A list of pairs is a frame without a header."""
+    return open_sheet(pd.DataFrame(source) if isinstance(source, list) else source, options).without_index(2)

@@ -48,7 +48,10 @@ def networkx():
 
 
 def test_every_source_gives_the_same_typed_edges(write, listed):
-    matrices = {("author", "writes", "paper"): sparse.coo_array((WEIGHTS, WRITES)), ("paper", "cites", "paper"): CITES}
+    matrices = {
+        ("author", "writes", "paper"): sparse.coo_array((WEIGHTS, WRITES)),
+        ("paper", "cites", "paper"): [(2, 0)],
+    }
     frame = pd.read_csv(write(TYPED))
     for source in write(TYPED), frame[frame.columns[::-1]], matrices, hetero(), ge.read_graph(frame).edges():
         assert listed(ge.read_graph(source)) == EDGES
@@ -121,7 +124,7 @@ def test_features_and_labels_are_joined_by_type_and_id(write, cli):
     assert graph.features["author"].dense().tolist() == [[4, 3], [0, 0], [2, 1]]
     assert graph.features["paper"].dense().tolist() == [[0], [0], [1]]
     assert ge.read_graph(edges, labels={2: "x"}).target == "paper"
-    assert ge.read_graph(edges, labels=labels).aimed("author").labels.ids == ["0"]
+    assert ge.read_graph(ge.read_graph(edges, labels=labels), {"paper": long}).aimed("author").labels.ids == ["0"]
     facts = json.loads(cli("info", edges, "--features", f"paper={long}", "--json").out)
     assert facts["types"][1] == {"type": "paper", "nodes": 3, "features": 1}
     assert [(each["relation"], each["edges"]) for each in facts["relations"]] == [("cites", 1), ("writes", 3)]

@@ -101,6 +101,11 @@ def test_new_rows_join_old_ones(shop):
         np.testing.assert_array_equal(both.numbers["track"].matrix, [*shop.numbers["track"].matrix, [99, price]])
 
 
+def test_a_new_sale_leaves_an_old_tracks_own_numbers(shop):
+    sold = pd.DataFrame({"TrackId": [3], "AlbumId": [7], "Shop": ["b"], "Price": [4]})
+    assert shop.joined(read_graph_like({"sold": sold}, shop)).numbers["track"].matrix[0].tolist() == [10, 4]
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

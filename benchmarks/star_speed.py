@@ -1,4 +1,4 @@
-"""A default star run against DeepWalk's time, and our time to reach the best peer's score against that peer's."""
+"""A default star run against DeepWalk's and Cleora's time, and our time to reach the best peer's score."""
 
 from collections.abc import Iterator
 
@@ -37,6 +37,7 @@ def _race(case: str, runs: Runs) -> list[Row]:
     return [
         *(_row(case, each) for each in peers.values()),
         _row(case, whole, peers["deepwalk"]),
+        _row(case, whole, peers["cleora-bipartite"]),
         _row(case, reaching, best if reached else None, f"{'reaches' if reached else 'misses'} the best peer's score"),
     ]
 

@@ -24,6 +24,13 @@ _COLUMNS: tuple[tuple[str, str, Callable[[Any], str]], ...] = (
     ("check", "passed", lambda row: "passed" if row.passed else "FAILED"),
     ("note", "note", lambda row: row.note),
 )
+# What a section's speeds rest on, shown wherever they are.
+_CONDITIONS = {
+    "line_speed": "Shared noise gives eight samples the same negatives. gensim's are like own noise.",
+    "planner_parts": "Our samples share their negatives in eights, and gensim's do not.",
+    "star_speed": "A whole run is the row `default`. A row with `steps` is cut short.",
+    "search": "The lead depends on the processor: with only AVX2, 3.4 to 3.9 times faiss for 1,000 one-bit queries.",
+}
 
 
 def _rounded(value: float) -> str:
@@ -40,6 +47,7 @@ def markdown(results: pd.DataFrame) -> str:
         for row in table.itertuples():
             cells.append([str(text(row)) if pd.notna(getattr(row, name)) else "" for _, name, text in columns])
         lines += [f"## {section} ({size})", "", *(f"| {' | '.join(each)} |" for each in cells), ""]
+        lines += [_CONDITIONS[section], ""] if section in _CONDITIONS else []
         lines += [f"On {'; '.join(table['device'].unique())}. With {table['versions'].iloc[0]}.", ""]
     return "\n".join(lines)
 

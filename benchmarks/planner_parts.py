@@ -50,7 +50,7 @@ def _parts(network: ge.StarNetwork, train: ge.Labels, size: str, peers: list[Con
     environment, tree, device = training.search.environment, training.tree, backend.device.type
     snapshots, reward, (state,) = environment.snapshots, environment.reward, environment.states([tree.root])
     changed = [state[0], max(state[1:], key=len)]
-    propagators = [Propagator(*each, network.ids, backend) for each in enumerate(network.types.values())]
+    propagators = [Propagator(kind, edges.matrix, backend) for kind, edges in enumerate(network.types.values())]
 
     def propagate() -> None:
         inputs = directions(state[0][None], 0.4)

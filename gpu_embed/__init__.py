@@ -15,6 +15,7 @@ _HOMES = {
     "InputError": "errors",
     "LQANR": "models.lqanr",
     "Labels": "data.labels",
+    "MetaPaths": "models.meta_paths",
     "QualityWarning": "errors",
     "SpectralCodes": "models.spectral",
     "StarNetwork": "data.networks",
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
     from gpu_embed.models.curriculum import Curriculum as Curriculum
     from gpu_embed.models.loading import load as load
     from gpu_embed.models.lqanr import LQANR as LQANR
+    from gpu_embed.models.meta_paths import MetaPaths as MetaPaths
     from gpu_embed.models.spectral import SpectralCodes as SpectralCodes
     from gpu_embed.readers.attributed import read_attributed as read_attributed
     from gpu_embed.readers.graph import read_graph as read_graph

@@ -5,7 +5,7 @@ from typing import Any
 
 import gpu_embed
 from gpu_embed.cli.app import app, with_options
-from gpu_embed.cli.star import describe_run
+from gpu_embed.cli.planned import describe_run
 from gpu_embed.options import DeviceOptions
 from gpu_embed.vectors.display import text_table
 

@@ -13,6 +13,7 @@ from gpu_embed.errors import InputError, logger
 _COMMAND_MODULES: tuple[str, ...] = (
     "demo",
     "star",
+    "graph",
     "similar",
     "predict",
     "embed",

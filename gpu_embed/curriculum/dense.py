@@ -76,10 +76,10 @@ def directions(vectors: Tensor, power: float) -> Tensor:
     return units.sub_(units.mean(1, keepdim=True))
 
 
-def principal_axes(matrices: Tensor, start: Tensor) -> Tensor:
+def principal_axes(matrices: Tensor, start: Tensor, rounds: int = SUBSPACE_ROUNDS) -> Tensor:
     """(branches, width, k): about the top k eigenvectors' span, by subspace iteration from the k columns of `start`."""
     axes = start
-    for _ in range(SUBSPACE_ROUNDS):
+    for _ in range(rounds):
         axes = torch.linalg.qr(torch.bmm(matrices, axes)).Q
     return axes
 

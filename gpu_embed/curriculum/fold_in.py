@@ -22,7 +22,7 @@ def fit_projector(network: StarNetwork, vectors: Tensor, backend: Backend) -> Pr
     rows = torch.arange(0, centers, -(-centers // MOST_ROWS), device=vectors.device)
     units, tables, inputs = normalize(vectors, dim=1), {}, []
     for kind, edges in enumerate(network.types.values()):
-        propagator = Propagator(kind, edges, network.ids, backend)
+        propagator = Propagator(kind, edges.matrix, backend)
         propagator.tracing = True
         spread = propagator.spread(units[None], echo=1.0, level=False)
         tables[kind] = spread.tables[kind][0]

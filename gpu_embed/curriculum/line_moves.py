@@ -9,13 +9,13 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from gpu_embed.curriculum.actions.line import LineStep
+from gpu_embed.curriculum.actions.line_step import LineStep
 from gpu_embed.curriculum.dense import stacked
 from gpu_embed.curriculum.fold_in import fit_projector
 from gpu_embed.curriculum.moves import Moves, Pulse
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.projector import Projector
-from gpu_embed.curriculum.settings import Settings
+from gpu_embed.curriculum.settings import StarSettings
 from gpu_embed.curriculum.snapshots import Snapshots, State
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.kernels.backend import Backend
@@ -31,7 +31,7 @@ def derived_seed(*numbers: int) -> int:
     return int(np.random.SeedSequence([len(numbers), *numbers]).generate_state(1, np.uint64)[0] >> 1)
 
 
-def step_sizes(edge_counts: Sequence[int], settings: Settings) -> list[int]:
+def step_sizes(edge_counts: Sequence[int], settings: StarSettings) -> list[int]:
     """The samples of a step on each type."""
     shares = [(count / max(edge_counts)) ** settings.taper for count in edge_counts]
     return [math.ceil(settings.step_samples * max(1, round(STEP_SIZES * share)) / STEP_SIZES) for share in shares]
@@ -46,7 +46,7 @@ class LineMoves(Moves[LineStep]):
         self,
         network: StarNetwork,
         options: StarOptions,
-        settings: Settings,
+        settings: StarSettings,
         backend: Backend,
         pulse: Pulse,
         label_edges: sparse.csr_array | None = None,

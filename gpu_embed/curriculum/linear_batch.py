@@ -16,7 +16,7 @@ from gpu_embed.curriculum.linear import Linear
 from gpu_embed.curriculum.moves import Pulse
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.propagation import Propagator
-from gpu_embed.curriculum.settings import Settings
+from gpu_embed.curriculum.settings import StarSettings
 from gpu_embed.curriculum.starts import WHITENING, line_directions, random_directions, spectral_directions
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.errors import InputError
@@ -50,7 +50,7 @@ class Star:
 
     network: StarNetwork
     options: StarOptions
-    settings: Settings
+    settings: StarSettings
     backend: Backend
     pulse: Pulse
     width: int
@@ -60,7 +60,10 @@ class Star:
 
     def __post_init__(self) -> None:
         self.types, centers = list(self.network.types), self.network.ids
-        self.propagators = [Propagator(*each, centers, self.backend) for each in enumerate(self.network.types.values())]
+        self.propagators = [
+            Propagator(kind, edges.matrix, self.backend, centers.rows(edges.ids))
+            for kind, edges in enumerate(self.network.types.values())
+        ]
         self.spreading = [each.kind for each in self.propagators if each.size]
         if not self.spreading:
             raise InputError("No two centre nodes share an attribute, so nothing can be learnt about their likeness.")

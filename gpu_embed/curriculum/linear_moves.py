@@ -15,7 +15,7 @@ from gpu_embed.curriculum.linear_batch import Batch, LinearAction, Parents, Star
 from gpu_embed.curriculum.moves import Moves, Pulse
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.projector import Projector, with_anchor
-from gpu_embed.curriculum.settings import Settings
+from gpu_embed.curriculum.settings import StarSettings
 from gpu_embed.curriculum.snapshots import State, separated
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.errors import InputError
@@ -33,7 +33,7 @@ class LinearMoves(Moves[LinearAction]):
         self,
         network: StarNetwork,
         options: StarOptions,
-        settings: Settings,
+        settings: StarSettings,
         backend: Backend,
         pulse: Pulse,
         known: KnownClasses | None = None,

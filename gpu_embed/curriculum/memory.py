@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gpu_embed.curriculum.options import StarOptions
-from gpu_embed.curriculum.settings import WIDE, Settings
+from gpu_embed.curriculum.settings import WIDE, StarSettings
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.line import LineTrainer
@@ -35,7 +35,7 @@ def is_wide(backend: Backend, branches: int) -> bool:
 def lay_out(
     network: StarNetwork,
     options: StarOptions,
-    settings: Settings,
+    settings: StarSettings,
     backend: Backend,
     searching: bool,
     rewarded: int,

@@ -19,6 +19,7 @@ class Moves(ABC, Generic[A]):
     """A state depends only on its path and the run's seed, so any state can be recomputed."""
 
     forks = False  # whether actions change blocks in place, so that `fork` has to copy them
+    starts_whole = False  # whether the state before any action is already a result
     samples = 0  # edges that LINE has sampled, simulations included
 
     def __init__(self, actions: Sequence[A]) -> None:

@@ -10,8 +10,6 @@ from torch import Tensor
 from gpu_embed.curriculum.dense import per_branch, upload
 from gpu_embed.curriculum.linear import Linear
 from gpu_embed.curriculum.weighting import rarities, weighted_rows
-from gpu_embed.data.ids import Ids
-from gpu_embed.data.networks import EdgeType
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.sparse import SparseMatrix
 
@@ -26,11 +24,12 @@ LINKED_SHARE = 0.5  # of a type's attribute ids that must be centres' ids, as wi
 class Propagator:
     """One edge type. With `tracing`, each result also holds the table that gives it for a new centre."""
 
-    def __init__(self, kind: int, edges: EdgeType, centers: Ids, backend: Backend) -> None:
+    def __init__(self, kind: int, edges: sparse.csr_array, backend: Backend, centers: np.ndarray | None = None) -> None:
+        """`centers` has, for each attribute node, the centre that it is, or -1."""
         self.kind, self.backend, self.tracing = kind, backend, False
-        self._source = edges.matrix
-        counts = np.bincount(edges.matrix.indices, minlength=len(edges.ids))
-        self._rarity = rarities(counts, len(centers))
+        self._source = edges
+        counts = np.bincount(edges.indices, minlength=edges.shape[1])
+        self._rarity = rarities(counts, edges.shape[0])
         # An attribute of a single centre links nothing, until a new centre arrives.
         self._is_shared = counts > 1
         shared = self._weighted()[:, self._is_shared]
@@ -39,8 +38,8 @@ class Propagator:
         squares = sparse.csr_array((shared.data**2, shared.indices, shared.indptr), shared.shape)
         self._squares = SparseMatrix(squares, backend)
         self._shares = self._shares_of(shared.sum(axis=0))
-        self._square_totals = self._on_device(squares.T @ np.ones(len(centers), np.float32))[:, None]
-        self._centers = centers.rows(edges.ids)
+        self._square_totals = self._on_device(squares.T @ np.ones(edges.shape[0], np.float32))[:, None]
+        self._centers = np.full(edges.shape[1], -1) if centers is None else centers
         self.linked = bool(len(counts) and np.mean(self._centers >= 0) >= LINKED_SHARE)
 
     def spread(self, inputs: Tensor, echo: float = ECHO, level: bool = True) -> Linear:

@@ -12,10 +12,10 @@ from gpu_embed.planning.tree import Path
 from gpu_embed.runs.folder import RunFolder
 
 # What an action does depends on these, so a replay takes them from the run unless the user gives others.
-_INHERITED = ("dim", "without", "preset", "step_samples", "rate", "negatives", "semi_supervised")
+_INHERITED = ("dim", "without", "preset", "step_samples", "rate", "negatives", "semi_supervised", "target")
 
 
-def read_curriculum(source: Any) -> tuple[list[str], dict[str, Any]]:
+def read_curriculum(source: Any, kind: str) -> tuple[list[str], dict[str, Any]]:
     """The actions' names and their options, from a run folder, a fitted model or a list of names."""
     if isinstance(source, str | os.PathLike):
         folder = RunFolder(source)
@@ -23,9 +23,14 @@ def read_curriculum(source: Any) -> tuple[list[str], dict[str, Any]]:
         summary = folder.read_result().meta["run"]["summary"]
     else:
         summary = source.summary if hasattr(source, "summary") else {"curriculum": [str(name) for name in source]}
-    if not (names := summary.get("curriculum")):
+    names = summary.get("curriculum")
+    if names is None or (kind == "curriculum" and not names):  # a graph's start is a result already
         raise InputError(f"{source} holds no curriculum to replay.")
+    if summary.get("kind", kind) != kind:
+        raise InputError(f"{source} holds a run of another model, whose actions this one does not have.")
     options = {name: value for name, value in summary.get("options", {}).items() if name in _INHERITED}
+    if kind != "curriculum":
+        return names, options
     line_only = names[0].startswith("line:") or names[0] == "labels"
     return names, options | {"actions": "line" if line_only else "all"}
 
@@ -38,7 +43,7 @@ def as_path(names: Sequence[str], moves: Moves, shuffle_seed: int | None) -> Pat
         if moves.names.index(name) not in moves.allowed(tuple(path)):
             raise InputError(f"{name!r} cannot be step {len(path) + 1} of a curriculum.")
         path.append(moves.names.index(name))
-    if shuffle_seed is None:
+    if shuffle_seed is None or not path:
         return tuple(path)
-    fixed = int(path[0] not in moves.allowed((path[0],)))  # a start stays first
+    fixed = int(not moves.starts_whole and path[0] not in moves.allowed((path[0],)))  # a start stays first
     return (*path[:fixed], *np.random.default_rng(shuffle_seed).permutation(path[fixed:]).tolist())

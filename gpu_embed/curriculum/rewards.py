@@ -1,7 +1,7 @@
 """Scores of a state. An action's reward is its gain in score."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -11,7 +11,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import pad
 
-from gpu_embed.curriculum.dense import unit_rows
+from gpu_embed.curriculum.dense import per_branch, unit_rows
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError
 
@@ -36,27 +36,37 @@ def ridge_inputs(vectors: Tensor) -> Tensor:
     return pad(unit_rows(vectors), (0, 1), value=1.0)
 
 
-def ridge_root(inputs: Tensor, ridge: float = RIDGE) -> Tensor:
-    """(branches, rows, d) -> R (branches, d, d) with R Rᵀ = (XᵀX + λI)^-1. The inverse itself would need float64."""
+def ridge_roots(inputs: Tensor, ridges: Sequence[float]) -> Tensor:
+    """(branches, rows, d) -> R (branches, ridges, d, d) with R Rᵀ = (XᵀX + λI)^-1, which itself would need float64."""
     identity = torch.eye(inputs.shape[2], dtype=inputs.dtype, device=inputs.device)
-    # The plain Cholesky waits for the host.
-    lower = torch.linalg.cholesky_ex(torch.baddbmm(identity, inputs.mT, inputs, beta=ridge)).L
+    grams = torch.addcmul(torch.bmm(inputs.mT, inputs)[:, None], identity, per_branch(ridges, inputs.device))
+    lower = torch.linalg.cholesky_ex(grams).L  # the plain form waits for the host
     return torch.linalg.solve_triangular(lower.mT, identity, upper=True)
 
 
 def ridge_fit(inputs: Tensor, targets: Tensor) -> Tensor:
     """(branches, rows, d) and (rows, classes) -> the weights (branches, d, classes)."""
-    root = ridge_root(inputs)
+    root = ridge_roots(inputs, [RIDGE])[:, 0]
     return root @ (root.mT @ (inputs.mT @ targets))
 
 
+def held_out_scores(inputs: Tensor, targets: Tensor, ridges: Sequence[float]) -> Tensor:
+    """(branches, ridges, rows, classes) from ridge models of `targets` on the first rows of `inputs`.
+
+    Each of those rows is scored by the model of all the others, in closed form.
+    """
+    fitted = len(targets)
+    roots = ridge_roots(inputs[:, :fitted], ridges)
+    white = inputs[:, None, :fitted] @ roots
+    scores = inputs[:, None] @ (roots @ (white.mT @ targets))
+    leverage = torch.linalg.vector_norm(white, dim=3, keepdim=True).square_()
+    scores[:, :, :fitted].addcmul_(leverage, targets, value=-1).div_(1 - leverage)
+    return scores
+
+
 def leave_one_out(vectors: Tensor, targets: Tensor) -> Tensor:
-    """(branches, rows, classes): each row's scores from a ridge classifier fitted on all the others, in closed form."""
-    inputs = ridge_inputs(vectors)
-    white = torch.bmm(inputs, ridge_root(inputs))
-    leverage = torch.linalg.vector_norm(white, dim=2, keepdim=True).square_()
-    fitted = torch.bmm(white, torch.bmm(white.mT, targets.expand(len(white), -1, -1)))
-    return fitted.addcmul_(leverage, targets, value=-1).div_(1 - leverage)
+    """(branches, rows, classes)."""
+    return held_out_scores(ridge_inputs(vectors), targets, [RIDGE])[:, 0]
 
 
 class LabelReward:

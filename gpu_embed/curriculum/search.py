@@ -15,7 +15,7 @@ from gpu_embed.data.bundle import Bundle
 from gpu_embed.errors import notice
 from gpu_embed.planning.learner import Learner
 from gpu_embed.planning.loop import Limits, Policy, plan
-from gpu_embed.planning.policies import LookAhead, Random, Replay, Weighted
+from gpu_embed.planning.policies import LookAhead, Random, Replay, Rollouts, Weighted
 from gpu_embed.planning.search import SearchSettings, TreeSearch
 from gpu_embed.planning.tree import Path, Tree
 from gpu_embed.runs.session import Session
@@ -64,7 +64,8 @@ class Search:
         simulating = sum(self.environment.seconds.values()) - spent
         self.environment.seconds["planning"] += time.perf_counter() - started - simulating
         by_reward = self.environment.reward and (settings.keep_best or self.session.stopped_early)
-        return tree.best() if by_reward else tree.root
+        rivals = [(), tree.best()] if self.environment.moves.starts_whole else [tree.best()]
+        return max(rivals, key=tree.worth) if by_reward else tree.root
 
     def pulse(self) -> None:
         self.session.tick(self.checkpoint)
@@ -104,6 +105,8 @@ class Search:
             notice("The network is too small to hold edges out for a reward, so the actions are taken at random.")
         if name == "random" or not environment.reward:
             return Random(environment, seed)
+        if name == "rollouts":
+            return Rollouts(environment, settings.simulations, settings.branches, seed)
         if name == "weighted":
             return Weighted(environment, settings.steps)
         if name in _DEPTHS:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, fields
 from typing import Any
 
-from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.curriculum.options import MetaPathOptions, PlanningOptions, StarOptions
 from gpu_embed.data.networks import StarNetwork
 
 RANDOM_STEPS = 40
@@ -12,12 +12,9 @@ WIDE = 32  # branches that fill a GPU
 TAPER = 0.4  # equal steps overfit the small types, and steps in proportion hardly train them
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     steps: int
-    step_samples: int  # of the type with the most edges
-    taper: float  # a smaller type's step shrinks with its share of those edges, to this power
-    rate: float
     simulations: int
     branches: int
     exploration: float | None
@@ -29,16 +26,32 @@ class Settings:
     updates: int = 24  # of the Q-learner in each step
 
 
-def resolve(options: StarOptions, network: StarNetwork, labelled: int, on_gpu: bool) -> Settings:
+@dataclass(frozen=True, kw_only=True)
+class StarSettings(Settings):
+    step_samples: int  # of the type with the most edges
+    taper: float  # a smaller type's step shrinks with its share of those edges, to this power
+    rate: float
+
+
+def resolve_for_graph(options: MetaPathOptions, on_gpu: bool) -> Settings:
+    values = {"steps": 8, "simulations": 32, "exploration": None, "penalty": 2e-4, "patience": 3, "updates": 3}
+    return Settings(**_given(values, options, Settings, on_gpu), warm_up=0, optimistic=True, keep_best=True)
+
+
+def resolve(options: StarOptions, network: StarNetwork, labelled: int, on_gpu: bool) -> StarSettings:
     values = _scaled(options, network, labelled) | (_paper(options, network) if options.preset else {})
-    given = {each.name: getattr(options, each.name, None) for each in fields(Settings)}
-    values |= {name: value for name, value in given.items() if value is not None}
+    values = _given(values, options, StarSettings, on_gpu)
     values["taper"] = 0.0 if options.preset or options.step_samples else TAPER
-    # A GPU needs many branches to be full. On a CPU, small batches let each leaf profit from the earlier ones.
-    values.setdefault("branches", min(values["simulations"], WIDE if on_gpu else 4))
     # From LINE's small start, the reward is noise until each centre has been sampled about a hundred times.
     flat = math.ceil(100 * len(network.ids) / values["step_samples"]) if options.line_only else 1
-    return Settings(**values, warm_up=flat)
+    return StarSettings(**values, warm_up=flat)
+
+
+def _given(defaults: dict[str, Any], options: PlanningOptions, kind: type[Settings], on_gpu: bool) -> dict[str, Any]:
+    given = {each.name: getattr(options, each.name, None) for each in fields(kind)}
+    values = defaults | {name: value for name, value in given.items() if value is not None}
+    # A GPU needs many branches to be full. On a CPU, small batches let each leaf profit from the earlier ones.
+    return {"branches": min(values["simulations"], WIDE if on_gpu else 4)} | values
 
 
 def _scaled(options: StarOptions, network: StarNetwork, labelled: int) -> dict[str, Any]:

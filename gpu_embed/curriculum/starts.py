@@ -6,6 +6,7 @@ Each is a batch of one state: (1, centres, width).
 from collections.abc import Sequence
 
 import torch
+from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -51,15 +52,31 @@ def line_directions(
     network: StarNetwork, start: Tensor, negatives: int, rate: float, seed: int, backend: Backend, pulse: Pulse
 ) -> tuple[Tensor, int]:
     """LINE on every type in turn, from the centres' vectors `start`. Also the number of samples spent."""
-    (_, centers, width), matrices = start.shape, [edges.matrix for edges in network.types.values()]
+    matrices, samples = [edges.matrix for edges in network.types.values()], LINE_ROUNDS * LINE_SAMPLES * start.shape[1]
+    trained = train_line(matrices, start[0], LINE_ROUNDS, LINE_SAMPLES, negatives, rate, seed, backend, pulse)
+    return directions(trained[None], 0), len(matrices) * samples
+
+
+def train_line(
+    matrices: Sequence[sparse.csr_array],
+    start: Tensor,
+    rounds: int,
+    per_row: int,
+    negatives: int,
+    rate: float,
+    seed: int,
+    backend: Backend,
+    pulse: Pulse,
+) -> Tensor:
+    """The rows' vectors (rows, width) after `rounds` over the matrices, each of `per_row` samples a row."""
+    (rows, width), samples = start.shape, per_row * len(start)
     trainer = LineTrainer(backend, matrices, width, negatives=negatives)
-    center = empty_table(centers, width, backend.device).copy_(normalize(start[0], dim=1)).mul_(LINE_LENGTH)
+    center = empty_table(rows, width, backend.device).copy_(normalize(start, dim=1)).mul_(LINE_LENGTH)
     tables = [empty_table(matrix.shape[1], width, backend.device).zero_() for matrix in matrices]
-    samples = LINE_SAMPLES * centers
-    for turn in range(LINE_ROUNDS):
+    for turn in range(rounds):
         for kind, table in enumerate(tables):
             for done in range(0, samples, PIECE):
                 branch = Branch(kind, center, table, derived_seed(seed, turn, kind, done))
                 trainer.train([branch], min(PIECE, samples - done), rate)
                 pulse()
-    return directions(center[None], 0), LINE_ROUNDS * len(tables) * samples
+    return center

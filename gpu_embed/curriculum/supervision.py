@@ -8,6 +8,7 @@ from scipy import sparse
 
 from gpu_embed.curriculum.label_spread import KnownClasses
 from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.curriculum.probe_reward import ProbeReward
 from gpu_embed.curriculum.rewards import CustomReward, LabelReward, Reward, UserReward, hold_out_edges
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
@@ -27,6 +28,13 @@ class Supervision:
     shaping: Ids | None = None  # nodes whose own labels shape their vectors
 
 
+def can_reward(labels: Labels, validation: Labels | None = None) -> bool:
+    if len(labels) + len(validation or ()) >= FEWEST_LABELS and len(np.unique(labels.matrix.indices)) >= 2:
+        return True
+    notice(f"A reward needs {FEWEST_LABELS} labels of two classes or more, so the labels are not used to plan.")
+    return False
+
+
 def supervise(
     network: StarNetwork,
     labels: Labels | None,
@@ -36,8 +44,7 @@ def supervise(
     device: torch.device,
 ) -> Supervision:
     """`choosing` says whether the policy needs a reward to pick its actions."""
-    if labels is not None and (len(labels) < FEWEST_LABELS or len(np.unique(labels.matrix.indices)) < 2):
-        notice(f"A reward needs {FEWEST_LABELS} labels of two classes or more, so the labels are not used to plan.")
+    if labels is not None and not can_reward(labels):
         labels = None
     reward = None if custom is None else CustomReward(custom, len(network.ids), device)
     if labels is None:
@@ -46,6 +53,8 @@ def supervise(
         if reward or not choosing:
             return Supervision(network, reward)
         return Supervision(*hold_out_edges(network, options.seed, device))
+    if options.numeric:
+        return Supervision(network, reward or ProbeReward(network.ids, labels, None, True, options.seed, device))
     rows, scored = network.ids.rows(labels.ids), np.ones(len(labels), bool)
     label_edges = known = shaping = None
     if options.semi_supervised and options.line_only:

@@ -16,7 +16,7 @@ from gpu_embed.curriculum.projector import Projector
 from gpu_embed.curriculum.replay import as_path
 from gpu_embed.curriculum.rewards import UserReward
 from gpu_embed.curriculum.search import Search
-from gpu_embed.curriculum.settings import Settings, resolve
+from gpu_embed.curriculum.settings import StarSettings, resolve
 from gpu_embed.curriculum.snapshots import Snapshots
 from gpu_embed.curriculum.supervision import supervise
 from gpu_embed.data.labels import Labels
@@ -49,7 +49,7 @@ class Training:
         scorer = self.supervision.reward
         self.settings = resolve(options, network, len(labels or ()), backend.device.type == "cuda")
         if session.resumed:  # the number of branches depends on the device that began the run
-            self.settings = Settings(**session.resumed.meta["settings"])
+            self.settings = StarSettings(**session.resumed.meta["settings"])
         if replay is not None:
             self.settings = replace(self.settings, steps=len(replay), keep_best=False)
         budget, rewarded = MemoryPlan.budget(options, backend.device), len(scorer.rows) if scorer else 0

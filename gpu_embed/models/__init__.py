@@ -2,6 +2,7 @@
 
 from gpu_embed.models.curriculum import Curriculum
 from gpu_embed.models.lqanr import LQANR
+from gpu_embed.models.meta_paths import MetaPaths
 from gpu_embed.models.spectral import SpectralCodes
 
-__all__ = ["LQANR", "Curriculum", "SpectralCodes"]
+__all__ = ["LQANR", "Curriculum", "MetaPaths", "SpectralCodes"]

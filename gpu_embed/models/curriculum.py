@@ -5,22 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-import torch
-
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.projector import Projector
-from gpu_embed.curriculum.replay import read_curriculum
-from gpu_embed.curriculum.rewards import UserReward, function_name
+from gpu_embed.curriculum.rewards import UserReward
 from gpu_embed.curriculum.training import Training
 from gpu_embed.data.bundle import Bundle
-from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType, StarNetwork
-from gpu_embed.errors import InputError, notice, warn
+from gpu_embed.errors import InputError, warn
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.models import fitting
-from gpu_embed.models.base import Model
+from gpu_embed.models.planned import Planned, flagged
 from gpu_embed.models.seen import SeenLabels
 from gpu_embed.options import takes
 from gpu_embed.planning.tree import Tree
@@ -37,7 +32,7 @@ class StarState:
 
     def encode(self, network: StarNetwork, fitted: Embedding, options: StarOptions) -> Embedding:
         backend = choose_backend(options.device, options.backend)
-        return _flagged(network.ids, self.projector.apply(network, self.edge_types, fitted.dim, backend))
+        return flagged(network.ids, self.projector.apply(network, self.edge_types, fitted.dim, backend))
 
     def bundle(self, folder: Path) -> Bundle:
         edges = parts.edges_bundle(self.edge_types)
@@ -57,7 +52,7 @@ class _Arguments(StarOptions):
     replay: Any = None
 
 
-class Curriculum(Model[StarOptions, Embedding, StarState]):
+class Curriculum(Planned[StarOptions, StarState]):
     """Vectors for a star network's centre nodes, trained in the order that a planner finds best.
 
     It maximises the sum of the actions' rewards: each one's gain in score, less a penalty (Qu, Tang and Han,
@@ -74,21 +69,7 @@ class Curriculum(Model[StarOptions, Embedding, StarState]):
 
     @takes(_Arguments)
     def __init__(self, *, reward: UserReward | None = None, replay: Any = None, **options: Any) -> None:
-        if reward is not None and not callable(reward):
-            raise InputError(f"reward must be a function of the vectors, not {reward!r}.")
-        names, inherited = (None, {}) if replay is None else read_curriculum(replay)
-        super().__init__(StarOptions.create(**inherited | options))
-        self._reward, self._replay = reward, names
-
-    @property
-    def curriculum(self) -> list[str]:
-        """The names of the actions that gave the vectors."""
-        return self.summary["curriculum"]
-
-    @property
-    def tree(self) -> Tree:
-        """Every state that the search simulated. Its action numbers index `summary["actions"]`."""
-        return self._result.state.tree
+        super().__init__(StarOptions, reward, replay, options)
 
     def fit(
         self, network: Any, labels: Any = None, *, run: str | os.PathLike | None = None, overwrite: bool = False
@@ -98,12 +79,10 @@ class Curriculum(Model[StarOptions, Embedding, StarState]):
             from gpu_embed.readers.star import read_star
 
             network = read_star(network)
-        if self.options.shuffle and self._replay is None:
-            raise InputError("`shuffle` reorders a saved curriculum, so it needs `replay`.")
         if not network.edge_count:
             raise InputError("The network has no edges to learn from.")
         data = fitting.TrainingData.of(network, "star", labels)
-        made_with = {"rewards": self._reward and function_name(self._reward), "replayed actions": self._replay}
+        made_with = self._made_with(data.labels)
         self._latest = fitting.fit(
             self, data, lambda session: self._train(network, data.labels, session), run, overwrite, made_with
         )
@@ -118,15 +97,7 @@ class Curriculum(Model[StarOptions, Embedding, StarState]):
             warn("Every vector is zero. Either all centres share the same edges, or `dim` is too low.")
         state = StarState(training.tree, Projector.from_bundle(_on_host(outcome.projector.bundle())), network.types)
         seen = SeenLabels.of(labels, shaping=training.supervision.shaping)
-        return fitting.Learnt(_flagged(network.ids, outcome.vectors), state, outcome.summary, seen)
-
-
-def _flagged(ids: Ids, vectors: torch.Tensor) -> Embedding:
-    rows = vectors.cpu().numpy()
-    if not (evidence := np.asarray(rows.any(axis=1))).all():
-        example = ids[int(evidence.argmin())]
-        notice(f"{(~evidence).sum():,} nodes, such as {example!r}, have no edge that ties them to the others.")
-    return Embedding(ids, rows, evidence=evidence)
+        return fitting.Learnt(flagged(network.ids, outcome.vectors), state, outcome.summary, seen)
 
 
 def _on_host(bundle: Bundle) -> Bundle:

@@ -58,6 +58,8 @@ def plan(tree: Tree, policy: Policy, limits: Limits) -> Iterator[None]:
         if tree.step >= limits.steps:
             return
         allowed = list(environment.allowed(tree.root))
+        if not allowed:
+            return
         if len(allowed) == 1 and tree.step < limits.warm_up:  # nothing to decide
             tree.root = (*tree.root, *allowed)
             continue

@@ -26,6 +26,27 @@ class Random(Policy):
         return _only(np.random.default_rng([self.seed, tree.step]).choice(self.environment.allowed(tree.root)), tree)
 
 
+class Rollouts(Policy):
+    """Random curricula side by side, with `simulations` new states for each step, as many as the tree search has."""
+
+    def __init__(self, environment: Environment, simulations: int, branches: int, seed: int) -> None:
+        super().__init__(environment)
+        self.simulations, self.branches, self.seed = simulations, branches, seed
+
+    def propose(self, tree: Tree) -> list[Path]:
+        # What a step with few actions could not spend goes to the next.
+        count = min(self.branches, 1 + self.simulations * (tree.step + 1) - len(tree.nodes))
+        ends = (path for path in tree.nodes if len(path) == tree.step)
+        children = ((*path, action) for path in ends for action in self.environment.allowed(path))
+        new = [path for path in children if path not in tree.nodes]
+        order = np.random.default_rng([self.seed, len(tree.nodes)]).permutation(len(new))
+        return [new[place] for place in order[: max(0, count)]]
+
+    def values(self, tree: Tree) -> np.ndarray:
+        """The root only counts the steps: the result is the best state of all."""
+        return _only(self.environment.allowed(tree.root)[0], tree)
+
+
 class Replay(Policy):
     def __init__(self, environment: Environment, curriculum: Path) -> None:
         super().__init__(environment)

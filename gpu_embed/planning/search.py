@@ -96,7 +96,7 @@ class TreeSearch(Policy):
             options = [
                 each for each, child in children if (child not in full if child in tree.nodes else not pending[child])
             ]
-            if allowed and not options:
+            if not options and (allowed or self.settings.optimistic):
                 full.add(path)
                 return None
             # Simulating STOP shows nothing at the root, or when every backup counts it anyway.

@@ -9,3 +9,11 @@ STAR_KINDS = (
     "whiten",
     "merge",
 )
+GRAPH_KINDS = (
+    "carry",
+    "smooth",
+    "line",
+    "describe",
+    "weigh",
+    "tilt",
+)

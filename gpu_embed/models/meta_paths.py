@@ -1,0 +1,128 @@
+"""The curriculum model for any graph."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from gpu_embed.curriculum.graph_training import GraphTraining, encode
+from gpu_embed.curriculum.options import MetaPathOptions
+from gpu_embed.curriculum.rewards import UserReward
+from gpu_embed.curriculum.views.encoder import Encoder
+from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.graphs import Graph
+from gpu_embed.data.networks import EdgeType
+from gpu_embed.errors import InputError, warn
+from gpu_embed.models import fitting
+from gpu_embed.models.base import as_labels
+from gpu_embed.models.planned import Planned, flagged
+from gpu_embed.models.seen import SeenLabels
+from gpu_embed.options import takes
+from gpu_embed.planning.tree import Tree
+from gpu_embed.runs.session import Session
+from gpu_embed.vectors.embedding import Embedding
+
+
+@dataclass(frozen=True, eq=False)
+class GraphState:
+    tree: Tree
+    encoder: Encoder
+    graph: Graph  # as it was fitted, with its labels
+
+    @cached_property
+    def edge_types(self) -> dict[str, EdgeType]:
+        """The target's links: by the type at their other end or, where that would not tell them apart, by the hop."""
+        hops = self.graph.hops(self.graph.target)
+        others = [hop for hop in hops if hop.target != hop.source]
+        return {
+            hop.name if hop.spelled_out else hop.target: EdgeType(self.graph.nodes[hop.target], hop.matrix)
+            for hop in others
+        }
+
+    def encode(self, network: Graph, fitted: Embedding, options: MetaPathOptions) -> Embedding:
+        """The target nodes that `network` names and the run lacks or, if it brings no new one, all that it names."""
+        target = self.graph.choose_target()
+        if not network.nodes.get(target):
+            raise InputError(f"The new data has no node of the type {target!r}, only {', '.join(network.nodes)}.")
+        grown, named = self.graph.joined(network), network.nodes[target]
+        ids = grown.ids[len(self.graph.ids) :] or named
+        return flagged(ids, encode(self.encoder, grown, self.graph, grown.ids.rows(ids), options))
+
+    def bundle(self, folder: Path) -> Bundle:
+        return Bundle.join(graph=self.graph.bundle(), encoder=self.encoder.bundle(), search=Bundle(self.tree.as_dict()))
+
+    @classmethod
+    def restore(cls, bundle: Bundle, folder: Path) -> Self:
+        encoder, graph = Encoder.from_bundle(bundle.part("encoder")), Graph.from_bundle(bundle.part("graph"))
+        return cls(Tree.from_dict(bundle.meta["search"]), encoder, graph)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Arguments(MetaPathOptions):
+    """The constructor's signature: the options, and the two arguments that are not JSON."""
+
+    reward: UserReward | None = None
+    replay: Any = None
+
+
+class MetaPaths(Planned[MetaPathOptions, GraphState]):
+    """Vectors for one type of node in any graph, made along the meta-paths that a planner finds best.
+
+    A meta-path is a sequence of node types, such as author-paper-venue. The run starts from what the short ones and
+    the features say of each node. `Curriculum`'s planner then adds, smooths, weighs and drops such views, for as long
+    as a linear model's score on held-out labels rises. The labels reach the vectors only through that choice.
+
+    `reward` and `replay` are as for `Curriculum`.
+    """
+
+    kind = "meta-paths"
+    options_type = MetaPathOptions
+    _state_type = GraphState
+
+    @takes(_Arguments)
+    def __init__(self, *, reward: UserReward | None = None, replay: Any = None, **options: Any) -> None:
+        super().__init__(MetaPathOptions, reward, replay, options)
+
+    def fit(
+        self,
+        graph: Any,
+        labels: Any = None,
+        *,
+        validation: Any = None,
+        run: str | os.PathLike | None = None,
+        overwrite: bool = False,
+    ) -> Self:
+        """Train. `validation` labels help to judge each step. With `run`, save in that folder, or continue."""
+        if not isinstance(graph, Graph):
+            from gpu_embed.readers.graph import read_graph
+
+            graph = read_graph(graph)
+        given = (None if each is None else as_labels(each) for each in (labels, validation))
+        graph = graph.aimed(self.options.target, *given)
+        if graph.validation and not graph.labels:
+            raise InputError(
+                "`validation` labels score a model that learns from the training `labels`. Give those too."
+            )
+        data = fitting.TrainingData.of(graph, "graph", graph.labels, graph.validation)
+        graph = replace(graph, labels=data.labels, validation=data.validation)
+        made_with = self._made_with(data.labels)
+        self._latest = fitting.fit(self, data, lambda session: self._train(graph, session), run, overwrite, made_with)
+        return self
+
+    def transform(self, source: Any, features: Any = None, **reading: Any) -> Embedding:
+        """Vectors for the new target nodes in `source`, whose edges may lead to known nodes. The model does not change.
+
+        If `source` brings no new target node, the result has all those that it names.
+        """
+        from gpu_embed.readers.new_nodes import read_graph_like
+
+        return self._encode(read_graph_like(source, self._result.state.graph, features=features, **reading))
+
+    def _train(self, graph: Graph, session: Session) -> fitting.Learnt[GraphState]:
+        training = GraphTraining(graph, self.options, session, self._reward, self._replay)
+        vectors, encoder, summary = training.run()
+        if not vectors.any():
+            warn("Every vector is zero, because all the nodes have the same edges and features.")
+        state, seen = GraphState(training.search.tree, encoder, graph), SeenLabels.of(graph.labels, graph.validation)
+        return fitting.Learnt(flagged(graph.ids, vectors), state, summary, seen)

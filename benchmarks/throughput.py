@@ -21,6 +21,7 @@ _SECTIONS: tuple[str, ...] = (
     "star_speed",
     "planner_parts",
     "star_scale",
+    "graph_scale",
     "new_nodes_star",
 )  # fmt: skip
 

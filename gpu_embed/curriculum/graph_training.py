@@ -22,7 +22,7 @@ from gpu_embed.curriculum.settings import Settings, resolve_for_graph
 from gpu_embed.curriculum.snapshots import Snapshots
 from gpu_embed.curriculum.supervision import can_reward
 from gpu_embed.curriculum.view_moves import ViewMoves
-from gpu_embed.curriculum.views.catalogue import Views
+from gpu_embed.curriculum.views.catalogue import ALL_SIGNALS, EVERY_LINK, Views
 from gpu_embed.curriculum.views.encoder import Encoder
 from gpu_embed.data.graphs import Graph
 from gpu_embed.errors import notice
@@ -49,8 +49,11 @@ class GraphTraining:
         if self.views.paths_left_out:
             notice(f"Left out the {self.views.paths_left_out:,} meta-paths with the fewest edges.")
         moves = self.moves = ViewMoves(self.views, options.dim, options.without)
-        if replay is None and (options.policy == "start" or not self.reward or not moves.actions):
+        if replay is None and (options.policy == "start" or not moves.actions):
             replay = []
+        elif replay is None and not self.reward:
+            notice("With no labels to plan by, the run takes a fixed plan.")
+            replay = [name for name in _fixed_plan(self.views) if name in moves.names]
         settings = resolve_for_graph(options, backend.device.type == "cuda")
         if session.resumed:
             settings = Settings(**session.resumed.meta["settings"])
@@ -102,6 +105,12 @@ def encode(encoder: Encoder, grown: Graph, fitted: Graph, rows: np.ndarray, opti
     views.room = min(HOST_SNAPSHOTS, MemoryPlan.budget(options, backend.device) // 4)
     vectors = views.mapped(encoder.names, encoder.matrix.to(backend.device)).mul_(views.evidence())
     return vectors[torch.as_tensor(rows, device=backend.device)]
+
+
+def _fixed_plan(views: Views) -> list[str]:
+    """Features beside their neighbours', for graphs whose linked nodes differ, and smoothed, for the others."""
+    way = EVERY_LINK if len(views.nearest) > 1 else next(iter(views.loops), None)
+    return [f"{start} along {way}" for start in ("carry features", "smooth features", f"smooth {ALL_SIGNALS}")]
 
 
 def _reward(graph: Graph, options: MetaPathOptions, custom: UserReward | None, session: Session) -> Reward | None:

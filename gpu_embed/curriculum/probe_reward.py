@@ -11,8 +11,8 @@ from gpu_embed.data.labels import Labels
 
 MOST_ROWS = 3000
 MOST_CLASSES = 256  # the commonest; more would cost memory, and rare classes tell little
-RIDGES = 0.1, 1.0, 10.0
-SOFTNESS = 0.25  # the softmax's temperature, in standard deviations of the scores
+RIDGES = 0.4, 4.0, 40.0
+SOFTNESS = 0.2  # the softmax's temperature, in standard deviations of the scores
 CAUTION = 1.0  # standard errors
 
 

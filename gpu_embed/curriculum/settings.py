@@ -34,7 +34,7 @@ class StarSettings(Settings):
 
 
 def resolve_for_graph(options: MetaPathOptions, on_gpu: bool) -> Settings:
-    values = {"steps": 8, "simulations": 32, "exploration": None, "penalty": 2e-4, "patience": 3, "updates": 3}
+    values = {"steps": 8, "simulations": 32, "exploration": None, "penalty": 1e-3, "patience": 3, "updates": 3}
     if options.policy == "random":  # as many states in all as the tree search may simulate
         steps = options.steps or RANDOM_STEPS
         values |= {"steps": steps, "simulations": math.ceil(values["steps"] * values["simulations"] / steps)}

@@ -81,6 +81,12 @@ def test_labels_reach_the_vectors_only_through_the_choice_of_actions(mines, plan
     assert np.array_equal(ge.MetaPaths(replay=planned).fit(mines[0]).embedding.vectors, planned.embedding.vectors)
 
 
+def test_without_labels_a_fixed_plan_still_brings_the_neighbours_features(mines):
+    model = quick(dim=32).fit(mines[0])
+    assert (len(model.curriculum), model.summary["reward"]) == (3, None)
+    assert accuracy(model, *mines[1:3]) > 80
+
+
 def test_validation_labels_guide_the_reward(mines):
     graph, train, test, _ = mines
     nodes, classes = test.pairs()

@@ -125,7 +125,7 @@ class Edges:
         noise = noise[order]
 
         def on_device(array: np.ndarray) -> torch.Tensor:
-            return torch.from_numpy(array).to(device)
+            return torch.from_numpy(array).to(device, non_blocking=True)
 
         return cls(
             grid=grid,

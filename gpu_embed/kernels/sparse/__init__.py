@@ -49,7 +49,10 @@ class SparseMatrix:
         return partial(_add_result, lambda dense: of_rows(of_pieces(dense)))
 
     def _on_device(self, *arrays: np.ndarray) -> list[Tensor]:
-        return [torch.from_numpy(np.require(each, requirements=("C", "W"))).to(self.backend.device) for each in arrays]
+        return [
+            torch.from_numpy(np.require(each, requirements=("C", "W"))).to(self.backend.device, non_blocking=True)
+            for each in arrays
+        ]
 
     @cached_property
     def T(self) -> "SparseMatrix":

@@ -19,7 +19,7 @@ from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.errors import InputError, notice
 from gpu_embed.evaluation.compare.options import TRAIN_SHARE
 from gpu_embed.evaluation.compare.runs import Runs, notices_once, row_name
-from gpu_embed.evaluation.compare.store import COLUMNS
+from gpu_embed.evaluation.compare.store import columns
 from gpu_embed.evaluation.compare.tables import Comparison, with_spread
 from gpu_embed.evaluation.compare.trial import Method, Trial
 from gpu_embed.kernels.backend import choose_backend
@@ -121,7 +121,9 @@ class Study:
     def finished(self, network: str, *rows: Entry) -> pd.DataFrame:
         known = self.networks[network].store.runs
         keys = dict.fromkeys((row.name, seed) for row in rows for seed in self.seeds)
-        return pd.DataFrame([known[key] for key in keys if key in known], columns=list(COLUMNS))
+        return pd.DataFrame(
+            [known[key] for key in keys if key in known], columns=list(columns(self.networks[network].scoring))
+        )
 
     def mean(self, network: str, row: Entry, column: str = "micro_f1") -> str:
         values = self.finished(network, row)[column].astype(float)

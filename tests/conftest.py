@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+import gpu_embed as ge
 from gpu_embed.cli.main import main
 from gpu_embed.data.labels import Labels
 from tests.toy import FILMS, Toy, star
@@ -40,6 +41,16 @@ def cli(capsys, caplog):
 @pytest.fixture
 def films():
     return star(FILMS, labels=Labels.from_pairs(["alien", "aliens", "amelie"], ["scifi", "scifi", "comedy"]))
+
+
+@pytest.fixture(scope="session")
+def graph_run(tmp_path_factory):
+    """A small graph with a third of its labels for validation, and its saved run, planned with a holdout."""
+    whole = ge.generate_graph(600, features=6, classes=3)
+    validation, labels = whole.labels.split(1 / 3, seed=7)
+    graph, folder = whole.labelled(labels, validation), tmp_path_factory.mktemp("graph") / "run"
+    model = ge.MetaPaths(dim=12, steps=2, simulations=6, penalty=0, without="line")
+    return SimpleNamespace(graph=graph, model=ge.fit_with_holdout(model, graph, run=folder), folder=folder)
 
 
 @pytest.fixture

@@ -9,13 +9,24 @@ import typer
 
 import gpu_embed
 from gpu_embed.cli.app import AsJson, Overwrite, app, print_json, with_options
-from gpu_embed.cli.inputs import READING, Data, LabelsFile, load_star
+from gpu_embed.cli.inputs import (
+    GRAPH_READING,
+    READING,
+    GraphData,
+    LabelsFile,
+    TypedFeatures,
+    ValidationFile,
+    feature_files,
+    load_graph,
+    load_star,
+)
 from gpu_embed.curriculum.options import StarOptions
-from gpu_embed.evaluation.compare.options import QUICK_METHODS, CompareOptions
+from gpu_embed.evaluation.compare.options import GRAPH_METHODS, QUICK_METHODS, CompareOptions
 
 _METHODS = (
     f"A row; repeatable, or joined by commas. Default: {', '.join(QUICK_METHODS)}. The paper's: line, line:TYPE, "
-    "line-weight, node2vec, node2vec-weight, rand, greedy, brute-force, drl-p, drl-l, drl-shuf, drl, or paper for all."
+    "line-weight, node2vec, node2vec-weight, rand, greedy, brute-force, drl-p, drl-l, drl-shuf, drl, or paper for all. "
+    f"For a graph: {', '.join(GRAPH_METHODS)} (the default), drl-p, drl-l, drl-shuf."
 )
 _VECTORS = "A file of your own vectors or a run, as a further row; repeatable. {seed} in it stands for the seed."
 
@@ -28,12 +39,15 @@ class TableFormat(StrEnum):
 
 
 @app.command()
-@with_options(options=(CompareOptions, StarOptions), reading=READING)
+@with_options(options=(CompareOptions, StarOptions), reading=GRAPH_READING)
 def compare(
-    data: Data,
     options: dict[str, Any],
     reading: dict[str, Any],
+    data: GraphData = None,
     labels: LabelsFile = None,
+    validation: ValidationFile = None,
+    features: TypedFeatures = None,
+    target: Annotated[str | None, typer.Option(help="Read the data as a graph, and score this type of node.")] = None,
     method: Annotated[list[str] | None, typer.Option(help=_METHODS, show_default=False)] = None,
     vectors: Annotated[list[Path] | None, typer.Option(help=_VECTORS)] = None,
     output: Annotated[
@@ -43,8 +57,16 @@ def compare(
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Score methods by seeds on one star network, on the same splits."""
-    network = load_star(data, reading, labels)[0]
+    """Score methods by seeds on one star network or graph, on the same splits."""
+    from gpu_embed.readers.shapes import needs_graph
+
+    files = feature_files(features)
+    for_graphs = target or validation or files.keys() - {None} or reading.keys() - READING.defaults().keys()
+    network: Any
+    if data is None or for_graphs or needs_graph(data, READING(**reading), with_features=bool(files)):
+        network = load_graph(data, reading, features, labels, validation, target)
+    else:
+        network = load_star(data, reading, labels, Path(files[None]) if files else None)[0]
     # An edge type's name may hold a comma.
     names = [name for each in method or () for name in ([each] if each.startswith("line:") else each.split(","))]
     result = gpu_embed.compare(

@@ -28,25 +28,29 @@ def evaluate(
         list[float] | None,
         typer.Option(min=0, max=1, help="A share of the labels to train on; repeatable.", show_default=str(RATIOS)),
     ] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(metavar="classification|regression", help="Labels are classes or numbers. Default: the run's."),
+    ] = None,
     links: Annotated[bool, typer.Option("--links", help="Hide edges, fit codes and score them by AUC.")] = False,
     method: Annotated[Method, typer.Option(help="For a network: the algorithm.")] = Method.spectral,
     as_json: AsJson = False,
 ) -> None:
-    """Score vectors or codes by F1 on labels, or by AUC on hidden edges."""
+    """Score vectors or codes by F1 on classes, by R² on numbers, or by AUC on hidden edges."""
     from gpu_embed.evaluation import classes
     from gpu_embed.evaluation.links import evaluate_links
     from gpu_embed.evaluation.vector_files import is_vector_file
     from gpu_embed.vectors.files import is_run
 
-    if links and (ratio or labels or "protocol" in scoring):
-        raise InputError("--labels, --ratio and --protocol are for classes, and do not go with --links.")
+    if links and (ratio or labels or task or "protocol" in scoring):
+        raise InputError("--labels, --ratio, --task and --protocol are for labels, and do not go with --links.")
     if "split" in scoring and not links:
         raise InputError("--split says how edges are hidden, and needs --links.")
     if is_run(source) or is_vector_file(source):
         given = {"links": links, "features": features, "method": method != Method.spectral}
         if unusable := [*(name for name in given if given[name]), *options, *reading]:
             raise InputError(f"{Path(source).name} is fitted already. {flag(unusable[0])} needs the network itself.")
-        table = classes.evaluate(source, labels, ratios=ratio or RATIOS, **scoring)
+        table = classes.evaluate(source, labels, ratios=ratio or RATIOS, task=task, **scoring)
     else:
         model = code_model(method, {"for_": "links"} | options if links and method == Method.spectral else options)
         network, known = load_attributed(source, features, reading, labels)
@@ -55,9 +59,9 @@ def evaluate(
         elif known is None:
             raise InputError(f"{source} has no labels to score against. Give some with --labels, or use --links.")
         else:
-            table = classes.evaluate(model.fit(network), ratios=ratio or RATIOS, **scoring)
+            table = classes.evaluate(model.fit(network), ratios=ratio or RATIOS, task=task, **scoring)
     if as_json:
         print_json(table.to_dict("records"))
     else:
         shown = table if links else table.assign(ratio=table["ratio"].map("{:g}".format))
-        print(text_table(shown, floats=".2f", right=["ratio"]))
+        print(text_table(shown, floats=".4g" if "r2" in table else ".2f", right=["ratio"]))

@@ -7,7 +7,7 @@ import re
 _ARGUMENT = re.compile(r"`([a-z][a-z_]*)(?:=(?:True|'([\w.-]+)'))?`")
 # Python offers these as functions, and the command line as flags.
 _FUNCTIONS = {
-    "fit_with_holdout": "star --holdout",
+    "fit_with_holdout": "--holdout",
     "evaluate_links": "evaluate --links",
     "SpectralCodes": "--method spectral",
 }

@@ -18,7 +18,7 @@ def train(model: Any, network: Any, output: Path, holdout: bool, overwrite: bool
     import gpu_embed as ge
 
     if holdout:
-        ge.fit_with_holdout(model, network, network.labels, run=output, overwrite=overwrite)
+        ge.fit_with_holdout(model, network, run=output, overwrite=overwrite)
     else:
         model.fit(network, run=output, overwrite=overwrite)
     if as_json:
@@ -40,9 +40,19 @@ def describe_run(summary: dict[str, Any]) -> str:
     phases = ", ".join(f"{phase} {seconds:.1f}" for phase, seconds in summary["phases"].items())
     lines["Time"] = f"{summary['seconds']:.1f} s ({phases}) with {summary['ran_with']}"
     if held := summary.get("holdout"):
-        scores = ", ".join(f"{method} {each['micro']:.1f}" for method, each in held["scores"].items())
-        lines["Held out"] = f"Micro-F1 on {held['labels']:,} labels that the planner never saw: {scores}"
+        lines["Held out"] = _held_out(held, summary["options"].get("task", "classification"))
     return "\n".join(f"{name + ':':<12}{text}" for name, text in lines.items())
+
+
+def _held_out(held: dict[str, Any], task: str) -> str:
+    from gpu_embed.evaluation.scores import CLASSES, Metric, scoring_for
+
+    def listed(metric: Metric) -> str:
+        return ", ".join(f"{method} {metric.text(each[metric.key])}" for method, each in held["scores"].items())
+
+    scoring = scoring_for(task)
+    first = f"{scoring.main.title} on {held['labels']:,} labels that the planner never saw: {listed(scoring.main)}"
+    return first if scoring is CLASSES else f"{first}{_NEXT_LINE}{scoring.second.title}: {listed(scoring.second)}"
 
 
 def _plan(summary: dict[str, Any]) -> dict[str, str]:

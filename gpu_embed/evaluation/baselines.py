@@ -1,16 +1,30 @@
-"""The baseline that every score of a star run is shown beside."""
+"""The baseline that every score of a star or graph run is shown beside."""
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.data.tfidf import tfidf
 
 
-def tfidf_svd(network: StarNetwork, dim: int, seed: int = 0) -> np.ndarray:
-    """(centres, at most dim): a truncated SVD of the edge types' TF-IDF matrices side by side."""
-    parts = [tfidf(edges.matrix) for edges in network.types.values()]
+def tfidf_svd(network: StarNetwork | Graph, dim: int, seed: int = 0) -> np.ndarray:
+    """(nodes, at most dim): a truncated SVD of each node's own links and features, as TF-IDF matrices side by side."""
+    if isinstance(network, Graph):
+        target = network.choose_target()
+        links = [hop.matrix for hop in network.hops(target)]
+        columns = [network.features.get(target), network.numbers.get(target)]
+    else:
+        links, columns = [edges.matrix for edges in network.types.values()], [network.features]
+    blocks = [*links, *(each.matrix for each in columns if each)]
+    parts = [tfidf(each) if sparse.issparse(each) else _standardised(each) for each in blocks]
     matrix = sparse.hstack(parts, format="csr", dtype=np.float32)
     left, values, _ = randomized_svd(matrix, min(dim, *matrix.shape), n_iter=5, random_state=seed % 2**32)
     return left * values
+
+
+def _standardised(columns: np.ndarray) -> sparse.csr_array:
+    """Dense columns are no counts. Their rows get about the unit length of TF-IDF's, and a blank is the mean."""
+    known = np.ma.masked_invalid(columns.astype(np.float64))
+    return sparse.csr_array(((known - known.mean(axis=0)) / known.std(axis=0)).filled(0) / np.sqrt(known.shape[1]))

@@ -1,7 +1,8 @@
-"""Node classification over several shares of the labels."""
+"""Node classification or regression over several shares of the labels."""
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.evaluation.options import RATIOS, ClassOptions
-from gpu_embed.evaluation.scores import Protocol, classify, majority
+from gpu_embed.evaluation.scores import CLASSES, NUMBERS, Protocol, classify, scoring_for
 from gpu_embed.evaluation.vector_files import read_vectors
 from gpu_embed.models.base import Model
 from gpu_embed.models.loading import load
@@ -29,12 +30,14 @@ def evaluate(
     ratios: Sequence[float] = RATIOS,
     repeats: int = ClassOptions.repeats,
     protocol: str = ClassOptions.protocol,
+    task: str | None = None,
 ) -> pd.DataFrame:
     """Micro- and Macro-F1 in percent at each training ratio, with their standard deviations and the majority class's.
 
     `source` is a fitted model, its folder, an `Embedding`, `Codes`, or a file of ids and vectors.
     `labels` defaults to the run's own. Each ratio is tried on `repeats` splits. `protocol` is what the SVM scales to
     unit length: "rows", "columns", or "auto" for rows of floats and columns of codes.
+    Where the `task`, by default the run's, is "regression", it gives R² and MAE, beside the R² of the labels' mean.
     """
     chosen = ClassOptions(repeats=repeats, protocol=protocol)
     if isinstance(source, str | os.PathLike):
@@ -44,22 +47,32 @@ def evaluate(
     labels = (model.labels if model else None) if labels is None else read_labels(labels)
     if labels is None:
         raise InputError("There are no labels to score against. Give some with `labels`.")
+    own_task = model._result.task if model else "classification"
+    scoring = scoring_for(task or own_task)
+    if scoring is NUMBERS and chosen.protocol != "auto":
+        raise InputError("`protocol` is for classes, and does not go with `task='regression'`.")
+    if scoring is CLASSES and not task and labels.look_numeric:
+        notice(f"The labels are {len(labels.classes):,} numbers. To score a quantity, pass `task='regression'`.")
     rows, labels = labels.join(vectors.ids)
     matrix, seen = vectors._take(rows).vectors, _untestable(model._result.seen if model else SeenLabels(), labels)
     if model and (held := model.summary.get("holdout")):
-        notice(f"On the {held['labels']:,} held-out ones, Micro-F1 is {held['scores']['this run']['micro']:.1f}.")
-    are_codes = np.isin(matrix, LEVELS[7]).all()
-    scaling: Protocol = (
-        "columns" if chosen.protocol == "columns" or (chosen.protocol == "auto" and are_codes) else "rows"
-    )
+        main = scoring_for(own_task).main
+        result = main.text(held["scores"]["this run"][main.key])
+        notice(f"On the {held['labels']:,} held-out ones, {main.title} is {result}.")
+    score = partial(classify, protocol=_scaling(chosen.protocol, matrix)) if scoring is CLASSES else scoring.score
     results = []
     for ratio in ratios:
         splits = [_split(labels, ratio, seed, seen) for seed in range(chosen.repeats)]
-        scores = np.array([classify(matrix, labels.ids, *split, protocol=scaling) for split in splits])
-        (micro, macro), (micro_std, macro_std) = scores.mean(axis=0), scores.std(axis=0)
-        baseline = np.mean([majority(*split).micro for split in splits])
-        results.append((ratio, micro, micro_std, macro, macro_std, baseline))
-    return pd.DataFrame(results, columns=["ratio", "micro_f1", "micro_std", "macro_f1", "macro_std", "majority"])
+        row = {"ratio": ratio}
+        scores = np.array([score(matrix, labels.ids, *split) for split in splits])
+        for metric, values in zip(scoring.metrics, scores.T, strict=True):
+            row |= {metric.column: values.mean(), metric.spread: values.std()}
+        results.append(row | {scoring.guess_name: np.mean([scoring.guess(*split)[0] for split in splits])})
+    return pd.DataFrame(results)
+
+
+def _scaling(protocol: str, matrix: np.ndarray) -> Protocol:
+    return "columns" if protocol == "columns" or (protocol == "auto" and np.isin(matrix, LEVELS[7]).all()) else "rows"
 
 
 def _untestable(record: SeenLabels, labels: Labels) -> Ids:

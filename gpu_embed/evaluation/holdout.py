@@ -1,44 +1,59 @@
-"""An honest score for one star run: on labels that its planner never saw."""
+"""An honest score for one star or graph run: on labels that its planner never saw."""
 
 import os
-from typing import Any
+from typing import Any, TypeVar
 
+from gpu_embed.data.graphs import Graph
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.baselines import tfidf_svd
-from gpu_embed.evaluation.scores import classify, majority
+from gpu_embed.evaluation.scores import scoring_for
 from gpu_embed.models.curriculum import Curriculum
+from gpu_embed.models.meta_paths import MetaPaths
+from gpu_embed.readers.graph import read_graph
 from gpu_embed.readers.labels import read_labels
 from gpu_embed.readers.star import read_star
 
+PlannedT = TypeVar("PlannedT", Curriculum, MetaPaths)
+
 
 def fit_with_holdout(
-    model: Curriculum,
+    model: PlannedT,
     network: Any,
     labels: Any = None,
     *,
+    validation: Any = None,
     share: float = 0.2,
     run: str | os.PathLike | None = None,
     overwrite: bool = False,
-) -> Curriculum:
+) -> PlannedT:
     """Fit without `share` of the labels, and put the scores on those in `model.summary["holdout"]`.
 
-    Afterwards the model holds all the labels, so that `predict` learns from them all.
+    Afterwards the model holds all the labels, so that `predict` learns from them all. A graph's `validation` labels
+    guide the planner as usual, and none of them is held out.
     """
-    network = read_star(network)
-    labels = network.labels if labels is None else read_labels(labels)
+    if isinstance(model, MetaPaths):
+        given = (None if each is None else read_labels(each) for each in (labels, validation))
+        network = (network if isinstance(network, Graph) else read_graph(network)).aimed(model.options.target, *given)
+        labels = network.labels
+    elif validation is None:
+        network = read_star(network)
+        labels = network.labels if labels is None else read_labels(labels)
+    else:
+        raise InputError("`validation` labels are for MetaPaths.")
     if labels is None:
         raise InputError("`fit_with_holdout` scores the run on labels, and there are none: see `label` and `labels`.")
     labels, options = labels.join(network.ids)[1], model.options
-    test, train = labels.split(share, options.seed)
+    scoring, (test, train) = scoring_for(options.task), labels.split(share, options.seed)
     if not len(test) or not len(train):
         raise InputError(f"{len(labels)} labels are too few to hold {share:.0%} of them out.")
+    guessed = scoring.guess(train, test)  # first, so that a label which is no number shows before the training
     model.fit(network, train, run=run, overwrite=overwrite)
     scores = {
-        "this run": classify(model.embedding.vectors, model.embedding.ids, train, test),
-        "TF-IDF + SVD": classify(tfidf_svd(network, options.dim, options.seed), network.ids, train, test),
-        "majority class": majority(train, test),
+        "this run": scoring.score(model.embedding.vectors, model.embedding.ids, train, test),
+        "TF-IDF + SVD": scoring.score(tfidf_svd(network, options.dim, options.seed), network.ids, train, test),
+        scoring.guess_title: guessed,
     }
-    table = {method: {"micro": each.micro, "macro": each.macro} for method, each in scores.items()}
+    table = {method: each._asdict() for method, each in scores.items()}
     model.summary["holdout"], model.labels = {"labels": len(test), "scores": table}, labels
     if run is not None:
         model.save(run)

@@ -1,10 +1,13 @@
-"""Micro- and Macro-F1 of a linear SVM on vectors, by the two protocols of the papers."""
+"""Scores of a linear model on vectors: F1 by the two protocols of the papers, and R² and MAE for numbers."""
 
 import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
@@ -14,6 +17,7 @@ from gpu_embed.errors import InputError
 
 Protocol = Literal["rows", "columns"]
 _AXIS_AND_COST = {"rows": (1, 1.0), "columns": (0, 5.0)}
+_RIDGES = np.logspace(-4, 4, 17)  # for rows of a mean squared length of 1
 
 
 class Scores(NamedTuple):
@@ -21,6 +25,11 @@ class Scores(NamedTuple):
 
     micro: float
     macro: float
+
+
+class NumberScores(NamedTuple):
+    r2: float  # the share of the variance that is explained: 1 at best, and about 0 for the mean
+    mae: float  # the mean absolute error, in the labels' unit
 
 
 def classify(vectors: np.ndarray, ids: Ids, train: Labels, test: Labels, *, protocol: Protocol = "rows") -> Scores:
@@ -43,11 +52,107 @@ def classify(vectors: np.ndarray, ids: Ids, train: Labels, test: Labels, *, prot
 
 def majority(train: Labels, test: Labels) -> Scores:
     """The score of giving every node the commonest class of `train`."""
-    if not len(train) or not len(test):
-        raise InputError("Scoring needs at least one labelled node to learn from and one to test on.")
+    _require_both(train, test)
     known, truth = _on_shared_classes(train, test)
     commonest = np.arange(known.shape[1]) == known.sum(axis=0).argmax()
     return _f1(truth, np.broadcast_to(commonest, truth.shape))
+
+
+def regress(vectors: np.ndarray, ids: Ids, train: Labels, test: Labels) -> NumberScores:
+    """Like `classify`, by ridge regression.
+
+    The leave-one-out error on `train` chooses the ridge, and whether the vectors are scaled to unit length.
+    """
+    (train_rows, train), (test_rows, test) = train.join(ids), test.join(ids)
+    if len(train) < 2:
+        return mean_value(train, test)
+    rows, count = vectors[np.concatenate([train_rows, test_rows])].astype(np.float64), len(train)
+    scalings = normalize(rows), rows / (np.sqrt(rows[:count].var(axis=0).sum()) or 1)
+    fits = [(RidgeCV(_RIDGES).fit(each[:count], train.numbers()), each[count:]) for each in scalings]
+    ridge, asked = max(fits, key=lambda fit: fit[0].best_score_)
+    return errors(test.numbers(), ridge.predict(asked))
+
+
+def mean_value(train: Labels, test: Labels) -> NumberScores:
+    """The score of giving every node the mean of `train`."""
+    _require_both(train, test)
+    return errors(test.numbers(), np.full(len(test), train.numbers().mean()))
+
+
+def errors(truth: np.ndarray, predicted: np.ndarray) -> NumberScores:
+    """Equal numbers have no variance to explain, so their R² is 0."""
+    misses = predicted - truth
+    explained = 1 - np.mean(misses**2) / truth.var() if np.ptp(truth) else 0.0
+    return NumberScores(float(explained), float(np.abs(misses).mean()))
+
+
+@dataclass(frozen=True)
+class Metric:
+    key: str  # its field in the scores
+    column: str  # in tables
+    title: str
+    digits: int | None  # decimals in a summary; None where the unit is the user's
+    best: float = 0.0
+
+    @property
+    def spread(self) -> str:
+        return f"{self.key}_std"
+
+    def text(self, value: float, finer: int = 0, like: float | None = None) -> str:
+        """Without fixed decimals, it has as many as show three digits of `like`, by default of itself."""
+        size = abs(value if like is None else like) or 1
+        digits = max(0, 2 - int(np.floor(np.log10(size)))) if self.digits is None else self.digits + finer
+        return f"{value:z,.{digits}f}"
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """How vectors are scored on one kind of label."""
+
+    main: Metric  # higher is better
+    second: Metric
+    learner: str
+    score: Callable[[np.ndarray, Ids, Labels, Labels], Scores | NumberScores]
+    guess: Callable[[Labels, Labels], Scores | NumberScores]  # the score without any vectors
+    guess_name: str
+    guess_title: str
+
+    @property
+    def metrics(self) -> tuple[Metric, Metric]:
+        """In the order of the scores' fields."""
+        return self.main, self.second
+
+
+CLASSES = Scoring(
+    Metric("micro", "micro_f1", "Micro-F1", 1, best=100),
+    Metric("macro", "macro_f1", "Macro-F1", 1, best=100),
+    "A linear SVM",
+    classify,
+    majority,
+    "majority",
+    "majority class",
+)
+NUMBERS = Scoring(
+    Metric("r2", "r2", "R²", 2, best=1),
+    Metric("mae", "mae", "MAE", None),
+    "A ridge regression",
+    regress,
+    mean_value,
+    "mean",
+    "mean value",
+)
+
+
+def scoring_for(task: str) -> Scoring:
+    known = {"classification": CLASSES, "regression": NUMBERS}
+    if task not in known:
+        raise InputError(f"`task` must be {' or '.join(known)}, not {task!r}.")
+    return known[task]
+
+
+def _require_both(train: Labels, test: Labels) -> None:
+    if not len(train) or not len(test):
+        raise InputError("Scoring needs at least one labelled node to learn from and one to test on.")
 
 
 def _on_shared_classes(train: Labels, test: Labels) -> tuple[np.ndarray, np.ndarray]:

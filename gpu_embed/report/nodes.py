@@ -5,48 +5,91 @@ from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
-from gpu_embed.report.runs import vectors_and_labels
-from gpu_embed.report.style import COLOURS, GREY, INK, MARKERS, PALE, dress, legend, new_plot, plain
+from gpu_embed.evaluation.scores import NUMBERS
+from gpu_embed.report.runs import fitted, node_name, scoring_of, vectors_and_labels
+from gpu_embed.report.style import COLOURS, GREY, INK, MARKERS, PALE, SMALL, dress, legend, new_plot, plain
+from gpu_embed.vectors.base import Vectors
 
 _CLASSES = 18  # with a colour and a marker of their own
 _OTHER, _UNLABELLED = _CLASSES, _CLASSES + 1
+_NAME_ROOM = 0.22, 0.09  # of the map's width and height
 
 
-def plot_map(run: Any, labels: Any = None, *, nodes: int = 1000) -> Figure:
-    """A t-SNE map of a sample of `nodes`, labelled ones first, by class. `run` may be an `Embedding` or `Codes` too."""
+def plot_map(run: Any, labels: Any = None, *, nodes: int = 1000, names: int = 20) -> Figure:
+    """A t-SNE map of a sample of `nodes`, labelled ones first, by class or by number, with up to `names` of them named.
+
+    `run` may be an `Embedding` or `Codes` too.
+    """
+    run = run if isinstance(run, Vectors) else fitted(run)
     vectors, labels = vectors_and_labels(run, labels)
-    groups, names = np.full(len(vectors), _UNLABELLED), {_OTHER: "other classes", _UNLABELLED: "no label"}
-    if labels is not None:
-        labelled, labels = labels.join(vectors.ids)
-        groups[labelled], classes = _groups(labels)
-        names |= dict(enumerate(classes))
+    labelled, labels = (np.empty(0, int), None) if labels is None else labels.join(vectors.ids)
     rows = np.random.default_rng(0).permutation(np.flatnonzero(vectors.evidence))
-    rows = rows[np.argsort(groups[rows] == _UNLABELLED, kind="stable")[: max(nodes, 0)]]
+    rows = rows[np.argsort(~np.isin(rows, labelled), kind="stable")[: max(nodes, 0)]]
     if len(rows) < 2:
         raise InputError("A map needs at least two nodes with evidence.")
-    points, groups = _flatten(vectors._take(rows).vectors), groups[rows]
-    plot = new_plot(5.4)
+    points, plot = _flatten(vectors._take(rows).vectors), new_plot(5.4)
     axes = plot.subplots()
+    if labels is None:
+        _dots(axes, points, color=COLOURS[0])
+    else:
+        draw = _by_number if scoring_of(run, labels) is NUMBERS else _by_class
+        draw(plot, axes, points, labels, labels.ids.rows(vectors.ids[rows]))
+    part = f"{len(rows):,} of {len(vectors):,}" if len(rows) < len(vectors) else f"All {len(rows):,}"
+    dress(axes, "t-SNE 1", "t-SNE 2", f"{part} nodes", grid=None)
+    axes.set(xticks=[], yticks=[])
+    plot.named_points = [(x, y, node_name(vectors, row)) for (x, y), row in zip(points, rows, strict=True)]
+    _write_names(axes, points, [name for _, _, name in plot.named_points], names)
+    return plot
+
+
+def _dots(axes: Axes, points: np.ndarray, **look: Any) -> PathCollection:
+    return axes.scatter(points[:, 0], points[:, 1], s=18, edgecolor=INK, linewidth=0.2, **look)
+
+
+def _by_class(plot: Figure, axes: Axes, points: np.ndarray, labels: Labels, places: np.ndarray) -> None:
+    """`places` are the points' rows in `labels`, or -1."""
+    groups, classes = _groups(labels)
+    groups = np.where(places < 0, _UNLABELLED, groups[places])
+    names = {_OTHER: "other classes", _UNLABELLED: "no label"} | dict(enumerate(classes))
     looks = [*zip(cycle(COLOURS), cycle(MARKERS), range(_CLASSES)), (GREY, "P", _OTHER), (PALE, "o", _UNLABELLED)]
     entries: list[tuple[Artist, str]] = []
     for colour, marker, group in looks:
         if (members := groups == group).any():
-            x, y = points[members].T
-            dots = axes.scatter(x, y, s=18, color=colour if labels else COLOURS[0], marker=marker)
-            dots.set(edgecolor=INK, linewidth=0.2, zorder=1 + (group < _OTHER))
+            dots = _dots(axes, points[members], color=colour, marker=marker, zorder=1 + (group < _OTHER))
             entries.append((dots, plain(names[group])))
-    part = f"{len(rows):,} of {len(vectors):,}" if len(rows) < len(vectors) else f"All {len(rows):,}"
-    dress(axes, "t-SNE 1", "t-SNE 2", f"{part} nodes", grid=None)
-    axes.set(xticks=[], yticks=[])
-    if labels is not None:
-        legend(plot, entries, "Rarest class" if labels.multi else "Class")
-    return plot
+    legend(plot, entries, "Rarest class" if labels.multi else "Class")
+
+
+def _by_number(plot: Figure, axes: Axes, points: np.ndarray, labels: Labels, places: np.ndarray) -> None:
+    values = labels.numbers()
+    low, high = np.quantile(values, [0.02, 0.98])  # or a few outliers would leave all the others one colour
+    _dots(axes, points[places < 0], color=PALE)
+    dots = _dots(axes, points[places >= 0], c=values[places[places >= 0]], cmap="viridis", vmin=low, vmax=high)
+    bar = plot.colorbar(dots, ax=axes, shrink=0.7, extend="both")
+    bar.set_label("Label" + " (grey: none)" * bool((places < 0).any()), fontsize=SMALL + 1)
+    bar.ax.tick_params(labelsize=SMALL)
+
+
+def _write_names(axes: Axes, points: np.ndarray, names: list[str], most: int) -> None:
+    """Those of the first points that leave each other room."""
+    places = (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(1e-9)
+    box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
+    taken: list[np.ndarray] = []
+    for point, place, name in zip(points, places, names, strict=True):
+        if len(taken) < most and all((np.abs(place - other) > _NAME_ROOM).any() for other in taken):
+            taken.append(place)
+            side = "left" if place[0] < 0.06 else "right" if place[0] > 0.94 else "center"
+            text = axes.annotate(plain(name, 22), point, (0, 5), textcoords="offset points", ha=side, bbox=box)
+            text.set(fontsize=SMALL - 1.5, in_layout=False)
+            axes.plot(*point, "o", ms=5.5, mfc="none", mec=INK, mew=0.8)
 
 
 def _groups(labels: Labels) -> tuple[np.ndarray, list[str]]:

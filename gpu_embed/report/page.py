@@ -3,7 +3,7 @@
 import base64
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,24 +15,33 @@ from matplotlib.figure import Figure
 
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
+from gpu_embed.evaluation.scores import NUMBERS
 from gpu_embed.kernels.memory import size_text
+from gpu_embed.report.answers import ClassAnswers, answers_on
 from gpu_embed.report.curriculum import plot_curriculum
 from gpu_embed.report.edge_types import plot_edge_types
 from gpu_embed.report.lqanr import plot_lqanr
 from gpu_embed.report.nodes import plot_map
-from gpu_embed.report.runs import fitted, vectors_and_labels
+from gpu_embed.report.plan import explain
+from gpu_embed.report.runs import PLANNED, fitted, graph_of, scoring_of, vectors_and_labels
 from gpu_embed.report.scoring import plan_trial, score_table
 from gpu_embed.report.search import plot_search
 from gpu_embed.report.sizes import plot_sizes
 from gpu_embed.vectors.files import replacing
 
-_KINDS = {"curriculum": "Star network vectors", "lqanr": "LQANR codes", "spectral": "Spectral codes"}
+_KINDS = {
+    "curriculum": "Star network vectors",
+    "meta-paths": "Graph vectors",
+    "lqanr": "LQANR codes",
+    "spectral": "Spectral codes",
+}
 _QUERIES, _NEIGHBOURS = 4, 5
 
 
 class Picture(NamedTuple):
     svg: str = ""  # in base 64
     missing: str = ""  # why there is none
+    spots: Sequence[tuple[float, float, str]] = ()  # names, in percent from the left and from the bottom
 
 
 def write_report(run: Any, path: str | os.PathLike, labels: Any = None) -> Path:
@@ -44,13 +53,19 @@ def write_report(run: Any, path: str | os.PathLike, labels: Any = None) -> Path:
     known = known and known.join(vectors.ids)[1]
     source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    scoring, (answers, draw_answers) = scoring_of(model, known), _answers(model._as_fitted(), known)
+    plots = _plots(model, known) | ({"calibration": draw_answers} if draw_answers else {})
     with replacing(path) as scratch:
         page = template.render(
-            kind=_KINDS[model.kind],
+            kind=_KINDS.get(model.kind, model.kind),
             summary=model.summary,
             vectors=vectors,
             scores=_scores(model._as_fitted(), known, own=labels is None),
-            pictures={name: _picture(draw) for name, draw in _plots(model, known).items()},
+            scoring=scoring,
+            numeric=scoring is NUMBERS,
+            answers=answers,
+            plan=explain(model),
+            pictures={name: _picture(draw) for name, draw in plots.items()},
             neighbours=_neighbours(model, known),
             facts=_facts(model),
         )
@@ -64,7 +79,7 @@ def _plots(model: Any, labels: Labels | None) -> dict[str, Callable[[], Figure]]
         plots["sizes"] = lambda: plot_sizes(model, labels)
     if model.kind == "lqanr":
         plots["lqanr"] = lambda: plot_lqanr(model)
-    if model.kind == "curriculum":
+    if model.kind in PLANNED:
         plots["curriculum"] = lambda: plot_curriculum(model)
         plots["search"] = lambda: plot_search(model)
         plots["types"] = lambda: plot_edge_types(model)
@@ -80,18 +95,38 @@ def _picture(draw: Callable[[], Figure]) -> Picture:
     # Text stays text, so that the browser's fonts supply the scripts that matplotlib's lack.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "gpu_embed"}):
         figure.savefig(svg, format="svg", metadata={"Date": None})
-    return Picture(base64.b64encode(svg.getvalue()).decode())
+    percent = figure.axes[0].transData + figure.transFigure.inverted()
+    spots = [(*100 * percent.transform((x, y)), name) for x, y, name in getattr(figure, "named_points", ())]
+    return Picture(base64.b64encode(svg.getvalue()).decode(), spots=spots)
 
 
 def _scores(model: Any, labels: Labels | None, own: bool) -> dict[str, Any]:
     if own and (held := model.summary.get("holdout")):
-        note = f"A linear SVM was tested on {held['labels']:,} held-out labels that training never saw."
+        learner = scoring_of(model, labels).learner
+        note = f"{learner} was tested on {held['labels']:,} held-out labels that training never saw."
         return {"table": held["scores"], "note": note, "seen": False}
     try:
         trial = plan_trial(model, model.embedding, labels)
-        return {"table": score_table(model, trial), "note": str(trial), "seen": trial.seen}
+        table = {method: each._asdict() for method, each in score_table(model, trial).items()}
+        return {"table": table, "note": str(trial), "seen": trial.seen}
     except InputError as error:
         return {"table": {}, "note": str(error), "seen": False}
+
+
+def _answers(model: Any, labels: Labels | None) -> tuple[dict[str, Any] | None, Callable[[], Figure] | None]:
+    """What the page says of `predict`, and the plot of its calibration."""
+    if not labels:
+        return None, None
+    try:
+        trial = plan_trial(model, model.embedding, labels)
+        found = answers_on(model, trial)
+    except InputError as error:
+        return {"missing": str(error)}, None
+    facts = {"missing": "", "learnt": len(trial.train), "tested": len(trial.test), "seen": trial.seen}
+    if isinstance(found, ClassAnswers):
+        facts |= {"scores": [found.micro_f1], "classes": len(found.sizes)}
+        return facts | {"by_class": found.by_class(), "confusion": found.confusion()}, found.plot
+    return facts | {"scores": found.scores}, found.plot
 
 
 def _neighbours(model: Any, labels: Labels | None) -> list[list[dict[str, Any]]]:
@@ -115,6 +150,9 @@ def _classes(labels: Labels | None, node: str) -> str:
 def _facts(model: Any) -> dict[str, dict[str, Any]]:
     summary, vectors = model.summary, model.embedding
     data = {name: f"{value:,}" if isinstance(value, int) else value for name, value in summary["data"].items()}
+    if graph := graph_of(model):
+        data["node types"] = [f"{name} ({len(ids):,})" for name, ids in graph.nodes.items()]
+        data["validation labels"] = f"{len(graph.validation):,}" if graph.validation else None
     phases = {f"– {name}": f"{seconds:.1f} s" for name, seconds in summary.get("phases", {}).items()}
     run = {"device": summary["ran_with"], "time": f"{summary['seconds']:.1f} s", **phases, "steps": summary["steps"]}
     # Options that were left open are shown as the run settled them.

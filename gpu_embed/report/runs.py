@@ -1,25 +1,34 @@
 """What the plots take: a fitted model or its folder."""
 
+import logging
+import warnings
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.labels import Labels
-from gpu_embed.errors import InputError
+from gpu_embed.errors import InputError, QualityWarning, logger
+from gpu_embed.evaluation.scores import CLASSES, NUMBERS, Scoring, scoring_for
 from gpu_embed.models.base import Model
 from gpu_embed.models.loading import load
+from gpu_embed.models.meta_paths import MetaPaths
 from gpu_embed.readers.labels import read_labels
 from gpu_embed.report.style import COLOURS, GREY, PALE
 from gpu_embed.vectors.base import Vectors
 
+PLANNED = "curriculum", "meta-paths"
 
-def fitted(run: Any, kind: str | None = None) -> Any:
-    """The model, which must be of `kind` if that is given."""
+
+def fitted(run: Any, *kinds: str) -> Any:
+    """The model, which must be of one of the `kinds` if any are given."""
     if isinstance(run, Vectors):
         raise InputError("This needs the fitted model or its folder, not its vectors alone.")
     model = run if isinstance(run, Model) else load(run)
     model._as_fitted()
-    if kind and model.kind != kind:
-        raise InputError(f"This plot is for {kind} runs, and this run's kind is {model.kind}.")
+    if kinds and model.kind not in kinds:
+        raise InputError(f"This plot is for {' and '.join(kinds)} runs, and this run's kind is {model.kind}.")
     return model
 
 
@@ -32,23 +41,56 @@ def vectors_and_labels(run: Any, labels: Any) -> tuple[Vectors, Labels | None]:
     return model.embedding, model.labels if given is None else given
 
 
-def verb_and_type(action: str) -> tuple[str, str | None]:
-    verb, colon, kind = action.partition(":")
-    return verb, kind if colon else None
+def scoring_of(run: Any, labels: Labels | None) -> Scoring:
+    """Labels are numbers if the run took them so or, where it had none, if they look like numbers."""
+    model = None if isinstance(run, Vectors) else fitted(run)
+    if model and (model.labels or model._result.task == "regression"):
+        return scoring_for(model._result.task)
+    return NUMBERS if labels and labels.look_numeric else CLASSES
 
 
-class TypeColours:
-    """A colour for each edge type, the same in every plot of a run. The types that it used most come first."""
+def graph_of(model: Any) -> Graph | None:
+    return model._result.state.graph if isinstance(model, MetaPaths) else None
+
+
+def node_name(vectors: Vectors, row: int) -> str:
+    return (vectors.titles and vectors.titles[row]) or vectors.ids[row]
+
+
+class ActionColours:
+    """A colour for each group of actions, the same in every plot of a run. The groups that it used most come first.
+
+    A star's actions, such as "more:author", go by their edge type. A graph's are sentences, and go by their verb.
+    """
 
     def __init__(self, model: Any) -> None:
-        uses = Counter(verb_and_type(action)[1] for action in model.curriculum)
-        self._own = dict(
-            zip(sorted(model._result.state.edge_types, key=lambda kind: -uses[kind]), COLOURS, strict=False)
-        )
+        self.sentences = graph_of(model) is not None
+        uses = Counter(self.parts(action)[1] for action in model.curriculum)
+        groups = model._result.state.edge_types
+        if self.sentences:
+            groups = dict.fromkeys(self.parts(action)[1] for action in model.summary["actions"])
+        self._own = dict(zip(sorted(groups, key=lambda group: -uses[group]), COLOURS, strict=False))
 
-    def colour(self, kind: str | None) -> str:
-        return PALE if kind is None else self._own.get(kind, GREY)
+    def parts(self, action: str) -> tuple[str, str | None]:
+        """Its verb and its group."""
+        verb, colon, kind = action.partition(" " if self.sentences else ":")
+        return verb, verb if self.sentences else kind if colon else None
 
-    def name(self, kind: str | None) -> str:
+    def colour(self, group: str | None) -> str:
+        return PALE if group is None else self._own.get(group, GREY)
+
+    def name(self, group: str | None) -> str:
         """What a legend calls the colour."""
-        return "all types" if kind is None else kind if kind in self._own else "other types"
+        return "all types" if group is None else group if group in self._own else "other types"
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For fits that are not the user's, whose notices would only confuse."""
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore", category=QualityWarning):
+            yield
+    finally:
+        logger.setLevel(level)

@@ -9,13 +9,15 @@ from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.baselines import tfidf_svd
-from gpu_embed.evaluation.scores import Scores, classify, majority
+from gpu_embed.evaluation.scores import CLASSES, NumberScores, Scores, Scoring
 from gpu_embed.models.seen import SeenLabels
+from gpu_embed.report.runs import graph_of, scoring_of
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.lookup import member_mask
 
 # The SVM's time grows with the labels times the classes.
 _CELLS, _FEWEST = 100_000, 1000
+_MOST_NUMBERS = 20_000
 
 
 @dataclass(frozen=True)
@@ -23,17 +25,19 @@ class Trial:
     train: Labels
     test: Labels
     seen: bool  # whether the test labels may have shaped the vectors
+    scoring: Scoring
 
     def rows_of(self, vectors: Vectors) -> Vectors:
         return vectors.select([*self.train.ids, *self.test.ids])
 
-    def score(self, vectors: Vectors) -> Scores:
+    def score(self, vectors: Vectors) -> Scores | NumberScores:
         used = self.rows_of(vectors)
-        return classify(used.vectors, used.ids, self.train, self.test)
+        return self.scoring.score(used.vectors, used.ids, self.train, self.test)
 
     def __str__(self) -> str:
         whose = "training saw, so the scores may be too high" if self.seen else "training never saw"
-        return f"A linear SVM learnt from {len(self.train):,} labels and was tested on {len(self.test):,} that {whose}."
+        sizes = f"learnt from {len(self.train):,} labels and was tested on {len(self.test):,}"
+        return f"{self.scoring.learner} {sizes} that {whose}."
 
 
 def plan_trial(model: Any, vectors: Vectors, labels: Labels | None) -> Trial:
@@ -46,19 +50,23 @@ def plan_trial(model: Any, vectors: Vectors, labels: Labels | None) -> Trial:
     train, test = (known, unseen) if known and unseen else (unseen or labels).split(0.5)
     if not train or not test:
         raise InputError("Scoring needs at least two labelled nodes.")
-    most = max(_FEWEST, _CELLS // len(labels.classes))
-    return Trial(_at_most(train, most), _at_most(test, most), seen=not unseen)
+    scoring = scoring_of(model or vectors, labels)
+    most = max(_FEWEST, _CELLS // len(labels.classes)) if scoring is CLASSES else _MOST_NUMBERS
+    return Trial(_at_most(train, most), _at_most(test, most), seen=not unseen, scoring=scoring)
 
 
-def score_table(model: Any, trial: Trial) -> dict[str, Scores]:
+def score_table(model: Any, trial: Trial) -> dict[str, Scores | NumberScores]:
     table = {"this run": trial.score(model.embedding)}
-    if types := model._result.state.edge_types:
+    scoring, size = trial.scoring, (model.options.dim, model.options.seed)
+    if graph := graph_of(model):
+        table["TF-IDF + SVD"] = scoring.score(tfidf_svd(graph, *size), graph.ids, trial.train, trial.test)
+    elif types := model._result.state.edge_types:
         # A saved run keeps no weights. They are left out before saving too, so that both give one report.
         links = {name: EdgeType(each.ids, each.matrix.astype(bool).astype(float)) for name, each in types.items()}
         network = StarNetwork(model.embedding.ids, {name: each for name, each in links.items() if each.matrix.nnz})
-        baseline = tfidf_svd(network, model.options.dim, model.options.seed)
-        table["TF-IDF + SVD, unweighted"] = classify(baseline, network.ids, trial.train, trial.test)
-    return table | {"majority class": majority(trial.train, trial.test)}
+        baseline = tfidf_svd(network, *size)
+        table["TF-IDF + SVD, unweighted"] = scoring.score(baseline, network.ids, trial.train, trial.test)
+    return table | {scoring.guess_title: scoring.guess(trial.train, trial.test)}
 
 
 def _at_most(labels: Labels, count: int) -> Labels:

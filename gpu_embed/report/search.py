@@ -1,5 +1,6 @@
-"""The search tree at one step of a star run."""
+"""The search tree at one step of a star or graph run."""
 
+import textwrap
 from collections import Counter
 from itertools import count
 from typing import Any
@@ -8,7 +9,7 @@ from matplotlib.figure import Figure
 
 from gpu_embed.errors import InputError
 from gpu_embed.planning.tree import Path, Tree
-from gpu_embed.report.runs import TypeColours, fitted, verb_and_type
+from gpu_embed.report.runs import PLANNED, ActionColours, fitted
 from gpu_embed.report.style import INK, PALE, SMALL, dress, new_plot, plain
 
 _DEPTH = 3
@@ -20,13 +21,13 @@ def plot_search(run: Any, step: int | None = None) -> Figure:
 
     By default it is the earliest of the steps with the most states in view.
     """
-    model = fitted(run, "curriculum")
-    tree, names, colours = model.tree, model.summary["actions"], TypeColours(model)
+    model = fitted(run, *PLANNED)
+    tree, names, colours = model.tree, model.summary["actions"], ActionColours(model)
     step = _checked_step(tree, step)
     root, taken, known = tree.root[: step - 1], tree.root[:step], _known(tree, step)
     shown = _best(tree, root, known)
     rows, visits = _rows(tree, root, shown), _visits(tree, step)
-    plot = new_plot(1.4 + 0.3 * max(rows.values()))
+    plot = new_plot(1.4 + (0.38 if colours.sentences else 0.3) * max(rows.values()))
     axes = plot.subplots()
     axes.scatter(0, rows[root], s=70, color=INK, zorder=3)
     for path in shown:
@@ -36,8 +37,9 @@ def plot_search(run: Any, step: int | None = None) -> Figure:
         axes.plot([depth - 1, turn, turn, depth], [rows[path[:-1]], rows[path[:-1]], row, row], **line)
         name, gain = names[path[-1]], tree.nodes[path].score - tree.nodes[path[:-1]].score
         size = 30 + 130 * visits[path] / max(visits.values(), default=1)
-        axes.scatter(depth, row, s=size, color=colours.colour(verb_and_type(name)[1]), edgecolors=INK, lw=0.5, zorder=3)
-        text = axes.annotate(f"{plain(name, 22)} {gain:+.2g}", (depth, row), (8, 2), textcoords="offset points")
+        axes.scatter(depth, row, s=size, color=colours.colour(colours.parts(name)[1]), edgecolors=INK, lw=0.5, zorder=3)
+        words = textwrap.fill(plain(name, 64), 36, break_long_words=False) if colours.sentences else plain(name, 22)
+        text = axes.annotate(f"{words} {gain:+.2g}", (depth, row), (8, 2), textcoords="offset points")
         text.set(fontsize=SMALL - 0.5, va="bottom", fontweight="bold" if bold else "normal")
     part = f"the best {len(shown)} of {len(known)}" if len(shown) < len(known) else f"all {len(known)}"
     dress(axes, "Actions ahead", title=f"Search for step {step}: {part} states and their gains", grid=None)

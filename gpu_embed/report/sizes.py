@@ -1,9 +1,6 @@
 """Accuracy against bytes a node."""
 
-import logging
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -11,10 +8,9 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from gpu_embed.errors import InputError, QualityWarning, logger
-from gpu_embed.evaluation.scores import majority
+from gpu_embed.errors import InputError
 from gpu_embed.models.spectral import SpectralCodes
-from gpu_embed.report.runs import fitted, vectors_and_labels
+from gpu_embed.report.runs import fitted, quietly, vectors_and_labels
 from gpu_embed.report.scoring import Trial, plan_trial
 from gpu_embed.report.style import COLOURS, INK, MARKERS, SMALL, dress, legend, new_plot, plain
 from gpu_embed.vectors.base import Vectors
@@ -24,7 +20,7 @@ from gpu_embed.vectors.levels import LEVELS, WORD
 
 
 def plot_sizes(runs: Any, labels: Any = None) -> Figure:
-    """Micro-F1 against bytes a node, on one split of the labels.
+    """Micro-F1, or R² for numbers, against bytes a node, on one split of the labels.
 
     `runs` maps a name to a run or to a list of runs, which are joined by a line. A single run is drawn beside
     smaller codes made from it. An `Embedding` or `Codes` may stand for a run.
@@ -42,14 +38,22 @@ def plot_sizes(runs: Any, labels: Any = None) -> Figure:
     axes = plot.subplots()
     entries: list[tuple[Artist, str]] = []
     for (name, members), colour, marker in zip(series.items(), cycle(COLOURS), cycle(MARKERS)):
-        points = sorted((each.nbytes / len(each), trial.score(each).micro, _shape(each)) for each in members)
+        points = sorted((each.nbytes / len(each), trial.score(each)[0], _shape(each)) for each in members)
         for (size, score, shape), rise in zip(points, cycle([9, -16] if len(entries) % 2 else [-16, 9])):
             axes.annotate(shape, (size, score), (0, rise), textcoords="offset points", ha="center", size=SMALL - 1)
         if points:
             (line,) = axes.plot(*list(zip(*points, strict=True))[:2], color=colour, marker=marker, mec=INK, mew=0.4)
             entries.append((line, plain(name)))
-    dress(axes, "Bytes a node", "Micro-F1 (%)", "Accuracy against size (dimensions × bits)", grid="both")
-    axes.set_title(f"majority class: {majority(trial.train, trial.test).micro:.1f}", loc="right", fontsize=SMALL)
+    scoring, main = trial.scoring, trial.scoring.main
+    guess = f"{scoring.guess_title}: {main.text(scoring.guess(trial.train, trial.test)[0])}"
+    dress(
+        axes,
+        "Bytes a node",
+        main.title + " (%)" * (main.best == 100),
+        "Accuracy against size (dimensions × bits)",
+        grid="both",
+    )
+    axes.set_title(guess, loc="right", fontsize=SMALL)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.08, 0.25)
@@ -74,18 +78,6 @@ def _smaller(vectors: Vectors, trial: Trial) -> list[Vectors]:
     used = trial.rows_of(vectors)
     floats = Embedding(used.ids, used.vectors.astype(np.float32), evidence=used.evidence)
     shapes = {(min(vectors.dim, WORD), 2), *((vectors.dim, levels) for levels in LEVELS)}
-    with _quietly():
+    with quietly():
         made = [SpectralCodes(dim=dim, levels=levels).fit(floats).embedding for dim, levels in shapes]
     return [codes for codes in made if codes.nbytes < used.nbytes]
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """These fits are not the user's, and their notices would only confuse."""
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore", category=QualityWarning):
-            yield
-    finally:
-        logger.setLevel(level)

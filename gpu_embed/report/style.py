@@ -20,6 +20,8 @@ _WIDTH = 8.0  # inches
 class Plot(Figure):
     """A figure that pyplot does not know of, and that a notebook shows all the same."""
 
+    named_points: Sequence[tuple[float, float, str]] = ()  # in the first axes, for the report to name under the pointer
+
     def draw(self, renderer: Any) -> None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")

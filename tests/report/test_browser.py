@@ -20,11 +20,13 @@ def test_the_report_loads_alone_and_shows_markup_as_text(marked_up, tmp_path):
         page.goto(address)
         assert problems == []
         assert [url for url in requests if not url.startswith("data:")] == [address]
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
         assert page.locator("script, main i, main b").count() == 0
         text = page.inner_text("#neighbours")
         assert "<script>document.title='run'</script>" in text
         assert "<b>$x^$ 電影: " in text
+        assert "<img src=x> 喜劇" in page.inner_text("#answers")
+        assert page.locator("#map span").first.get_attribute("title").startswith("<script>")
         for width in (1280, 360):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width

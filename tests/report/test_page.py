@@ -22,7 +22,7 @@ def test_the_command_scores_a_star_run_on_labels_that_it_never_saw(star, network
     result = cli("report", tmp_path / "run", "--labels", tmp_path / "all.tsv", "--json")
     assert json.loads(result.out) == {"file": str(tmp_path / "run.html")}
     page = (tmp_path / "run.html").read_text(encoding="utf-8")
-    assert pictures(page) == ["Curriculum", "Edge types", "Search", "Map", "Size"]
+    assert pictures(page) == ["Calibration", "Curriculum", "Edge types", "Search", "Map", "Size"]
     assert "tested on 80 that training never saw" in page
     for fact in (
         "TF-IDF + SVD",
@@ -50,7 +50,7 @@ def test_a_holdout_run_is_scored_on_its_own_split(network):
 
 def test_codes_never_see_labels_unless_a_star_run_did(lqanr, star, tmp_path):
     page = report(lqanr, tmp_path)
-    assert pictures(page) == ["Training", "Map", "Size"]
+    assert pictures(page) == ["Calibration", "Training", "Map", "Size"]
     assert "never saw" in page
     assert "may be too high" in report(ge.SpectralCodes(dim=12).fit(star), tmp_path)
 

@@ -1,4 +1,4 @@
-"""`compare`: methods by seeds on one star network, on the same splits."""
+"""`compare`: methods by seeds on one star network or graph, on the same splits."""
 
 import os
 from collections.abc import Sequence
@@ -8,16 +8,19 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.curriculum.options import MetaPathOptions, StarOptions
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, notice, suggestion
 from gpu_embed.evaluation.compare.files import named_sources, own_vectors
-from gpu_embed.evaluation.compare.methods import PAPER_METHODS
-from gpu_embed.evaluation.compare.options import BASELINES, QUICK_METHODS, CompareKeywords, CompareOptions
+from gpu_embed.evaluation.compare.methods import method_names
+from gpu_embed.evaluation.compare.options import CompareKeywords, CompareOptions
 from gpu_embed.evaluation.compare.runs import Runs, notices_once
 from gpu_embed.evaluation.compare.tables import Comparison
 from gpu_embed.evaluation.compare.trial import Result
+from gpu_embed.evaluation.scores import scoring_for
 from gpu_embed.options import with_keywords
+from gpu_embed.readers.graph import read_graph
+from gpu_embed.readers.shapes import needs_graph
 from gpu_embed.readers.star import read_star
 from gpu_embed.runs.folder import RunFolder
 from gpu_embed.vectors.files import replacing
@@ -29,6 +32,8 @@ def compare(
     network: Any,
     labels: Any = None,
     *,
+    validation: Any = None,
+    target: str | None = None,
     methods: Sequence[str] | str | None = None,
     vectors: Any = (),
     folder: str | os.PathLike | None = None,
@@ -37,32 +42,41 @@ def compare(
 ) -> Comparison:
     """Score each method with each seed by liblinear, beside TF-IDF + SVD and the majority class.
 
+    The methods are `MetaPaths`' policies for a `Graph`, for data that is no star network, and where a `target` or
+    `validation` labels are given. With `task="regression"` the scores are a ridge regression's R² and MAE.
+
     A seed's methods share its split, and see only its training labels. `vectors` adds rows of your own: files or runs,
     or a dict of those, of embeddings or of fitted models by name. With `folder`, the splits and each finished run are
     saved there, and a later call continues.
     """
     given = dict(options)
     own = {name: given.pop(name) for name in CompareOptions.defaults() if name in given}
-    chosen, star = CompareOptions.create(**own), StarOptions.create(**given)
-    if star.shuffle:
+    on_graph = target is not None or validation is not None or needs_graph(network)
+    chosen, planning = CompareOptions.create(**own), _graph_options(given) if on_graph else StarOptions.create(**given)
+    if planning.shuffle:
         raise InputError("`shuffle` does not apply to a comparison. The method drl-shuf replays drl in a random order.")
-    names, sources = _method_names(methods), named_sources(vectors)
-    rows = list(dict.fromkeys([*names, *sources, *BASELINES]))
+    scoring = scoring_for(planning.task)
+    names, sources = method_names(methods, on_graph, scoring), named_sources(vectors)
+    rows = list(dict.fromkeys([*names, *sources, "tfidf-svd", scoring.guess_name]))
     if (against := chosen.against or rows[0]) not in rows:
         raise InputError(f"`against` must name a row, and {against!r} is none.{suggestion(against, rows)}")
-    seeds, place = range(star.seed, star.seed + chosen.seeds), None if folder is None else RunFolder(folder)
-    network = read_star(network, labels=labels)
+    seeds, place = range(planning.seed, planning.seed + chosen.seeds), None if folder is None else RunFolder(folder)
+    if on_graph:
+        network = read_graph(network, labels=labels, validation=validation, target=target).aimed()
+    else:
+        network = read_star(network, labels=labels)
     with place.locked() if place else nullcontext(), notices_once():
-        runs = Runs(network, star, chosen.train_share, place.path if place else None, overwrite)
+        runs = Runs(network, planning, chosen.train_share, place.path if place else None, overwrite)
         for name in names:
             runs.check_method(name)
         _run(runs, rows, sources, seeds)
     return Comparison(pd.DataFrame([runs.get(name, seed) for name in rows for seed in seeds]), against)
 
 
-def _method_names(methods: Sequence[str] | str | None) -> list[str]:
-    given = QUICK_METHODS if methods is None else [methods] if isinstance(methods, str) else methods
-    return [name for each in map(str.strip, given) for name in (PAPER_METHODS if each == "paper" else [each])]
+def _graph_options(given: dict[str, Any]) -> MetaPathOptions:
+    if foreign := sorted(given.keys() & StarOptions.defaults().keys() - MetaPathOptions.defaults().keys()):
+        raise InputError(f"`{foreign[0]}` is for star networks, and this data is compared as a graph.")
+    return MetaPathOptions.create(**given)
 
 
 def _run(runs: Runs, rows: list[str], sources: dict[str, Any], seeds: range) -> None:

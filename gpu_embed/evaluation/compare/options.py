@@ -6,7 +6,7 @@ from typing import TypedDict
 from gpu_embed.options import Options, Texts, option
 
 QUICK_METHODS = ("default", "label-free", "semi-supervised")
-BASELINES = ("tfidf-svd", "majority")
+GRAPH_METHODS = ("drl", "start", "greedy", "random")
 TRAIN_SHARE = 0.2
 
 
@@ -30,6 +30,7 @@ class CompareKeywords(TypedDict, total=False):
     checkpoint_seconds: float
     time_limit: float | None
     memory: float | None
+    task: str
     policy: str
     actions: str | None
     without: Texts

@@ -10,15 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.curriculum.options import MetaPathOptions, StarOptions
 from gpu_embed.curriculum.supervision import FEWEST_LABELS
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.errors import InputError, logger, notice, suggestion
 from gpu_embed.evaluation.compare.methods import methods_for
 from gpu_embed.evaluation.compare.store import Run, RunStore
 from gpu_embed.evaluation.compare.trial import Result, Trial
-from gpu_embed.evaluation.scores import classify, majority
+from gpu_embed.evaluation.scores import CLASSES, scoring_for
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.version import __version__
 
@@ -29,29 +30,41 @@ def row_name(method: str, changes: dict[str, Any]) -> str:
 
 class Runs:
     def __init__(
-        self, network: StarNetwork, options: StarOptions, share: float, folder: Path | None, overwrite: bool = False
+        self,
+        network: StarNetwork | Graph,
+        options: StarOptions | MetaPathOptions,
+        share: float,
+        folder: Path | None,
+        overwrite: bool = False,
     ) -> None:
         if network.labels is None:
             raise InputError("A comparison scores on labels, and there are none: see `label` and `labels`.")
         self.labels, self.network = network.labels.join(network.ids)[1], replace(network, labels=None)
-        self.options, self.share, self.methods = options, share, methods_for(network)
+        self.options, self.share, self.scoring = options, share, scoring_for(options.task)
+        self.methods = methods_for(network, self.scoring)
+        if options.numeric:
+            self.labels.numbers()
         self._ran_with = str(choose_backend(options.device, options.backend))
         shaping = options.identity() | {"seed": None, "time_limit": options.time_limit, "train_share": share}
         made_of = {"data": network.digest(), "labels": self.labels.digest(), "gpu_embed versions": __version__}
-        self.store = RunStore(
-            folder, {"kind": "comparison", "options": shaping, **made_of}, options.defaults(), overwrite
-        )
+        if isinstance(network, Graph) and network.validation:
+            made_of["validation labels"] = network.validation.digest()
+        kind = "graph comparison" if isinstance(network, Graph) else "comparison"
+        identity = {"kind": kind, "options": shaping, **made_of}
+        self.store = RunStore(folder, identity, options.defaults(), overwrite, self.scoring)
 
     def check_method(self, method: str) -> None:
         if method not in self.methods:
             nearest = suggestion(method, self.methods)
-            raise InputError(f"There is no method {method!r}.{nearest} The methods are {', '.join(self.methods)}.")
+            known, other = ", ".join(self.methods), " To read the data as a graph, give its `target`."
+            whose = f"for a graph are {known}." if isinstance(self.network, Graph) else f"are {known}.{other}"
+            raise InputError(f"There is no method {method!r}.{nearest} The methods {whose}")
 
     def split(self, seed: int) -> tuple[Labels, Labels]:
         train, test = self.labels.split(self.share, seed)
         if len(train) < FEWEST_LABELS or len(np.unique(train.matrix.indices)) < 2 or not len(test):
             raise InputError(
-                f"A comparison needs {FEWEST_LABELS} training labels of two classes or more, and some to test on. "
+                f"A comparison needs {FEWEST_LABELS} training labels, not all alike, and some to test on. "
                 f"`train_share` {self.share} splits these {len(self.labels):,} into {len(train):,} and {len(test):,}."
             )
         return train, test
@@ -77,11 +90,13 @@ class Runs:
         return run
 
     def score(self, name: str, seed: int, result: Result, seconds: float = 0.0) -> Run:
-        split = self.split(seed)
-        scores = majority(*split) if result.vectors is None else classify(result.vectors, self.network.ids, *split)
-        run = {"method": name, "seed": seed, "micro_f1": round(scores.micro, 4), "macro_f1": round(scores.macro, 4)}
+        split, scoring, vectors = self.split(seed), self.scoring, result.vectors
+        scores = scoring.guess(*split) if vectors is None else scoring.score(vectors, self.network.ids, *split)
+        run: Run = {"method": name, "seed": seed}
+        for metric, value in zip(scoring.metrics, scores, strict=True):
+            run[metric.column] = round(value, 4) if scoring is CLASSES else value
         cost = {"seconds": round(seconds, 3), "samples": result.samples, "ran_with": self._ran_with}
-        notice(f"{name!r}, seed {seed}: Micro-F1 {scores.micro:.2f}.")
+        notice(f"{name!r}, seed {seed}: {scoring.main.title} {scoring.main.text(scores[0], finer=1)}.")
         return run | cost | {"details": result.details}
 
 

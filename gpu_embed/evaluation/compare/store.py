@@ -7,36 +7,32 @@ from typing import Any
 import pandas as pd
 
 from gpu_embed.errors import InputError
+from gpu_embed.evaluation.scores import Scoring
 from gpu_embed.runs.folder import differences
 from gpu_embed.runs.store import to_json
 from gpu_embed.vectors.files import replacing
 from gpu_embed.vectors.text import write_table
 
 RUNS, IDENTITY = "comparison.csv", "comparison.json"
-COLUMNS = {
-    "method": str,
-    "seed": int,
-    "micro_f1": float,
-    "macro_f1": float,
-    "seconds": float,
-    "samples": int,
-    "ran_with": str,
-    "details": str,
-}
 
-Run = dict[str, Any]  # a value for each of COLUMNS
+Run = dict[str, Any]  # a value for each of the `columns`
+
+
+def columns(scoring: Scoring) -> dict[str, type]:
+    scores = {metric.column: float for metric in scoring.metrics}
+    return {"method": str, "seed": int, **scores, "seconds": float, "samples": int, "ran_with": str, "details": str}
 
 
 class RunStore:
     """Without a folder, it only remembers. With `overwrite`, the old runs stay on disk until the first new one."""
 
     def __init__(
-        self, folder: Path | None, identity: dict[str, Any], defaults: dict[str, Any], overwrite: bool
+        self, folder: Path | None, identity: dict[str, Any], defaults: dict[str, Any], overwrite: bool, scoring: Scoring
     ) -> None:
         self.folder, self.identity = folder, json.loads(to_json(identity))
         self.runs: dict[tuple[str, int], Run] = {}
         if folder and not overwrite and (folder / RUNS).exists():
-            self._read(folder, defaults)
+            self._read(folder, defaults, columns(scoring))
 
     def add(self, run: Run) -> None:
         if self.folder and not self.runs:  # old runs must never stand beside the new identity
@@ -48,11 +44,11 @@ class RunStore:
             rows = [each | {"details": to_json(each["details"])} for each in self.runs.values()]
             write_table(pd.DataFrame(rows), self.folder / RUNS)
 
-    def _read(self, folder: Path, defaults: dict[str, Any]) -> None:
+    def _read(self, folder: Path, defaults: dict[str, Any], kinds: dict[str, type]) -> None:
         try:
             changes = "; ".join(differences(json.loads((folder / IDENTITY).read_bytes()), self.identity, defaults))
-            table = pd.read_csv(folder / RUNS, dtype=COLUMNS, keep_default_na=False)
-            for run in table[list(COLUMNS)].to_dict("records"):
+            table = pd.read_csv(folder / RUNS, dtype=kinds, keep_default_na=False)
+            for run in [] if changes else table[list(kinds)].to_dict("records"):
                 self.runs[run["method"], run["seed"]] = run | {"details": json.loads(run["details"])}
         except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
             problem = f"has a {RUNS} or {IDENTITY} that is damaged or is not a comparison's"

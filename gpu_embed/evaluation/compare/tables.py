@@ -3,16 +3,18 @@
 import csv
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import pandas as pd
 
 from gpu_embed.errors import InputError
+from gpu_embed.evaluation.scores import CLASSES, NUMBERS, Scoring
 from gpu_embed.vectors.display import printable, text_table
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
+_LATEX |= {"²": "$^2$"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
 _LATEX |= {sign: "\\" + sign for sign in "&%$#_{}"}
 
@@ -21,23 +23,27 @@ Cells = Sequence[Sequence[str]]  # the first row is the header
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`runs` has a row for each method and seed, and `table` one for each method. F1 is in percent."""
+    """`runs` has a row for each method and seed, and `table` one for each method. F1 is in percent; R² is not."""
 
     runs: pd.DataFrame
     against: str  # the method that differences are taken from, seed by seed
 
+    @property
+    def _scoring(self) -> Scoring:
+        return NUMBERS if NUMBERS.main.column in self.runs else CLASSES
+
     @cached_property
     def table(self) -> pd.DataFrame:
         """Means and sample standard deviations over the seeds, and the median time."""
-        reference = self.runs[self.runs["method"] == self.against].set_index("seed")["micro_f1"]
-        difference = self.runs["micro_f1"] - self.runs["seed"].map(reference)
+        main, scores = self._scoring.main.column, dict[str, tuple[str, str]]()
+        for metric in self._scoring.metrics[::-1]:
+            scores |= {metric.column: (metric.column, "mean"), metric.spread: (metric.column, "std")}
+        reference = self.runs[self.runs["method"] == self.against].set_index("seed")[main]
+        difference = self.runs[main] - self.runs["seed"].map(reference)
         runs = self.runs.assign(difference=difference, wins=difference > 0)
         return runs.groupby("method", sort=False, as_index=False).agg(
             seeds=("seed", "size"),
-            macro_f1=("macro_f1", "mean"),
-            macro_std=("macro_f1", "std"),
-            micro_f1=("micro_f1", "mean"),
-            micro_std=("micro_f1", "std"),
+            **scores,
             difference=("difference", "mean"),
             difference_std=("difference", "std"),
             wins=("wins", "sum"),
@@ -48,7 +54,12 @@ class Comparison:
     def render(self, format: str = "terminal") -> str:
         """The table as "terminal", "csv", "markdown" or "latex" text."""
         if format == "csv":
-            return self.table.round(4).to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").rstrip()
+            decimals = dict.fromkeys(self.table.columns.difference([NUMBERS.second.column, NUMBERS.second.spread]), 4)
+            return (
+                self.table.round(decimals)
+                .to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+                .rstrip()
+            )
         writers = {"terminal": _terminal, "markdown": markdown, "latex": _latex}
         if format not in writers:
             raise InputError(f"The format must be one of csv, {', '.join(writers)}, not {format!r}.")
@@ -61,20 +72,26 @@ class Comparison:
         return self.render("markdown")
 
     def _cells(self) -> Cells:
-        cells = [["method", "Macro-F1", "Micro-F1", f"against {self.against}", "wins", "seconds", "samples"]]
+        metrics = self._scoring.metrics[::-1]
+        texts = [partial(each.text, finer=1, like=self.table[each.column].max()) for each in metrics]
+        cells = [["method", *(each.title for each in metrics), f"against {self.against}", "wins", "seconds", "samples"]]
         for row in self.table.itertuples():
-            scores = [with_spread(row.macro_f1, row.macro_std), with_spread(row.micro_f1, row.micro_std)]
-            paired = [with_spread(row.difference, row.difference_std, "+"), f"{row.wins}/{row.seeds}"]
+            scores = [
+                with_spread(getattr(row, each.column), getattr(row, each.spread), text=text)
+                for each, text in zip(metrics, texts, strict=True)
+            ]
+            paired = [with_spread(row.difference, row.difference_std, "+", texts[-1]), f"{row.wins}/{row.seeds}"]
             cost = [f"{row.seconds:.1f}" if row.seconds >= 0.05 else "", f"{row.samples:,.0f}" if row.samples else ""]
             cells.append([row.method, *scores, *(["", ""] if row.method == self.against else paired), *cost])
         return cells
 
 
-def with_spread(mean: float, spread: float, sign: str = "") -> str:
+def with_spread(mean: float, spread: float, sign: str = "", text: Callable[[float], str] = "{:z.2f}".format) -> str:
     """One seed has no spread, and none has no mean."""
     if math.isnan(mean):
         return ""
-    return f"{mean:{sign}.2f}" + ("" if math.isnan(spread) else f" ± {spread:.2f}")
+    shown = text(mean) if text(mean).startswith("-") else sign + text(mean)
+    return shown + ("" if math.isnan(spread) else f" ± {text(spread)}")
 
 
 def markdown(cells: Cells) -> str:

@@ -2,20 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.curriculum.options import MetaPathOptions, StarOptions
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import StarNetwork
 
+NetworkT = TypeVar("NetworkT", bound=StarNetwork | Graph)
+OptionsT = TypeVar("OptionsT", bound=StarOptions | MetaPathOptions)
+
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    network: StarNetwork  # without labels
+class Trial(Generic[NetworkT, OptionsT]):
+    network: NetworkT  # without labels; a graph keeps its validation labels, which are never tested on
     labels: Labels | None  # the training labels
-    options: StarOptions
+    options: OptionsT
     earlier: Callable[[str], dict[str, Any]]  # another method's details with the same seed and options
 
     def changed(self, **changes: Any) -> Self:
@@ -24,7 +28,7 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    vectors: np.ndarray | None  # (centres, dim), or None to answer with the majority class
+    vectors: np.ndarray | None  # (nodes, dim), or None to answer with the majority class or the mean
     samples: int = 0  # edges or pairs sampled, simulations and searches included
     details: dict[str, Any] = field(default_factory=dict)  # JSON: what the method chose
 

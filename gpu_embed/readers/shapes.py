@@ -1,0 +1,35 @@
+"""Whether data is a star network or a general graph, for a caller that takes both."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gpu_embed.data.graphs import Graph
+from gpu_embed.data.networks import AttributedNetwork
+from gpu_embed.readers import datasets, objects
+from gpu_embed.readers.edge_lists import is_star_list, type_columns
+from gpu_embed.readers.files import file_format, is_path
+from gpu_embed.readers.matrices import is_matrix
+from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.sources import open_sheet
+
+
+def needs_graph(source: Any, options: ReadOptions | None = None, *, with_features: bool = False) -> bool:
+    """What could be either is a star network, except that a plain list of links `with_features` is a graph."""
+    options = options or ReadOptions()
+    if datasets.is_named(source):
+        return datasets.DATASETS[str(source)].kind != "star"
+    if isinstance(source, Graph | AttributedNetwork) or file_format(source) == ".mat":
+        return True
+    if objects.is_pyg(source):
+        return not objects._is_hetero(source)
+    if isinstance(source, Mapping):
+        return any(isinstance(key, tuple) for key in source)
+    if options.has_roles or not (isinstance(source, pd.DataFrame) or (is_path(source) and Path(source).is_file())):
+        return False  # a pipe could not be read a second time
+    if is_matrix(source):
+        return with_features
+    sheet = open_sheet(source, options)
+    return bool(type_columns(sheet)) or (with_features and not is_star_list(sheet))

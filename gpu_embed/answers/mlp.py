@@ -25,10 +25,13 @@ def descend(lesson: Lesson, hidden: tuple[int, ...] = _HIDDEN) -> Iterator[State
     weights = rows.new_zeros(int(((widths[:-1] + 1) * widths[1:]).sum()))
     for matrix, _ in _layers(weights, widths)[:-1]:
         matrix.normal_(0, len(matrix) ** -0.5, generator=random)
+    # Drawing a fresh mask would take a fifth of each step, so masks are windows on one long draw.
+    coins = rows.new_empty(2 * _BATCH * sum(hidden)).uniform_(generator=random).ge_(_DROPOUT).div_(1 - _DROPOUT)
+    windows = np.random.default_rng(lesson.seed).integers(len(coins) // 2 + 1, size=_STEPS[-1]).tolist()
     mean, first, second = weights.clone(), torch.zeros_like(weights), torch.zeros_like(weights)
     for step, (inputs, targets) in enumerate(_batches(lesson), 1):
         with torch.enable_grad():
-            scores = _forward(weights.requires_grad_(), widths, inputs, random)
+            scores = _forward(weights.requires_grad_(), widths, inputs, coins[windows[step - 1] :])
             slopes = (lesson.task.expected(scores.detach()) - targets) / len(targets)
             (gradient,) = torch.autograd.grad(scores, weights, slopes)
         first.lerp_(gradient, max(0.1, 1 / step))
@@ -60,14 +63,14 @@ def _layers(weights: Tensor, widths: Tensor) -> list[tuple[Tensor, Tensor]]:
     return [(matrix.view(shape), bias) for shape, matrix, bias in zip(shapes, parts[::2], parts[1::2], strict=True)]
 
 
-def _forward(weights: Tensor, widths: Tensor, rows: Tensor, random: torch.Generator | None = None) -> Tensor:
-    """With `random`, it drops hidden units."""
+def _forward(weights: Tensor, widths: Tensor, rows: Tensor, coins: Tensor | None = None) -> Tensor:
+    """`coins` are factors for the hidden units, for dropout."""
     *hidden, last = _layers(weights, widths)
     rows = rows * _GAIN
     for matrix, bias in hidden:
         rows = torch.addmm(bias, rows, matrix).relu()
-        if random is not None:
-            rows = rows * rows.new_empty(rows.shape).uniform_(generator=random).ge_(_DROPOUT).div_(1 - _DROPOUT)
+        if coins is not None:
+            rows, coins = rows * coins[: rows.numel()].view_as(rows), coins[rows.numel() :]
     return torch.addmm(last[1], rows, last[0])
 
 

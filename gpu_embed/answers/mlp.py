@@ -11,7 +11,7 @@ from gpu_embed.answers.learners import Batch, Learner, Lesson, State, dense_on
 
 _HIDDEN = (128, 64)
 _STEPS = (40, 80, 160, 320, 640, 1280, 2560)  # at which a stage ends
-_MOST_WORK = 2**30  # steps × weights
+_MOST_WORK, _MOST_PASSES = 2**30, 150  # steps × weights, and passes over the rows
 _BATCH = 256
 _RATE, _DECAY, _DROPOUT = 6e-3, 0.1, 0.25
 _GAIN = 5.0  # rows come with about unit length, and first layers train best on longer ones
@@ -34,13 +34,14 @@ def descend(lesson: Lesson, hidden: tuple[int, ...] = _HIDDEN) -> Iterator[State
             scores = _forward(weights.requires_grad_(), widths, inputs, coins[windows[step - 1] :])
             slopes = (lesson.task.expected(scores.detach()) - targets) / len(targets)
             (gradient,) = torch.autograd.grad(scores, weights, slopes)
+        gradient += 1e-15  # or a dead unit's moments decay into denormal numbers, on which a CPU crawls
         first.lerp_(gradient, max(0.1, 1 / step))
         second.lerp_(gradient.square(), max(0.01, 1 / step))
         weights = weights.detach().mul_(1 - _RATE * _DECAY).addcdiv_(first, second.sqrt().add_(1e-8), value=-_RATE)
         mean.lerp_(weights, min(1.0, 6 / step))
         if step in _STEPS:
             yield {"layers": mean.clone(), "widths": widths}
-            if step == _STEPS[-1] or 2 * step * len(weights) > _MOST_WORK:
+            if 2 * step > min(_STEPS[-1], _MOST_WORK / len(weights), _MOST_PASSES * len(rows) / len(inputs)):
                 return
 
 

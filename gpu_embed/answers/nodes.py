@@ -1,6 +1,7 @@
 """The nodes that a predictor is asked about, or learns from, with their own edges and features."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -52,6 +53,15 @@ class Nodes:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @cached_property
+    def evidence(self) -> np.ndarray:
+        """Which nodes have a vector, or else an edge that the run knows, though it ties them to no other node."""
+        found = self.vectors.evidence.copy()
+        blank = self.take(rows := np.flatnonzero(~found))
+        for hop, matrix in self.links.items():
+            found[rows] |= np.diff(blank.own(matrix)[:, : hop.matrix.shape[1]].indptr) > 0
+        return found
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, vectors=self.vectors._take(rows), rows=self.rows[rows])

@@ -87,7 +87,7 @@ class Question:
     @cached_property
     def _examples(self) -> Examples:
         rows, labels = self._labelled
-        usable = self.known.vectors.evidence[rows]
+        usable = self.known.evidence[rows]
         validation = self.validation.ids if self.validation else Ids([])
         return Examples.of(
             self.known.take(rows[usable]), labels.take(usable), validation, self.shaping, self.regression
@@ -120,7 +120,7 @@ class Question:
             nodes = self.known.take(np.delete(np.arange(len(self.known)), rows))
             if not len(nodes):
                 notice("Every node already has a label, so there is nothing to predict.")
-        examples, evidence = self._examples, nodes.vectors.evidence
+        examples, evidence = self._examples, nodes.evidence
         if blank := np.count_nonzero(~evidence):
             what = "value" if self.regression else "class"
             notice(f"Left {blank:,} nodes without a {what}: they had no edges or features.")
@@ -135,7 +135,9 @@ class Question:
             for scorer, mask in scorers:
                 if len(own := np.flatnonzero(mask[piece])):
                     expected[own[:, None], columns] = scorer(nodes.take(piece[own]))
-            yield nodes.vectors._take(piece), expected
+            asked = nodes.vectors._take(piece)
+            asked.evidence = evidence[piece]
+            yield asked, expected
 
     def _scorer(self, graph: Graph | None) -> Callable[[Nodes], np.ndarray]:
         predictor, inputs = self._fitted(graph)

@@ -94,6 +94,15 @@ def test_sparse_features_that_the_vectors_lack_are_read_raw(lines_only):
     assert next(iter(question.summary["chosen"])) == "linear model on vectors and raw columns"
 
 
+def test_a_node_with_edges_is_answered_though_it_has_no_vector(lines_only):
+    alone = np.arange(120) % 3 == 0
+    graph = grouped(np.where(alone, 1 + np.arange(120), 0))
+    vectors = Embedding(range(121), np.r_[~alone, 0][:, None], evidence=np.r_[~alone, False])
+    frame = ask(vectors, Labels.from_pairs(range(90), alone[:90].astype(int)), graph).table()
+    assert outcome(frame[:-1], alone).all()
+    assert frame["label"].isna().tolist() == [False] * 30 + [True]
+
+
 def test_the_paths_that_return_come_shortest_first():
     names = [path_name(path) for path in paths.loops(plain(3, [0, 1], [1, 2], directed=True))]
     forward, back = "-(links)-node", "-(links, reversed)-node"

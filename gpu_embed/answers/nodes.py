@@ -36,7 +36,8 @@ class Nodes:
         target = graph.choose_target()
         bare = tuple(replace(each, matrix=sparse.csr_array(each.matrix.shape, dtype="f")) for each in graph.relations)
         spelt = {
-            name: ids if name == target else _spelt_as(graph.nodes.get(name), ids) for name, ids in data.nodes.items()
+            name: ids if name == target else graph.nodes.get(name, Ids([])).respelt(ids)
+            for name, ids in data.nodes.items()
         }
         aligned = Graph(graph.nodes, bare, target=target).joined(Graph(spelt, data.relations))
         links = {old: hop.matrix for old, hop in zip(graph.hops(target), aligned.hops(target), strict=True)}
@@ -72,11 +73,3 @@ class Nodes:
         found = matrix[self.rows[known]]
         starts = found.indptr[np.r_[0, known.cumsum()]]
         return sparse.csr_array((found.data, found.indices, starts), (len(self), matrix.shape[1]))
-
-
-def _spelt_as(known: Ids | None, ids: Ids) -> Ids:
-    """With 2 for 2.0, or the reverse, where that is how the run knows a value."""
-    if known is None:
-        return ids
-    rows = known.value_rows(ids)
-    return Ids.chain(known, ids)[np.where(rows >= 0, rows, len(known) + np.arange(len(ids)))]

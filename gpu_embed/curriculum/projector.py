@@ -1,5 +1,6 @@
 """Vectors for new centres: a sparse product of their edges with one table for each edge type."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,10 +9,11 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from gpu_embed.curriculum.feature_edges import FeatureEdges
 from gpu_embed.curriculum.weighting import rarities, weighted_rows
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.networks import EdgeType, StarNetwork
-from gpu_embed.errors import InputError, notice, suggestion
+from gpu_embed.errors import InputError, notice, suggestion, warn
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.sparse import SparseMatrix
 
@@ -31,28 +33,39 @@ def with_anchor(vectors: Tensor, anchor: float | None) -> Tensor:
 class Projector:
     tables: dict[int, Tensor]  # by the type's position: (its attribute nodes, width)
     anchor: float | None = None
+    features: FeatureEdges | None = None  # the type after the known ones
 
     def apply(self, new: StarNetwork, known: dict[str, EdgeType], dim: int, backend: Backend) -> Tensor:
         """(new centres, dim). `known` holds the training edges."""
-        if not new.types.keys() & known.keys() and new.types:
+        if not new.types.keys() & known.keys() and new.types and not (self.features and new.features):
             name = next(iter(new.types))
             raise InputError(f"The run has no edge type {name!r}, only {', '.join(known)}.{suggestion(name, known)}")
         if unknown := [name for name in new.types if name not in known]:
             notice(f"Ignored the edges of {len(unknown)} unknown types: {', '.join(unknown)}.")
         width = dim - (self.anchor is not None)
         total = torch.zeros(len(new.ids), width, dtype=torch.float32, device=backend.device)
+        for kind, edges in self._weighted(new, known):
+            SparseMatrix(edges, backend).multiply(self.tables[kind].to(backend.device), add_to=total)
+        return with_anchor(total, self.anchor)
+
+    def _weighted(self, new: StarNetwork, known: dict[str, EdgeType]) -> Iterator[tuple[int, sparse.csr_array]]:
+        """The new edges of each type that has a table, in its columns."""
         for kind, (name, old) in enumerate(known.items()):
             if name in new.types and kind in self.tables:
-                edges = SparseMatrix(_in_old_columns(name, new.types[name], old), backend)
-                edges.multiply(self.tables[kind].to(backend.device), add_to=total)
-        return with_anchor(total, self.anchor)
+                yield kind, _in_old_columns(name, new.types[name], old)
+        if self.features and len(known) in self.tables:
+            if new.features:
+                yield len(known), self.features.weighted(new.features)
+            else:
+                warn("The run's centres have features, and the new ones have none. Give them with `features`.")
 
     def bundle(self) -> Bundle:
         return Bundle({"anchor": self.anchor}, {str(kind): table for kind, table in self.tables.items()})
 
     @classmethod
-    def from_bundle(cls, bundle: Bundle) -> Self:
-        return cls({int(kind): table for kind, table in bundle.tensors.items()}, bundle.meta["anchor"])
+    def from_bundle(cls, bundle: Bundle, features: FeatureEdges | None = None) -> Self:
+        tables = {int(kind): table for kind, table in bundle.tensors.items()}
+        return cls(tables, bundle.meta["anchor"], features)
 
 
 def _in_old_columns(name: str, new: EdgeType, old: EdgeType) -> sparse.csr_array:

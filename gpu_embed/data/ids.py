@@ -75,12 +75,19 @@ class Ids:
         """Like `rows`, but 2 and 2.0 match, also after `type=`: a column's other cells decide which one is read."""
         rows = self.rows(values)
         if (unknown := rows < 0).any():
-            known, asked = (
-                Ids(pc.replace_substring_regex(ids.array, r"((?:^|=)-?\d+)[.,]0$", r"\1"))
-                for ids in (self, values[unknown])
-            )
-            rows[unknown] = known.rows(asked)
+            rows[unknown] = self.canonical().rows(values[unknown].canonical())
         return rows
+
+    def canonical(self) -> "Ids":
+        """With 2 for 2.0."""
+        if not any(pc.any(pc.ends_with(self.array, end)).as_py() for end in (".0", ",0")):
+            return self
+        return Ids(pc.replace_substring_regex(self.array, r"((?:^|=)-?\d+)[.,]0$", r"\1"))
+
+    def respelt(self, values: "Ids") -> "Ids":
+        """The values, with 2 for 2.0 or the reverse where that is how these ids have them."""
+        rows = self.value_rows(values)
+        return Ids.chain(self, values)[np.where(rows >= 0, rows, len(self) + np.arange(len(values)))]
 
     def digest(self) -> bytes:
         """A checksum of the texts and their order."""

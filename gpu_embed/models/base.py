@@ -18,6 +18,7 @@ from gpu_embed.runs.folder import RunFolder
 from gpu_embed.vectors import lookup, neighbours
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.display import html_table
+from gpu_embed.vectors.twins import recognised
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,7 +83,10 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         return None if self._latest is None else self._latest.recipe
 
     def transform(self, source: Any, features: Any = None, **reading: Any) -> VectorsT:
-        """Vectors or codes for nodes that the run never saw, read like its own data. The model does not change."""
+        """Vectors or codes for new nodes, read like the run's own data. The model does not change.
+
+        A row with the very edges and features of a training row gets that row's fitted vector, whatever its id.
+        """
         from gpu_embed.readers.new_nodes import read_like
 
         return self._encode(read_like(source, self.recipe, features=features, kind=self._result.network, **reading))
@@ -171,9 +175,13 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
             result.summary["predictor"] = question.summary
 
     def _encode(self, network: Any) -> VectorsT:
+        from gpu_embed.data.contents import contents
+
         result = self._result
         with plain_torch():
             new = result.state.encode(network, result.fitted, self.options)
+        if result.contents is not None:
+            new = recognised(new, contents(network)[network.ids.rows(new.ids)], result.fitted, result.contents)
         new.fingerprint, new._source = result.fitted.fingerprint, network
         new.titles = network.titles and network.titles[network.ids.rows(new.ids)]
         return cast(VectorsT, new)

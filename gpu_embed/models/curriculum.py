@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from gpu_embed.curriculum.feature_edges import FeatureEdges
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.projector import Projector
 from gpu_embed.curriculum.rewards import UserReward
@@ -35,12 +36,18 @@ class StarState:
         return flagged(network.ids, self.projector.apply(network, self.edge_types, fitted.dim, backend))
 
     def bundle(self, folder: Path) -> Bundle:
-        edges = parts.edges_bundle(self.edge_types)
-        return Bundle.join(edges=edges, projector=self.projector.bundle(), search=Bundle(self.tree.as_dict()))
+        return Bundle.join(
+            edges=parts.edges_bundle(self.edge_types),
+            projector=self.projector.bundle(),
+            features=self.projector.features.bundle() if self.projector.features else None,
+            search=Bundle(self.tree.as_dict()),
+        )
 
     @classmethod
     def restore(cls, bundle: Bundle, folder: Path) -> Self:
-        projector = Projector.from_bundle(bundle.part("projector"))
+        projector = Projector.from_bundle(
+            bundle.part("projector"), bundle.optional("features", FeatureEdges.from_bundle)
+        )
         return cls(Tree.from_dict(bundle.meta["search"]), projector, parts.edges_from(bundle.part("edges")))
 
 
@@ -79,7 +86,7 @@ class Curriculum(Planned[StarOptions, StarState]):
             from gpu_embed.readers.star import read_star
 
             network = read_star(network)
-        if not network.edge_count:
+        if not network.edge_count and not network.features:
             raise InputError("The network has no edges to learn from.")
         data = fitting.TrainingData.of(network, "star", labels)
         made_with = self._made_with(data.labels)
@@ -89,13 +96,17 @@ class Curriculum(Planned[StarOptions, StarState]):
         return self
 
     def _train(self, network: StarNetwork, labels: Labels | None, session: Session) -> fitting.Learnt[StarState]:
-        training = Training(network, labels, self.options, session, self._reward, self._replay)
+        joined, features = FeatureEdges.join(network, self.options.seed)
+        if not joined.types:
+            raise InputError("The network has no edges, and its `features` are the same in every row.")
+        training = Training(joined, labels, self.options, session, self._reward, self._replay)
         outcome = training.run()
         if not outcome.vectors.isfinite().all():
             raise InputError("Training diverged. Lower `rate`.")
         if not outcome.vectors.any():
             warn("Every vector is zero. Either all centres share the same edges, or `dim` is too low.")
-        state = StarState(training.tree, Projector.from_bundle(_on_host(outcome.projector.bundle())), network.types)
+        projector = Projector.from_bundle(_on_host(outcome.projector.bundle()), features)
+        state = StarState(training.tree, projector, network.types)
         seen = SeenLabels.of(labels, shaping=training.supervision.shaping)
         return fitting.Learnt(flagged(network.ids, outcome.vectors), state, outcome.summary, seen)
 

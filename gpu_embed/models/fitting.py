@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self
 
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.contents import contents
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
@@ -99,6 +100,7 @@ def fit(
             validation=data.validation,
             features=star.features if star else None,
             numbers=star.numbers if star else None,
+            contents=None if data.kind == "graph" else contents(data.network),  # a graph run keeps the data itself
             seen=learnt.seen,
         )
 

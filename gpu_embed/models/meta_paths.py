@@ -11,7 +11,9 @@ from gpu_embed.curriculum.options import MetaPathOptions
 from gpu_embed.curriculum.rewards import UserReward
 from gpu_embed.curriculum.views.encoder import Encoder
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.contents import contents
 from gpu_embed.data.graphs import Graph
+from gpu_embed.data.growth import grown, table_rows
 from gpu_embed.data.networks import EdgeType
 from gpu_embed.errors import InputError, warn
 from gpu_embed.models import fitting
@@ -22,6 +24,7 @@ from gpu_embed.options import takes
 from gpu_embed.planning.tree import Tree
 from gpu_embed.runs.session import Session
 from gpu_embed.vectors.embedding import Embedding
+from gpu_embed.vectors.twins import recognised
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +44,15 @@ class GraphState:
         }
 
     def encode(self, network: Graph, fitted: Embedding, options: MetaPathOptions) -> Embedding:
-        """The target nodes that `network` names and the run lacks or, if it brings no new one, all that it names."""
+        """The rows of a table; of edges, the target nodes that the run lacks or, if there is none, all of them."""
         target = self.graph.choose_target()
         if not network.nodes.get(target):
             raise InputError(f"The new data has no node of the type {target!r}, only {', '.join(network.nodes)}.")
-        grown, named = self.graph.joined(network), network.nodes[target]
-        ids = grown.ids[len(self.graph.ids) :] or named
-        return flagged(ids, encode(self.encoder, grown, self.graph, grown.ids.rows(ids), options))
+        whole = grown(self.graph, network, table_rows(network))
+        ids = table_rows(network) or whole.ids[len(self.graph.ids) :] or network.nodes[target]
+        rows = whole.ids.rows(ids)
+        new = flagged(ids, encode(self.encoder, whole, self.graph, rows, options))
+        return recognised(new, contents(whole)[rows], fitted, contents(self.graph))
 
     def bundle(self, folder: Path) -> Bundle:
         return Bundle.join(graph=self.graph.bundle(), encoder=self.encoder.bundle(), search=Bundle(self.tree.as_dict()))
@@ -113,7 +118,8 @@ class MetaPaths(Planned[MetaPathOptions, GraphState]):
     def transform(self, source: Any, features: Any = None, **reading: Any) -> Embedding:
         """Vectors for the new target nodes in `source`, whose edges may lead to known nodes. The model does not change.
 
-        If `source` brings no new target node, the result has all those that it names.
+        If `source` brings no new target node, the result has all those that it names. A table gives all its rows, and
+        a known one's cells replace its old ones. A node with just the data of a fitted one gets that one's vector.
         """
         from gpu_embed.readers.new_nodes import read_graph_like
 

@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Protocol, Self, TypeVar
 
+import numpy as np
+
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.features import Features
 from gpu_embed.data.labels import Labels
@@ -54,6 +56,7 @@ class Result(Generic[StateT]):
     validation: Labels | None = None  # to choose the predictor on
     features: Features | None = None  # with `numbers`, a star network's dense columns, for the predictor
     numbers: Features | None = None
+    contents: np.ndarray | None = None  # a checksum of each fitted row's data, by which `transform` knows it again
     predictors: Predictors = field(default_factory=Predictors, init=False)  # so an edited result starts with none
 
     def __post_init__(self) -> None:
@@ -98,6 +101,7 @@ class Result(Generic[StateT]):
             validation=None if self.validation is None else self.validation.bundle(),
             features=self.features.bundle() if self.features else None,
             numbers=self.numbers.bundle() if self.numbers else None,
+            contents=None if self.contents is None else Bundle.of_matrix(self.contents.view(np.int64)),
             seen=self.seen.bundle(),
             model=self.state.bundle(folder),
         )
@@ -116,6 +120,7 @@ class Result(Generic[StateT]):
             validation=bundle.optional("validation", Labels.from_bundle),
             features=bundle.optional("features", Features.from_bundle),
             numbers=bundle.optional("numbers", Features.from_bundle),
+            contents=bundle.optional("contents", lambda part: part.matrix().view(np.uint64)),
             seen=bundle.optional("seen", SeenLabels.from_bundle) or SeenLabels.derived(model, labels, run["summary"]),
             state=state_type.restore(model, folder),
         )

@@ -1,5 +1,6 @@
 """Reading new rows in the way that a model's training data was read."""
 
+from dataclasses import replace
 from typing import Any
 
 from gpu_embed.data.graphs import NODE, Graph
@@ -45,7 +46,11 @@ def read_graph_like(source: Any, like: Graph, *, features: Any = None, **options
         return build_graph(network, None, GraphOptions(), like.target, like)[0]
     reading = GraphOptions.create(**{**({} if ready else recipe.get("options", {})), **options})
     _check_table(reading, recipe)
-    new = source if isinstance(source, Graph) else build_graph(source, features, reading, like.target, like)[0]
+    new, tables = (
+        (source, {}) if isinstance(source, Graph) else build_graph(source, features, reading, like.target, like)
+    )
+    if (rows := tables.get(like.target or "")) or isinstance(source, StarNetwork):  # they are its first nodes
+        new = replace(new, recipe={**(new.recipe or {}), "table_rows": len(rows.nodes.ids if rows else source.ids)})
     if not set(new.nodes) & set(like.nodes):
         raise InputError(
             f"{new.name} has nodes of the types {', '.join(new.nodes)}, and the graph has {', '.join(like.nodes)}. "

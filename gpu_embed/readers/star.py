@@ -34,7 +34,7 @@ def read_star(
     network, rows = build_star(source, features, reading, center)
     if isinstance(source, StarNetwork) and labels is None and not reading.no_labels:
         return network
-    if not network.types:
+    if not network.types and not network.features:
         advice = " Give a column a role: `list`, `text`, `category`, `number` or `date`." if reading.has_roles else ""
         raise InputError(f"{network.name} gives no edges.{advice}")
     if labels is not None or reading.no_labels:

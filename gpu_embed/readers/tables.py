@@ -64,13 +64,14 @@ def read_table(
             _check_joined(source_name(file.source), pairs.first, nodes.ids, strict=recipe is None)
             parts[name].append(pairs)
     types = role_types(nodes.ids, parts, roles)
+    label = _label_of_new_rows(sheet, recipe) if label is None else label
     labels = None if label is None or options.no_labels else _labels(sheet, label, nodes)
     titles = None if title is None else Ids(pc.utf8_trim_whitespace(sheet.texts(title).take(first_rows)))
     if recipe is None:
         places = {key, label, title, *used, *(place for role in roles for place in role.places)}
         _report(sheet, types, places, labels, prefix)
     types = {name: edges for name, edges in types.items() if edges.matrix.nnz}
-    recipe = {"options": options.for_new_rows(), **learned}
+    recipe = {"options": options.for_new_rows(), **learned, **({"label": options.label} if options.label else {})}
     return StarNetwork(nodes.ids, types, labels, recipe, sheet.name, titles, numbers=numbers)
 
 
@@ -197,6 +198,12 @@ def _check_joined(name: str, centers: Coded, ids: Ids, *, strict: bool) -> None:
         raise InputError(f"{name}: none of its ids, such as {unknown[0]!r}, is in the table. Use FILE:COLUMN.")
     if len(unknown):
         notice(f"{name}: ignored {len(unknown):,} ids that are not in the table, such as {unknown[0]!r}.")
+
+
+def _label_of_new_rows(sheet: Sheet, recipe: dict[str, Any] | None) -> int | None:
+    """The earlier table's label column, if this one has it and it holds a label."""
+    place = sheet.find(recipe["label"]) if recipe and "label" in recipe else None
+    return place if place is not None and len(cells.values(sheet, place, sheet.options.list_separator).rows) else None
 
 
 def _labels(sheet: Sheet, place: int, nodes: Coded) -> Labels:

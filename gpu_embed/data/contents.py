@@ -1,0 +1,70 @@
+"""A 64-bit checksum of each node's own edges and features, whatever its id and the order of rows and columns."""
+
+import numpy as np
+import pyarrow.compute as pc
+from scipy import sparse
+
+from gpu_embed.data.graphs import Graph
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.networks import AttributedNetwork, StarNetwork
+
+_PIECE = 1 << 20  # values or letters at a time
+Block = tuple[str, Ids, sparse.csr_array | np.ndarray]  # a name, the names of its columns, and (nodes, columns)
+
+
+def contents(network: StarNetwork | AttributedNetwork | Graph) -> np.ndarray:
+    """(nodes,) uint64. Runs store these, so the arithmetic must never change."""
+    sums = np.zeros(len(network.ids), np.uint64)
+    for name, columns, matrix in _blocks(network):
+        keys = _mixed(_hashes(columns.canonical()) ^ _hashes(Ids([name]))) | np.uint64(1)
+        step = max(1, _PIECE * len(sums) // max(matrix.size, 1))
+        for first in range(0, len(sums), step):
+            part = matrix[first : first + step]
+            if isinstance(part, np.ndarray):
+                bits = _bits(part)
+            else:
+                bits = sparse.csr_array((_bits(part.data), part.indices, part.indptr), part.shape)
+            sums[first : first + step] += bits @ keys
+    return sums
+
+
+def _blocks(network: StarNetwork | AttributedNetwork | Graph) -> list[Block]:
+    if isinstance(network, AttributedNetwork):
+        return [("links", network.ids, network.adjacency), ("features", network.feature_ids, network.features)]
+    if isinstance(network, StarNetwork):  # its numbers count through their bins
+        blocks = [(f"edges {name}", edges.ids, edges.matrix) for name, edges in network.types.items()]
+        columns = {"features": network.features}
+    else:
+        target = network.choose_target()
+        blocks = [(f"edges {hop.name}", network.nodes[hop.target], hop.matrix) for hop in network.hops(target)]
+        columns = {"features": network.features.get(target), "numbers": network.numbers.get(target)}
+    return blocks + [(name, each.names, each.matrix) for name, each in columns.items() if each]
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    """0 for 0, so that dense and sparse rows agree. The bytes are swapped because round numbers end in zero bits."""
+    singles = np.nan_to_num(values.clip(-3e38, 3e38).astype(np.float32), nan=np.inf, posinf=np.inf) + np.float32(0)
+    return singles.view(np.uint32).byteswap().astype(np.uint64)
+
+
+def _hashes(texts: Ids) -> np.ndarray:
+    hashes = np.zeros(len(texts), np.uint64)
+    lengths = pc.binary_length(texts.array).to_numpy()
+    step = max(1, _PIECE * len(texts) // max(int(lengths.sum()), 1))
+    for first in range(0, len(texts), step):
+        part, sizes = texts[first : first + step].array, lengths[first : first + step]
+        ends = np.cumsum(sizes)
+        start = int(np.frombuffer(part.buffers()[1], np.int64)[part.offset])
+        letters = np.frombuffer(part.buffers()[2] or b"", np.uint8)[start : start + ends[-1]]
+        places = np.arange(ends[-1]) - np.repeat(ends - sizes, sizes)
+        totals = np.append(np.uint64(0), np.cumsum(_mixed((256 * places + letters).astype(np.uint64))))
+        hashes[first : first + step] = totals[ends] - totals[ends - sizes]
+    return _mixed(hashes)
+
+
+def _mixed(numbers: np.ndarray) -> np.ndarray:
+    """SplitMix64's output function."""
+    numbers = numbers + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        numbers = (numbers ^ (numbers >> np.uint64(shift))) * np.uint64(factor)
+    return numbers ^ (numbers >> np.uint64(31))

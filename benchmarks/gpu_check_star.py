@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -20,11 +21,13 @@ _EVERY_ACTION = ("spectral", "more:word", "follow:citation", "merge", "propagate
 def run(size: str, backends: list[Backend]) -> Iterator[Row]:
     network = generate_paper_star("dblp", SCALES[size] / 2)
     train, replayed_rows, planned_rows = network.labels.split(0.2, 0)[0], [], []
+    unseen = network.take(np.arange(50))
+    unseen = replace(unseen, types={"word": unseen.types["word"]})  # whole training rows would not be computed
     for backend in backends:
         place = {"device": backend.device.type, "backend": backend.name}
         with quietly(), tempfile.TemporaryDirectory() as folder:
             model = ge.Curriculum(replay=_EVERY_ACTION, semi_supervised=True, **place).fit(network, train)
-            new = model.transform(network.take(np.arange(50))).vectors
+            new = model.transform(unseen).vectors
             ge.Curriculum(steps=2, time_limit=0, **place).fit(network, train, run=folder)
             resumed = ge.Curriculum(steps=2, device="cpu").fit(network, train, run=folder).summary
             planned = ge.Curriculum(steps=2 if size == "tiny" else 6, **place).fit(network, train)

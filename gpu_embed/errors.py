@@ -3,9 +3,12 @@
 import difflib
 import logging
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 logger = logging.getLogger("gpu_embed")
+_quiet = ContextVar("quiet", default=False)
 
 
 class InputError(ValueError):
@@ -26,7 +29,18 @@ class QualityWarning(UserWarning):
 
 def notice(message: str) -> None:
     """Report a fact on standard error. Lower the `gpu_embed` logger's level to ERROR to silence it."""
-    logger.warning(message)
+    if not _quiet.get():
+        logger.warning(message)
+
+
+@contextmanager
+def quietly(quiet: bool = True) -> Iterator[None]:
+    """No notices from this thread. Warnings still come."""
+    token = _quiet.set(quiet or _quiet.get())
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
 
 
 def warn(message: str) -> None:

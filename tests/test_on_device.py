@@ -36,7 +36,8 @@ def job(name, **more):
         return model, network, network.labels, FILMS.with_name("new.csv")
     network = ge.generate_star(120) if kind == "Curriculum" else ge.generate_attributed(120)
     labels = network.labels if name in ("star", "line") else None
-    return model, network, labels, network.take(np.arange(5))
+    generate = ge.generate_star if kind == "Curriculum" else ge.generate_attributed
+    return model, network, labels, generate(120, seed=1).take(np.arange(5))  # training rows would not be computed
 
 
 @pytest.mark.filterwarnings("ignore::gpu_embed.QualityWarning")

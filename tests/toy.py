@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import torch
 from scipy import sparse
 
@@ -25,6 +26,13 @@ FILMS = {
     "1": {"actor": ["1", "Tautou"], "word": ["1", "paris"]},
     "blank": {},
 }
+
+
+def film_table(first, count):
+    """Even films draw their tags from one half of the vocabulary, and odd ones from the other."""
+    numbers = range(first, first + count)
+    tags = ["|".join(f"t{n % 2}.{tag}" for tag in np.random.default_rng(n).integers(0, 20, 5)) for n in numbers]
+    return pd.DataFrame({"film": [f"f{n}" for n in numbers], "genre": [f"g{n % 2}" for n in numbers], "tags": tags})
 
 
 def star(nodes, **details):

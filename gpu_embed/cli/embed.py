@@ -8,21 +8,24 @@ import typer
 
 import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, app, print_json, with_options
-from gpu_embed.cli.inputs import READING, FeaturesFile
+from gpu_embed.cli.inputs import GRAPH_READING, LabelsFile, TypedFeatures, input_files, new_rows
 from gpu_embed.cli.outputs import Format, Run, id_list, spare_inputs
 from gpu_embed.options import DeviceOptions
 
 
 @app.command()
-@with_options(reading=READING, placement=DeviceOptions)
+@with_options(reading=GRAPH_READING, placement=DeviceOptions)
 def embed(
     run: Run,
-    data: Annotated[str, typer.Argument(metavar="NEW_DATA", help="New rows, laid out like the run's data.")],
     reading: dict[str, Any],
     placement: dict[str, Any],
+    data: Annotated[
+        str | None, typer.Argument(metavar="NEW_DATA", help="New rows, laid out like the run's data.")
+    ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write their vectors to this file.")] = None,
     format: Format = None,
-    features: FeaturesFile = None,
+    features: TypedFeatures = None,
+    labels: LabelsFile = None,
     add: Annotated[bool, typer.Option("--add", help="Add the nodes to the run's result.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Like --add, and known ids get new vectors.")] = False,
     as_json: AsJson = False,
@@ -33,13 +36,16 @@ def embed(
 
     if not (output or add or replace):
         raise ge.InputError("Say where the vectors go: -o FILE, or --add to put them in the run.")
-    spare_inputs(output, data, features)
+    if labels and not (add or replace):
+        raise ge.InputError("--labels are kept with the nodes that --add or --replace puts in the run.")
+    spare_inputs(output, data, labels, *input_files(features, reading))
     if output:
         export_format(output, format)
     with editing(run, **placement) if add or replace else nullcontext(ge.load(run, **placement)) as model:
-        new = model.transform(data, features, **reading)
+        new = new_rows(model, data, features, reading)
         if add or replace:
-            model.add(new, replace=replace)
+            shared = GRAPH_READING(**reading).for_other_files().as_dict()
+            model.add(new, replace=replace, labels=labels and ge.read_labels(labels, **shared))
         if output:
             new.export(output, format)
     blank = int((~new.evidence).sum())

@@ -62,6 +62,20 @@ def load_graph(
     return read_graph(data, files or None, labels=labels, validation=validation, target=target, **reading).aimed()
 
 
+def new_rows(model: Any, data: str | None, features: list[str] | None, reading: dict[str, Any]) -> Any:
+    """The vectors of new nodes, for a run of any kind. `reading` holds GRAPH_READING."""
+    files = feature_files(features)
+    if data is None and not files and not reading.get("table"):
+        raise InputError("Give the new rows: a file, or for related tables --table NAME=FILE.")
+    return model.transform(data, files if set(files) - {None} else files.get(None), **reading)
+
+
+def input_files(features: list[str] | None, reading: dict[str, Any]) -> list[str]:
+    """The files that --features and --table name."""
+    tables = [text.partition("=")[2] for text in reading.get("table", ())]
+    return [*feature_files(features).values(), *tables, *(text.rpartition(":")[0] for text in tables)]
+
+
 def feature_files(texts: list[str] | None) -> dict[str | None, str]:
     """The files of [TYPE=]FILE by their type, which is None where none is given."""
     files: dict[str | None, str] = {}

@@ -6,21 +6,20 @@ import typer
 
 import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, app, with_options
-from gpu_embed.cli.inputs import READING, FeaturesFile, LabelsFile
+from gpu_embed.cli.inputs import GRAPH_READING, LabelsFile, TypedFeatures, input_files, new_rows
 from gpu_embed.cli.outputs import Run, TableFile, deliver, spare_inputs
 from gpu_embed.errors import notice
-from gpu_embed.readers.options import ReadOptions
 
 
 @app.command()
-@with_options(reading=READING)
+@with_options(reading=GRAPH_READING)
 def predict(
     run: Run,
     reading: dict[str, Any],
     output: TableFile = None,
     labels: LabelsFile = None,
     new: Annotated[str | None, typer.Option(metavar="DATA", help="Predict for these new nodes instead.")] = None,
-    features: FeaturesFile = None,
+    features: TypedFeatures = None,
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add a column p:CLASS for each class.")
     ] = False,
@@ -31,15 +30,16 @@ def predict(
     from gpu_embed.readers.labels import read_labels
     from gpu_embed.vectors.text import table_format
 
-    spare_inputs(output, labels, new, features)
+    spare_inputs(output, labels, new, *input_files(features, reading))
     if output:
         table_format(output)
-    if features and not new:
+    of_new = bool(new or reading.get("table"))
+    if features and not of_new:
         raise ge.InputError("--features belongs to the new nodes. Give them with --new.")
     model = ge.load(run)
-    nodes = model.transform(new, features, **reading) if new else None
+    nodes = new_rows(model, new, features, reading) if of_new else None
     # With --new, the reading flags describe its file, and only some of them hold for the labels too.
-    label_reading = ReadOptions(**reading).for_other_files().as_dict() if new else reading
+    label_reading = GRAPH_READING(**reading).for_other_files().as_dict() if of_new else reading
     given = labels and read_labels(labels, **label_reading)
     model.summary.pop("predictor", None)  # it is told below only if this call uses it
     frame = model.predict(given, nodes=nodes, probabilities=probabilities, task=task)

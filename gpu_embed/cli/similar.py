@@ -19,9 +19,16 @@ def similar(
     ids: Annotated[list[str] | None, typer.Argument(metavar="ID...", help="Ids or titles.")] = None,
     k: Annotated[int, typer.Option("-k", help="Neighbours for each id.")] = 10,
     ids_file: Annotated[Path | None, typer.Option("--ids", help="A file of further ids, one on each line.")] = None,
-    kind: Annotated[str | None, typer.Option("--type", help="The ids' type: center, or an edge type.")] = None,
+    kind: Annotated[
+        str | None, typer.Option("--type", help="The ids' type: center, an edge type or a node type.")
+    ] = None,
     to: Annotated[str | None, typer.Option(help="The neighbours' type. Default: that of the ids.")] = None,
     among: Annotated[Path | None, typer.Option(help="A file of the ids that may be returned.")] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="Only nodes with this value; numbers take < and > too. Repeatable."),
+    ] = None,
+    min_count: Annotated[int | None, typer.Option(help="Only nodes with at least this many edges.")] = None,
     metric: Annotated[str, typer.Option(help="cosine, dot, or hamming for one-bit codes.")] = "cosine",
     output: TableFile = None,
     as_json: AsJson = False,
@@ -33,6 +40,5 @@ def similar(
         raise ge.InputError("Give an id to look up, or a file of them with --ids.")
     asked = names[0] if len(names) == 1 and not ids_file else names
     allowed = id_list(None, among) if among else None
-    deliver(
-        ge.load(run).similar(asked, k, type=kind, to=to, metric=metric, among=allowed, **placement), output, as_json
-    )
+    filters = {"among": allowed, "where": where or None, "min_count": min_count}
+    deliver(ge.load(run).similar(asked, k, type=kind, to=to, metric=metric, **filters, **placement), output, as_json)

@@ -2,20 +2,22 @@
 
 import copy
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace as changed
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
 
+from gpu_embed.data.contents import contents
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, NotFittedError
 from gpu_embed.kernels.precision import plain_torch
+from gpu_embed.models.edits import labels_of
 from gpu_embed.models.result import Result, StateT
-from gpu_embed.options import TrainingOptions
+from gpu_embed.options import Texts, TrainingOptions
 from gpu_embed.runs.folder import RunFolder
-from gpu_embed.vectors import lookup, neighbours
+from gpu_embed.vectors import filters, lookup
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.display import html_table
 from gpu_embed.vectors.twins import recognised
@@ -61,7 +63,7 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
 
     @embedding.setter
     def embedding(self, edited: VectorsT) -> None:
-        self._latest = changed(self._result, edited=edited)
+        self._latest = self._result.with_embedding(edited)
 
     @property
     def labels(self) -> Labels | None:
@@ -109,33 +111,48 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
             return question.probabilities(asked)
 
     def similar(
-        self, ids: Any, k: int = 10, *, type: str | None = None, to: str | None = None, **search: Any
+        self,
+        ids: Any,
+        k: int = 10,
+        *,
+        type: str | None = None,
+        to: str | None = None,
+        where: Mapping[str, Any] | Texts | None = None,
+        min_count: int | None = None,
+        **search: Any,
     ) -> "pd.DataFrame":
         """Like `embedding.similar`, for attribute nodes too, with the attributes that two centres have `shared`.
 
-        `type` is that of the ids, "center" or an edge type, and `to` that of the answers, by default the same.
+        `type` is that of the ids: "center", an edge type or a graph's node type. `to` is that of the answers, by
+        default the same. `where` keeps the answers with a value in each of some columns, as {"country": ["UK", "USA"]}
+        or ["country=UK", "year>=2000"]. `min_count` keeps those with at least that many edges.
         """
-        result = self._result
-        names, edges = lookup.as_ids(ids), result.state.edge_types
-        source = type or neighbours.type_of(names, result.embedding, edges)
-        queries, target = self.embedding_of(source).select(names), to or source
+        nodes, names = self._result.neighbours, lookup.as_ids(ids)
+        source = nodes.named(type) if type else nodes.type_of(names)
+        target = nodes.named(to) if to else source
         search = {"metric": "cosine", "device": self.options.device, "backend": self.options.backend} | search
-        found = self.embedding_of(target)._neighbours(queries, k, source == target, **search)
-        if edges and source == target == neighbours.CENTER:
-            found["shared"] = neighbours.shared_attributes(found, result.embedding, result.fitted, edges)
+        if where is not None or min_count is not None:
+            allowed = filters.passing(nodes, target, where, min_count, self._result.known_labels)
+            if search.get("among") is not None:
+                allowed = allowed[lookup.member_mask(allowed, lookup.as_ids(search["among"]))]
+            search["among"] = allowed
+        found = nodes.similar(names, k, source, target, **search)
         return found.drop(columns="query") if lookup.is_single(ids) else found
 
     def embedding_of(self, type: str) -> Vectors:
-        """The vectors of one edge type's attribute nodes, or `embedding` for "center"."""
-        if type == neighbours.CENTER:
-            return self.embedding
-        if type not in (types := self._result.state.edge_types):
-            raise neighbours.unknown_type(type, types)
-        return self._result.attributes[type]
+        """The vectors of one type of node. For "center", or a graph's target type, that is `embedding`."""
+        nodes = self._result.neighbours
+        return nodes.vectors(nodes.named(type))
 
-    def add(self, new: VectorsT, *, replace: bool = False) -> None:
-        """Put rows from `transform` into `embedding`. With `replace`, known ids get their new rows."""
-        self.embedding = self.embedding.add(new, replace=replace)
+    def add(self, new: Any, *, replace: bool = False, labels: Any = None) -> None:
+        """Put rows from `transform` into `embedding`. With `replace`, known ids get their new rows.
+
+        The run keeps their edges, for `similar`, and their `labels`: by default those that came with their data.
+        """
+        if not isinstance(new, Vectors):
+            new = self.transform(new)
+        given = labels_of(new) if labels is None else as_labels(labels).join(new.ids)[1]
+        self._latest = self._result.with_rows(new, given, replace)
 
     def remove(self, ids: Any) -> None:
         """Take nodes out of `embedding`, and so out of every answer."""
@@ -174,12 +191,10 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         if question.summary:
             result.summary["predictor"] = question.summary
 
-    def _encode(self, network: Any) -> VectorsT:
-        from gpu_embed.data.contents import contents
-
+    def _encode(self, network: Any, **more: Any) -> VectorsT:
         result = self._result
         with plain_torch():
-            new = result.state.encode(network, result.fitted, self.options)
+            new = result.state.encode(network, result.fitted, self.options, **more)
         if result.contents is not None:
             new = recognised(new, contents(network)[network.ids.rows(new.ids)], result.fitted, result.contents)
         new.fingerprint, new._source = result.fitted.fingerprint, network
@@ -188,8 +203,9 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
 
     def _as_fitted(self) -> Self:
         """A copy without the edits, which later calls on this model leave alone."""
-        fitted = copy.copy(self)
-        fitted._latest = changed(self._result, edited=None)
+        fitted, result = copy.copy(self), self._result
+        labels = result.labels and result.labels.take(result.fitted.ids.rows(result.labels.ids) >= 0)
+        fitted._latest = changed(result, edited=None, added=None, labels=labels)
         return fitted
 
 

@@ -24,6 +24,7 @@ from gpu_embed.options import takes
 from gpu_embed.planning.tree import Tree
 from gpu_embed.runs.session import Session
 from gpu_embed.vectors.embedding import Embedding
+from gpu_embed.vectors.neighbours import edge_types
 from gpu_embed.vectors.twins import recognised
 
 
@@ -35,21 +36,20 @@ class GraphState:
 
     @cached_property
     def edge_types(self) -> dict[str, EdgeType]:
-        """The target's links: by the type at their other end or, where that would not tell them apart, by the hop."""
-        hops = self.graph.hops(self.graph.target)
-        others = [hop for hop in hops if hop.target != hop.source]
-        return {
-            hop.name if hop.spelled_out else hop.target: EdgeType(self.graph.nodes[hop.target], hop.matrix)
-            for hop in others
-        }
+        return edge_types(self.graph)
 
-    def encode(self, network: Graph, fitted: Embedding, options: MetaPathOptions) -> Embedding:
-        """The rows of a table; of edges, the target nodes that the run lacks or, if there is none, all of them."""
-        target = self.graph.choose_target()
+    def encode(
+        self, network: Graph, fitted: Embedding, options: MetaPathOptions, known: Graph | None = None
+    ) -> Embedding:
+        """The rows of a table; of edges, the target nodes that the run lacks or, if there is none, all of them.
+
+        `known` is the fitted graph with the nodes that were added since.
+        """
+        target, known = self.graph.choose_target(), known or self.graph
         if not network.nodes.get(target):
             raise InputError(f"The new data has no node of the type {target!r}, only {', '.join(network.nodes)}.")
-        whole = grown(self.graph, network, table_rows(network))
-        ids = table_rows(network) or whole.ids[len(self.graph.ids) :] or network.nodes[target]
+        whole = grown(known, network, table_rows(network))
+        ids = table_rows(network) or whole.ids[len(known.ids) :] or network.nodes[target]
         rows = whole.ids.rows(ids)
         new = flagged(ids, encode(self.encoder, whole, self.graph, rows, options))
         return recognised(new, contents(whole)[rows], fitted, contents(self.graph))
@@ -123,7 +123,8 @@ class MetaPaths(Planned[MetaPathOptions, GraphState]):
         """
         from gpu_embed.readers.new_nodes import read_graph_like
 
-        return self._encode(read_graph_like(source, self._result.state.graph, features=features, **reading))
+        known = self._result.neighbours.graph
+        return self._encode(read_graph_like(source, known, features=features, **reading), known=known)
 
     def _train(self, graph: Graph, session: Session) -> fitting.Learnt[GraphState]:
         training = GraphTraining(graph, self.options, session, self._reward, self._replay)

@@ -14,6 +14,7 @@ from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.models.base import Model
+from gpu_embed.models.edits import labels_of
 from gpu_embed.models.loading import load
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.embedding import Embedding
@@ -33,7 +34,7 @@ class Origin:
         vectors = source if isinstance(source, Vectors) else self._open().transform(source, features, **reading)
         if vectors.fingerprint != self.fingerprint:
             raise InputError("These vectors come from another model than the one whose vectors were quantised.")
-        return _as_network(vectors)
+        return replace(_as_network(vectors), labels=labels_of(vectors))
 
     def bundle(self, folder: Path) -> Bundle:
         """The path is kept relative to the codes' `folder`, so that the two runs can be moved together."""

@@ -1,7 +1,7 @@
 """What a fit gives. It never changes: an edit makes another with `dataclasses.replace`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Protocol, Self, TypeVar
@@ -10,15 +10,16 @@ import numpy as np
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.features import Features
+from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType
+from gpu_embed.models.edits import Added, merged, star_graph
 from gpu_embed.models.seen import SeenLabels
 from gpu_embed.runs import parts
 from gpu_embed.runs.folder import RunFolder
 from gpu_embed.runs.predictors import OWN, Predictors
 from gpu_embed.vectors.base import Vectors
-from gpu_embed.vectors.embedding import Embedding
-from gpu_embed.vectors.neighbours import attribute_vectors
+from gpu_embed.vectors.neighbours import Neighbours
 
 
 class State(Protocol):
@@ -53,6 +54,7 @@ class Result(Generic[StateT]):
     labels: Labels | None  # to learn answers from
     seen: SeenLabels
     edited: Vectors | None = None  # after `add` or `remove`
+    added: Added | None = None  # the data behind the rows that `add` brought
     validation: Labels | None = None  # to choose the predictor on
     features: Features | None = None  # with `numbers`, a star network's dense columns, for the predictor
     numbers: Features | None = None
@@ -75,10 +77,32 @@ class Result(Generic[StateT]):
     def finished(self) -> bool:
         return not self.summary["stopped_early"]
 
+    @property
+    def known_labels(self) -> Labels | None:
+        """With the validation labels."""
+        return merged(self.validation, self.labels) if self.labels else self.validation
+
     @cached_property
-    def attributes(self) -> dict[str, Embedding]:
-        """The attribute nodes' vectors by type."""
-        return attribute_vectors(self.fitted, self.state.edge_types)
+    def neighbours(self) -> Neighbours:
+        own = getattr(self.state, "graph", None)
+        if self.added:
+            return Neighbours(self.added.graph, self.fitted, self.embedding, self.added.ids, typed=bool(own))
+        graph = own or star_graph(self.fitted.ids, dict(self.state.edge_types), self.numbers, self.recipe)
+        return Neighbours(graph, self.fitted, self.embedding, Ids([]), typed=bool(own))
+
+    def with_embedding(self, edited: Vectors) -> Self:
+        added = self.added and replace(self.added, ids=self.added.ids[edited.ids.rows(self.added.ids) >= 0])
+        return replace(self, edited=edited, added=added)
+
+    def with_rows(self, new: Vectors, labels: Labels | None, renew: bool) -> Self:
+        """With rows from `transform`, and the edges and labels that came with them."""
+        edited = self.embedding.add(new, replace=renew)
+        added = (self.added or Added(self.neighbours.graph, Ids([]))).with_rows(new)
+        result = replace(self, edited=edited, added=added if len(added.ids) else None)
+        if not labels:
+            return result
+        validation = (self.validation and self.validation.without(labels.ids)) or None
+        return replace(result, labels=merged(self.labels, labels), validation=validation)
 
     def write(self, folder: RunFolder) -> None:
         folder.write_result(self.bundle(folder.path.resolve()), finished=self.finished)
@@ -97,6 +121,7 @@ class Result(Generic[StateT]):
             run=Bundle({"about": about, "summary": self.summary, "recipe": self.recipe}),
             embedding=self.fitted._bundle(),
             edited=None if self.edited is None else self.edited._bundle(),
+            added=self.added.bundle() if self.added else None,
             labels=None if self.labels is None else self.labels.bundle(),
             validation=None if self.validation is None else self.validation.bundle(),
             features=self.features.bundle() if self.features else None,
@@ -116,6 +141,7 @@ class Result(Generic[StateT]):
             summary=run["summary"],
             fitted=parts.vectors_from(bundle.part("embedding")),
             edited=bundle.optional("edited", parts.vectors_from),
+            added=bundle.optional("added", Added.from_bundle),
             labels=labels,
             validation=bundle.optional("validation", Labels.from_bundle),
             features=bundle.optional("features", Features.from_bundle),

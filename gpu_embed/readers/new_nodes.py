@@ -1,5 +1,6 @@
 """Reading new rows in the way that a model's training data was read."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +21,10 @@ def read_like(
     `options` add to the saved ones: the new file's encoding, say, or the `edges` files that go with the new rows.
     """
     recipe = recipe or {}
+    if typed := sorted(options.keys() & GraphOptions.defaults().keys() - ReadOptions.defaults().keys()):
+        raise InputError(f"`{typed[0]}` is for the new nodes of a graph run, which this is not.")
+    if isinstance(features, Mapping):
+        raise InputError("This run has one type of node, so give its `features` without a type.")
     saved = {} if isinstance(source, StarNetwork | AttributedNetwork) else recipe.get("options", {})
     reading = ReadOptions.create(**{**saved, **options})
     _check_table(reading, recipe)

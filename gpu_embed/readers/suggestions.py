@@ -17,6 +17,7 @@ from gpu_embed.readers.label_sources import column_labels
 from gpu_embed.readers.names import is_id_name, name_key, stem
 from gpu_embed.readers.options import ROLES, ReadOptions
 from gpu_embed.readers.sheet import Sheet, is_list
+from gpu_embed.readers.sources import open_sheet
 
 _UNIQUE = 0.9  # the share of distinct values above which a column links almost no rows
 _MOST_CLASSES = 30  # of a column that is offered as the label
@@ -40,6 +41,14 @@ def suggest_roles(sheet: Sheet, options: ReadOptions) -> tuple[Facts, Arguments]
         arguments = [("id", keys[0]["column"]), *(("title", name) for name in titles[:1]), *arguments, *_roles(columns)]
     facts = {"rows": len(sheet), "columns": _shown(columns), "possible_labels": _possible_labels(columns)}
     return facts, arguments if keys else []
+
+
+def likely_roles(source: Any, **options: Any) -> dict[str, list[str]]:
+    """The roles, as keywords, for a table that has no id or label column."""
+    roles = defaultdict(list)
+    for role, text in _roles(_columns(open_sheet(source, ReadOptions.create(**options)))):
+        roles[role].append(text)
+    return dict(roles)
 
 
 class _Table(NamedTuple):

@@ -62,7 +62,7 @@ class Vectors(ABC):
     fingerprint: str  # of the model that made the rows
     titles: Ids | None = None  # shown beside the ids, and accepted for them where they are unique
     _data: np.ndarray
-    _source: Any = None  # the network that `transform` made these rows from, for `predict`
+    _source: Any = None  # the network that `transform` made these rows from, for `predict` and `add`
 
     @property
     @abstractmethod
@@ -100,6 +100,18 @@ class Vectors(ABC):
     def nbytes(self) -> int:
         """The size of the rows, without their ids."""
         return self._data.nbytes
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False and self._row_axis:
+            raise ValueError("Packed codes cannot become an array without a copy.")
+        return np.array(self.vectors, dtype, copy=copy)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each node, indexed by its id, with the columns v0, v1 and so on."""
+        import pandas as pd
+
+        index = pd.Index(self.ids.array.to_pandas(), name="id")
+        return pd.DataFrame(self.vectors, index, Ids.numbered(self.dim, "v").tolist(), copy=True)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(self._facts())})"
@@ -154,7 +166,9 @@ class Vectors(ABC):
 
     def select(self, ids: Any) -> Self:
         """The rows of these ids or titles, in their order."""
-        return self._take(lookup.require_rows(self.ids, self.titles, lookup.as_ids(ids)))
+        chosen = self._take(lookup.require_rows(self.ids, self.titles, lookup.as_ids(ids)))
+        chosen._source = self._source
+        return chosen
 
     def export(self, path: str | os.PathLike, format: str | None = None) -> None:
         """Write npz, parquet, tsv, csv, word2vec, word2vec-binary or faiss. By default the file's ending decides."""

@@ -32,7 +32,11 @@ def is_single(names: Any) -> bool:
 
 
 def as_ids(names: Any) -> Ids:
-    """One id or several."""
+    """One id or several. Of a DataFrame, the column `id`, or its only one."""
+    if hasattr(names, "columns") and hasattr(names, "iloc"):
+        if "id" not in names.columns and names.shape[1] != 1:
+            raise InputError(f"A DataFrame of ids needs a column `id`, or just one column, and has {names.shape[1]}.")
+        names = names["id"] if "id" in names.columns else names.iloc[:, 0]
     return Ids([names] if is_single(names) else names)
 
 
@@ -62,12 +66,12 @@ def require_rows(ids: Ids, titles: Ids | None, names: Ids) -> np.ndarray:
     return rows
 
 
-def unknown_id(name: str, searched: Iterable[Ids | None]) -> InputError:
+def unknown_id(name: str, searched: Iterable[Ids | None], start: str = "There is no node") -> InputError:
     alike = [each for ids in searched if ids for each in _candidates(ids, name.strip()[:_COMPARED_LENGTH])]
     # A title typed in part, or in another case, is nearer than difflib's ratio says.
     holding = min((each for each in alike if name.strip().lower() in each.lower()), key=len, default=None)
     hint = f" Did you mean {holding!r}?" if holding and name.strip() else suggestion(name[:_COMPARED_LENGTH], alike)
-    return InputError(f"There is no node {name!r}.{hint}")
+    return InputError(f"{start} {name!r}.{hint}")
 
 
 def _candidates(ids: Ids, name: str) -> list[str]:

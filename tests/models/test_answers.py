@@ -107,14 +107,14 @@ def test_a_saved_result_is_edited_by_id(saved, cli, new_file):
     model = ge.load(saved)
     assert model.embedding.ids == ["alien", "avatar", "amelie", "1", "blank", "alien3"]
     shared = model.similar("alien").set_index("id")["shared"]
-    assert (shared["alien3"], shared["amelie"]) == ("", "word: film")
+    assert (shared["alien3"], shared["amelie"]) == ("actor: Hurt; actor: Weaver; word: space; word: film", "word: film")
 
 
 def test_a_replaced_node_does_not_show_its_old_attributes(saved):
     model = ge.load(saved)
     model.add(model.transform(star({"aliens": FILMS["amelie"]})), replace=True)
     model.save(saved)
-    assert ge.load(saved).similar("alien", among=["aliens"])["shared"].tolist() == [""]
+    assert ge.load(saved).similar("alien", among=["aliens"])["shared"].tolist() == ["word: film"]
 
 
 def test_rows_of_another_fit_are_refused(films, saved):

@@ -1,10 +1,10 @@
 """What every real model promises about rows that arrive after a reload."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import gpu_embed as ge
+from tests.toy import film_table
 
 MODELS = {
     "Curriculum": ("read_star", {"steps": 2, "simulations": 2, "step_samples": 2000}),
@@ -13,19 +13,12 @@ MODELS = {
 }
 
 
-def films(first, count):
-    """Even films draw their tags from one half of the vocabulary, and odd ones from the other."""
-    numbers = range(first, first + count)
-    tags = ["|".join(f"t{n % 2}.{tag}" for tag in np.random.default_rng(n).integers(0, 20, 5)) for n in numbers]
-    return pd.DataFrame({"film": [f"f{n}" for n in numbers], "genre": [f"g{n % 2}" for n in numbers], "tags": tags})
-
-
 @pytest.mark.parametrize("name", MODELS)
 def test_a_hundred_new_rows_after_a_reload(name, run, caplog):
     reader, options = MODELS[name]
-    network = getattr(ge, reader)(films(0, 150), id="film", label="genre", list=["tags"])
+    network = getattr(ge, reader)(film_table(0, 150), id="film", label="genre", list=["tags"])
     trained = getattr(ge, name)(dim=16, **options).fit(network, run=run)
-    rows = films(150, 100)
+    rows = film_table(150, 100)
     genres = rows.pop("genre")
     rows.loc[99, "tags"] = "never seen"
     model = ge.load(run)
@@ -60,10 +53,10 @@ def test_confidences_on_cora_match_the_accuracy(real_data):
 @pytest.mark.parametrize("stars", [[1.0, 2.0, 2.5], [1.0, 2.0, 3.0]])
 def test_a_whole_number_is_known_whatever_else_its_column_holds(name, stars, tmp_path):
     reader, options = MODELS[name]
-    table = films(0, 60).assign(stars=stars * 20)
+    table = film_table(0, 60).assign(stars=stars * 20)
     network = getattr(ge, reader)(table, id="film", list="tags", category="stars")
     model = getattr(ge, name)(dim=16, **options).fit(network)
-    new = films(60, 2).assign(stars=[2.0, 2.5])
+    new = film_table(60, 2).assign(stars=[2.0, 2.5])
     new[:1].to_csv(tmp_path / "alone.csv", index=False)
     together = model.transform(new).vectors[0]
     assert not np.array_equal(together, model.transform(new.assign(stars=7)).vectors[0])

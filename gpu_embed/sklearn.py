@@ -81,7 +81,7 @@ class TableEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if len(table) < 2:
             raise InputError(f"Vectors are learnt from what rows share, and there is only {len(table)} sample.")
         ids = Ids.numbered(len(table), "row ") if self.id is None else _own_ids(table, self.id)
-        roles = {role: _names(options[role]) for role in ROLES if len(_names(options[role]))}
+        roles: dict[str, Any] = {role: _names(options[role]) for role in ROLES if len(_names(options[role]))}
         reading = {name: options[name] for name in _READING}
         reading["bins"] = min(ReadOptions(bins=self.bins).bins, max(2, len(table) // 2))  # a bin of one links nothing
         with quietly(not self.verbose):

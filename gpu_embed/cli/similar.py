@@ -40,5 +40,5 @@ def similar(
         raise ge.InputError("Give an id to look up, or a file of them with --ids.")
     asked = names[0] if len(names) == 1 and not ids_file else names
     allowed = id_list(None, among) if among else None
-    filters = {"among": allowed, "where": where or None, "min_count": min_count}
+    filters: dict[str, Any] = {"among": allowed, "where": where or None, "min_count": min_count}
     deliver(ge.load(run).similar(asked, k, type=kind, to=to, metric=metric, **filters, **placement), output, as_json)

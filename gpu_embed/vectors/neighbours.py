@@ -82,8 +82,8 @@ class Neighbours:
             for hop in towards(self.graph, kind, self.target):
                 values = self._target_rows() if hop.target == self.target else self.vectors(hop.target).vectors
                 sums += links(hop) @ torch.nn.functional.normalize(torch.from_numpy(values).float()).numpy()
-            means = sums / self.counts(kind).clip(1)[:, None]
-            self._made[kind] = Embedding(ids, means, fingerprint=self.fitted.fingerprint, evidence=sums.any(axis=1))
+            means, linked = sums / self.counts(kind).clip(1)[:, None], np.asarray(sums.any(axis=1))
+            self._made[kind] = Embedding(ids, means, fingerprint=self.fitted.fingerprint, evidence=linked)
         return self._made[kind]
 
     def counts(self, kind: str) -> np.ndarray:

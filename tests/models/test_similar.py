@@ -135,9 +135,8 @@ def test_embed_takes_new_edges_with_features_by_type(cli, run, tmp_path):
     graph = ge.generate_graph(200, features=4)
     model = ge.MetaPaths(dim=16, policy="start").fit(graph, run=run)
     edges, author = graph.edges(), graph.ids[0]
-    edges[(edges["source_type"] == "author") & (edges["source"] == author)].assign(source="new").to_csv(
-        tmp_path / "new.csv", index=False
-    )
+    own_edges = edges[(edges["source"] == author) | (edges["target"] == author)]
+    own_edges.replace(author, "new").to_csv(tmp_path / "new.csv", index=False)
     own = graph.features["author"]
     pd.DataFrame(own.dense()[:1], pd.Index(["new"], name="id"), own.names.tolist()).to_csv(tmp_path / "own.csv")
     result = cli("embed", run, tmp_path / "new.csv", "--features", f"author={tmp_path}/own.csv", "--add")

@@ -58,14 +58,24 @@ class Blocks:
 
 
 class Inputs:
-    """Makes any nodes' blocks from the run's graph, if it has one, and from the labels `targets` of its `rows`."""
+    """Makes any nodes' blocks from the run's graph, if it has one, and from the labels `targets` of its `rows`.
 
-    def __init__(self, graph: Graph | None, rows: np.ndarray, targets: sparse.csr_array, backend: Backend) -> None:
+    For nodes that have joined the graph, paths run through `grown`. The columns and their scales stay the run's.
+    """
+
+    def __init__(
+        self,
+        graph: Graph | None,
+        rows: np.ndarray,
+        targets: sparse.csr_array,
+        backend: Backend,
+        grown: Graph | None = None,
+    ) -> None:
         self.backend, self._outputs = backend, targets.shape[1]
         self.raw: Raw | None = None
         self.hops: LabelHops | None = None
         if graph is not None:
-            carrier = Carrier(backend)
+            carrier = Carrier(grown or graph, backend)
             self.raw, hops = Raw(graph, carrier), LabelHops(graph, carrier, rows, targets)
             self.hops = hops if hops.paths else None
 

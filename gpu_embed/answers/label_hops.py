@@ -23,7 +23,7 @@ class LabelHops:
     """What the labels `targets` (labelled, outputs) of the graph's `rows` say about the nodes around them."""
 
     def __init__(self, graph: Graph, carrier: paths.Carrier, rows: np.ndarray, targets: sparse.csr_array) -> None:
-        self._carrier, self._count, self._rows = carrier, len(graph.ids), rows
+        self._carrier, self._count, self._rows = carrier, len(carrier.graph.ids), rows
         common = np.argsort(-np.bincount(targets.indices, minlength=targets.shape[1]), kind="stable")[:_CLASSES]
         self._targets = targets[:, common]
         self.paths: list[paths.Path] = []

@@ -19,6 +19,7 @@ class Nodes:
     links: dict[Hop, sparse.csr_array]  # the run's neighbours, in its order, and after them any that it never saw
     features: Features | None = None  # in the run's columns
     numbers: Features | None = None
+    grown: Graph | None = None  # the run's graph with these nodes in it, where they have joined it
 
     @classmethod
     def of(cls, vectors: Vectors, graph: Graph | None = None, rows: np.ndarray | None = None) -> Self:
@@ -31,8 +32,15 @@ class Nodes:
         return cls(vectors, rows, links, graph.features.get(target), graph.numbers.get(target))
 
     @classmethod
-    def new(cls, vectors: Vectors, data: Graph, graph: Graph) -> Self:
-        """Nodes whose edges and features are in `data`. They do not join `graph`, so none alters another's answer."""
+    def joining(cls, vectors: Vectors, data: Graph, graph: Graph) -> Self:
+        """Nodes of `data`, whose paths may lead through its other new nodes, as an author's do through new papers."""
+        nodes = cls.of(vectors, grown := graph.joined(data))
+        hops = graph.hops(graph.choose_target())
+        return replace(nodes, links=dict(zip(hops, nodes.links.values(), strict=True)), grown=grown)
+
+    @classmethod
+    def apart(cls, vectors: Vectors, data: Graph, graph: Graph) -> Self:
+        """A table's new rows in `data`. They do not join `graph`, so none alters another's answer."""
         target = graph.choose_target()
         bare = tuple(replace(each, matrix=sparse.csr_array(each.matrix.shape, dtype="f")) for each in graph.relations)
         spelt = {

@@ -51,23 +51,26 @@ def edge_count(paths: Iterable[Path]) -> int:
 
 
 class Carrier:
-    """Averages values over each node's neighbours. A path's own matrix, which can be dense, is never formed."""
+    """Averages values over each node's neighbours. A path's own matrix, which can be dense, is never formed.
 
-    def __init__(self, backend: Backend) -> None:
-        self.backend = backend
+    `graph` is the one that the paths were found in, or that one after new nodes have joined it.
+    """
+
+    def __init__(self, graph: Graph, backend: Backend) -> None:
+        self.graph, self.backend = graph, backend
         self._means: dict[Hop, SparseMatrix] = {}
 
     def table(self, path: Path, values: Tensor) -> Tensor:
         """`values` at the path's end, carried back over all hops but the first, which `first_hop` takes."""
         for hop in reversed(path[1:]):
             if hop not in self._means:
-                self._means[hop] = SparseMatrix(_means(hop.matrix), self.backend)
+                self._means[hop] = SparseMatrix(_means(self.graph.hop(hop.name).matrix), self.backend)
             values = self._means[hop] @ values
         return values
 
     def first_hop(self, nodes: Nodes, hop: Hop) -> SparseMatrix:
-        """A neighbour that the run never saw counts, as one with no value."""
-        means, known = _means(nodes.own(nodes.links[hop])), hop.matrix.shape[1]
+        """A neighbour that is not in the graph counts, as one with no value."""
+        means, known = _means(nodes.own(nodes.links[hop])), len(self.graph.nodes[hop.target])
         return SparseMatrix(means[:, :known] if means.shape[1] > known else means, self.backend)
 
     def gather(self, nodes: Nodes, paths: list[Path], tables: Iterable[Tensor]) -> list[Tensor]:

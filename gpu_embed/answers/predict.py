@@ -126,7 +126,7 @@ class Question:
             notice(f"Left {blank:,} nodes without a {what}: they had no edges or features.")
         # A node that has only its vector needs a predictor that reads nothing else.
         groups = (self.graph, evidence & (nodes.rows >= 0)), (None, evidence & (nodes.rows < 0))
-        scorers = [(self._scorer(graph), mask) for graph, mask in groups if mask.any()]
+        scorers = [(self._scorer(graph, nodes.grown), mask) for graph, mask in groups if mask.any()]
         unknown = np.zeros(3) if self.regression else labels.matrix.sum(axis=0) / len(labels)
         columns = np.arange(3) if self.regression else labels.classes.rows(examples.classes)
         step = max(1, _PIECE // max(2 * nodes.vectors.dim, len(unknown), 256))
@@ -139,9 +139,12 @@ class Question:
             asked.evidence = evidence[piece]
             yield asked, expected
 
-    def _scorer(self, graph: Graph | None) -> Callable[[Nodes], np.ndarray]:
+    def _scorer(self, graph: Graph | None, grown: Graph | None) -> Callable[[Nodes], np.ndarray]:
         predictor, inputs = self._fitted(graph)
-        return predictor.scorer(self._examples, inputs)
+        examples = self._examples
+        if grown:
+            inputs = Inputs(graph, examples.nodes.rows, examples.targets, self.backend, grown)
+        return predictor.scorer(examples, inputs)
 
     def _require_classes(self) -> None:
         if self.regression:

@@ -48,7 +48,7 @@ class Scale:
 class Raw:
     def __init__(self, graph: Graph, carrier: paths.Carrier) -> None:
         self._graph, self._carrier, self._target = graph, carrier, graph.choose_target()
-        self._scales = [Scale(each.dense()) for each in self._dense_of(self._target)]
+        self._scales = [Scale(each.dense()) for each in _dense_of(graph, self._target)]
 
     @property
     def has_numbers(self) -> bool:
@@ -90,13 +90,19 @@ class Raw:
         return tables
 
     def _to_carry(self, kind: str) -> Tensor:
-        blocks = [each.dense() for each in self._dense_of(kind) if len(each.names) <= _NARROW]
-        blocks += [np.diff(hop.matrix.indptr)[:, None] for hop in self._graph.hops(kind) if hop.target == kind]
-        values = np.hstack([np.empty((len(self._graph.nodes[kind]), 0)), *blocks], dtype=np.float32)
-        return torch.from_numpy(Scale(values).ranks(values)).to(self._carrier.backend.device)
+        ranks = Scale(_narrow(self._graph, kind)).ranks(_narrow(self._carrier.graph, kind))
+        return torch.from_numpy(ranks).to(self._carrier.backend.device)
 
-    def _dense_of(self, kind: str) -> list[Features]:
-        return _dense(self._graph.features.get(kind), self._graph.numbers.get(kind))
+
+def _narrow(graph: Graph, kind: str) -> np.ndarray:
+    """(nodes of that type, d): their numbers, unless those are many, and their counts of edges within the type."""
+    blocks = [each.dense() for each in _dense_of(graph, kind) if len(each.names) <= _NARROW]
+    blocks += [np.diff(hop.matrix.indptr)[:, None] for hop in graph.hops(kind) if hop.target == kind]
+    return np.hstack([np.empty((len(graph.nodes[kind]), 0)), *blocks], dtype=np.float32)
+
+
+def _dense_of(graph: Graph, kind: str) -> list[Features]:
+    return _dense(graph.features.get(kind), graph.numbers.get(kind))
 
 
 def _is_dense(features: Features) -> bool:

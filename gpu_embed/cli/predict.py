@@ -9,13 +9,15 @@ from gpu_embed.cli.app import AsJson, app, with_options
 from gpu_embed.cli.inputs import GRAPH_READING, LabelsFile, TypedFeatures, input_files, new_rows
 from gpu_embed.cli.outputs import Run, TableFile, deliver, spare_inputs
 from gpu_embed.errors import notice
+from gpu_embed.options import DeviceOptions
 
 
 @app.command()
-@with_options(reading=GRAPH_READING)
+@with_options(reading=GRAPH_READING, placement=DeviceOptions)
 def predict(
     run: Run,
     reading: dict[str, Any],
+    placement: dict[str, Any],
     output: TableFile = None,
     labels: LabelsFile = None,
     new: Annotated[str | None, typer.Option(metavar="DATA", help="Predict for these new nodes instead.")] = None,
@@ -36,7 +38,7 @@ def predict(
     of_new = bool(new or reading.get("table"))
     if features and not of_new:
         raise ge.InputError("--features belongs to the new nodes. Give them with --new.")
-    model = ge.load(run)
+    model = ge.load(run, **placement)
     nodes = new_rows(model, new, features, reading) if of_new else None
     # With --new, the reading flags describe its file, and only some of them hold for the labels too.
     label_reading = GRAPH_READING(**reading).for_other_files().as_dict() if of_new else reading

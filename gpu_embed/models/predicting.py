@@ -50,8 +50,9 @@ def asked(vectors: Vectors, result: "Result[Any]", graph: Graph | None) -> Nodes
     result.fitted._require_same_space(vectors)
     if graph is None or vectors._source is None:
         return _in_run(vectors, result, graph)
-    data = vectors._source
-    return Nodes.new(vectors, data if isinstance(data, Graph) else _star_graph(data, like=graph), graph)
+    if isinstance(data := vectors._source, Graph):
+        return Nodes.joining(vectors, data, graph)
+    return Nodes.apart(vectors, _star_graph(data, like=graph), graph)
 
 
 def _in_run(vectors: Vectors, result: "Result[Any]", graph: Graph | None) -> Nodes:

@@ -43,7 +43,7 @@ def test_a_nodes_own_label_leaves_no_trace_in_its_label_hops(kind):
     classes[:24] = np.repeat([1, 2, 0], [14, 8, 2])  # so that one change leaves the classes' order as it is
 
     def columns(classes):
-        hops = LabelHops(graph, paths.Carrier(CPU), rows, sparse.csr_array(np.eye(3, dtype="f")[classes]))
+        hops = LabelHops(graph, paths.Carrier(graph, CPU), rows, sparse.csr_array(np.eye(3, dtype="f")[classes]))
         assert {len(path) for path in hops.paths} >= ({2, 4} if kind == "typed" else {1, 2, 3})
         return hops.without_echo(Nodes.of(noise(graph), graph).take(rows), np.ones(40, bool))
 
@@ -61,6 +61,19 @@ def test_labels_are_carried_along_a_path_of_four_hops(lines_only, monkeypatch):
     question = ask(noise(graph), Labels.from_pairs(range(800), venues[:800] % 3), graph)
     assert outcome(question.table(), venues % 3).mean() > 0.99
     assert "node-group-venue-group-node" in question.summary["label_hops"]
+
+
+def test_a_new_nodes_paths_lead_through_other_new_nodes(lines_only):
+    def part(rows):
+        own = Ids(rows)
+        nodes = {"node": own, "group": own, "venue": Ids.numbered(30)}
+        links = ("group", "node", "group", np.arange(len(rows))), ("venue", "group", "venue", rows % 30)
+        relations = tuple(Relation(*names, grouped(ends).relations[0].matrix) for *names, ends in links)
+        return Graph(nodes, relations, target="node")
+
+    graph, new = part(np.arange(300)), part(np.arange(300, 360))
+    question = ask(noise(graph), Labels.from_pairs(range(300), np.arange(300) % 3), graph)
+    assert outcome(question.table(Nodes.joining(noise(new), new, graph)), np.arange(360) % 3).all()
 
 
 def test_random_labels_in_small_groups_give_no_confidence(monkeypatch):

@@ -26,7 +26,7 @@ from gpu_embed.evaluation.compare.options import GRAPH_METHODS, QUICK_METHODS, C
 _METHODS = (
     f"A row; repeatable, or joined by commas. Default: {', '.join(QUICK_METHODS)}. The paper's: line, line:TYPE, "
     "line-weight, node2vec, node2vec-weight, rand, greedy, brute-force, drl-p, drl-l, drl-shuf, drl, or paper for all. "
-    f"For a graph: {', '.join(GRAPH_METHODS)} (the default), drl-p, drl-l, drl-shuf."
+    f"For a graph: {', '.join(GRAPH_METHODS)} (the default), drl-p, drl-l, drl-shuf, label-free."
 )
 _VECTORS = "A file of your own vectors or a run, as a further row; repeatable. {seed} in it stands for the seed."
 

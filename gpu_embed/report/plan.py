@@ -30,15 +30,17 @@ def explain(model: Any) -> dict[str, Any] | None:
         "signals": summary["signals"],
         "start": rewards[0],
         "steps": [step | {"reward": reward} for step, reward in zip(summary["plan"], rewards[1:], strict=True)],
-        "idle": None if summary["plan"] else _why_idle(summary),
+        "note": _note(summary),
         "meanings": {verb: _MEANINGS[verb] for verb in verbs if verb in _MEANINGS},
         "views": summary["views"],
     }
 
 
-def _why_idle(summary: dict[str, Any]) -> str:
+def _note(summary: dict[str, Any]) -> str:
+    if summary["reward"] is None:
+        return "There were too few labels to judge an action by, so the planner made no search."
+    if summary["plan"]:
+        return ""
     if summary["simulations"]:
         return f"None of the {summary['simulations']:,} states that were tried gained enough over the start."
-    if summary["reward"] is None:
-        return "There were too few labels to judge an action by, so the result is the start."
     return "The run was set to take no action, so the result is the start."

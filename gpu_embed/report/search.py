@@ -14,6 +14,7 @@ from gpu_embed.report.style import INK, PALE, SMALL, dress, new_plot, plain
 
 _DEPTH = 3
 _STATES = 26
+_LINE = 88  # letters across the plot
 
 
 def plot_search(run: Any, step: int | None = None) -> Figure:
@@ -27,7 +28,9 @@ def plot_search(run: Any, step: int | None = None) -> Figure:
     root, taken, known = tree.root[: step - 1], tree.root[:step], _known(tree, step)
     shown = _best(tree, root, known)
     rows, visits = _rows(tree, root, shown), _visits(tree, step)
-    plot = new_plot(1.4 + (0.38 if colours.sentences else 0.3) * max(rows.values()))
+    deepest = max(map(len, shown)) - len(root)
+    width = _LINE // (deepest + 1) if colours.sentences else _LINE
+    plot = new_plot(1.4 + (0.42 if colours.sentences else 0.3) * max(rows.values()))
     axes = plot.subplots()
     axes.scatter(0, rows[root], s=70, color=INK, zorder=3)
     for path in shown:
@@ -38,12 +41,11 @@ def plot_search(run: Any, step: int | None = None) -> Figure:
         name, gain = names[path[-1]], tree.nodes[path].score - tree.nodes[path[:-1]].score
         size = 30 + 130 * visits[path] / max(visits.values(), default=1)
         axes.scatter(depth, row, s=size, color=colours.colour(colours.parts(name)[1]), edgecolors=INK, lw=0.5, zorder=3)
-        words = textwrap.fill(plain(name, 64), 36, break_long_words=False) if colours.sentences else plain(name, 22)
-        text = axes.annotate(f"{words} {gain:+.2g}", (depth, row), (8, 2), textcoords="offset points")
+        words = textwrap.wrap(f"{plain(name, 64 if colours.sentences else 22)} {gain:+.2g}", width)
+        text = axes.annotate("\n".join(words), (depth, row), (8, 2), textcoords="offset points")
         text.set(fontsize=SMALL - 0.5, va="bottom", fontweight="bold" if bold else "normal")
     part = f"the best {len(shown)} of {len(known)}" if len(shown) < len(known) else f"all {len(known)}"
     dress(axes, "Actions ahead", title=f"Search for step {step}: {part} states and their gains", grid=None)
-    deepest = max(map(len, shown)) - len(root)
     axes.set(xlim=(-0.1, deepest + 0.9), ylim=(max(rows.values()) + 0.6, -1), xticks=range(deepest + 1), yticks=[])
     axes.spines["left"].set_visible(False)
     axes.set_title("bold: taken; larger: more visits", loc="right", fontsize=SMALL, color="#555555")

@@ -29,4 +29,4 @@ def test_the_speed_section_races_the_peers():
     rows = list(star_speed.run("tiny"))
     assert [row.contender for row in rows[:5]] == ["tfidf-svd", "cleora", "cleora-bipartite", "deepwalk", "default"]
     assert rows[4].against == "deepwalk"
-    assert "best peer" in rows[5].note
+    assert "best peer" in rows[-1].note

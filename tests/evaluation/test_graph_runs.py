@@ -57,13 +57,15 @@ def test_export_similar_and_codes(graph_run, cli, tmp_path):
 def test_compare_runs_each_policy_on_the_training_and_validation_labels(graph_run, monkeypatch):
     graph, fits, fit = graph_run.graph, [], ge.MetaPaths.fit
     monkeypatch.setattr(ge.MetaPaths, "fit", lambda model, *given: fits.append(model) or fit(model, *given))
-    scores = ge.compare(graph, methods="paper", seeds=1, **SMALL).table.set_index("method").micro_f1
+    scores = ge.compare(graph, methods=["paper", "label-free"], seeds=1, **SMALL).table.set_index("method").micro_f1
     policies = {name: model.options.policy for name, model in zip(scores.index, fits, strict=False)}
     assert policies == {name: name for name in ("drl", "greedy", "random", "start")} | {
         "drl-p": "planning",
         "drl-l": "learning",
         "drl-shuf": "drl",
+        "label-free": "drl",
     }
+    assert not fits.pop()._result.seen.ids
     train, test = graph.labels.split(0.2)
     assert all(set(model._result.seen.ids) == {*train.ids, *graph.validation.ids} for model in fits)
     assert scores["drl"] == pytest.approx(classify(fits[0].embedding.vectors, graph.ids, train, test).micro, abs=1e-3)

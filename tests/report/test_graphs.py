@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import gpu_embed as ge
+from gpu_embed.report.plan import explain
 from tests.report.test_page import pictures, report
 from tests.report.test_plots import drawn
 
@@ -50,13 +51,21 @@ def test_the_curve_starts_at_the_start_and_the_actions_are_spelt_out(replayed):
 
 def test_a_plain_graph_with_no_label_and_no_step(tmp_path):
     links = [(a, b) for a in range(24) for b in range(a) if a // 6 == b // 6]
-    model = ge.MetaPaths(dim=4).fit(ge.read_graph(links, node_types="<b>$x^$"))
+    model = ge.MetaPaths(dim=4, policy="start").fit(ge.read_graph(links, node_types="<b>$x^$"))
     page = report(model, tmp_path)
     assert model.curriculum == []
     assert pictures(page) == ["Curriculum", "Edge types", "Map"]
     assert "too few labels" in page
     assert "<b>$" not in page
     assert ge.plot_edge_types(model).axes[0].containers[0].datavalues[0] > 0.5, "linked nodes share a clique"
+
+
+def test_a_search_that_found_nothing_is_drawn(graph_run):
+    model = ge.MetaPaths(dim=12, steps=2, simulations=4, penalty=1, without="line").fit(graph_run.graph)
+    assert model.curriculum == []
+    assert "states that were tried" in explain(model)["note"]
+    assert "start" in drawn(ge.plot_curriculum(model))
+    assert any(text.startswith("Search for step") for text in drawn(ge.plot_search(model)))
 
 
 def test_the_map_names_a_few_points_by_their_titles():

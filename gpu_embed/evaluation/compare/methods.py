@@ -37,14 +37,19 @@ def method_names(given: Sequence[str] | str | None, on_graph: bool, scoring: Sco
     if given is None:
         usual = GRAPH_METHODS if on_graph else QUICK_METHODS
         return [name for name in usual if not (scoring is NUMBERS and name == "semi-supervised")]
-    paper = list(_graph_methods() if on_graph else PAPER_METHODS)
+    paper = [*_GRAPH_POLICIES, "drl-shuf"] if on_graph else list(PAPER_METHODS)
     asked = map(str.strip, [given] if isinstance(given, str) else given)
     return [name for each in asked for name in (paper if each == "paper" else [each])]
 
 
 def _graph_methods() -> dict[str, Method]:
     policies: dict[str, Method] = {name: partial(planned, policy=policy) for name, policy in _GRAPH_POLICIES.items()}
-    return policies | {"drl-shuf": partial(shuffled, source="drl")}
+    return policies | {
+        "drl-shuf": partial(shuffled, source="drl"),
+        "label-free": lambda trial: planned(
+            replace(trial, network=replace(trial.network, validation=None), labels=None)
+        ),
+    }
 
 
 def _star_methods(network: StarNetwork) -> dict[str, Method]:

@@ -27,6 +27,11 @@ class Coded(NamedTuple):
         """Each item's row in `ids`, or -1."""
         return self.codes if ids == self.ids else ids.rows(self.ids).astype(np.int32)[self.codes]
 
+    def among(self, others: Ids) -> "Coded":
+        """The same items, with further ids that none of them may use."""
+        ids = union(self.ids, others)
+        return Coded(ids, self.rows_in(ids))
+
     def take(self, rows: np.ndarray) -> "Coded":
         """Some of the items, with only the ids that they use."""
         codes, used = self.codes[rows], np.zeros(len(self.ids), bool)
@@ -64,6 +69,10 @@ class Edges(NamedTuple):
     target: str
     pairs: Pairs
     directed: bool = False  # as far as the source tells
+
+    @property
+    def ends(self) -> tuple[tuple[str, Coded], tuple[str, Coded]]:
+        return (self.source, self.pairs.first), (self.target, self.pairs.second)
 
     def with_name(self, name: str) -> "Edges":
         """A relation that has a name, such as cites, is taken to have a direction too."""

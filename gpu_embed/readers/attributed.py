@@ -16,9 +16,12 @@ from gpu_embed.readers import datasets, objects
 from gpu_embed.readers.assembly import Edges
 from gpu_embed.readers.beside import Rows, features_beside, labels_beside
 from gpu_embed.readers.conversions import load_dataset
-from gpu_embed.readers.edge_lists import read_links
+from gpu_embed.readers.edge_files import open_edges, refuse_table_options
+from gpu_embed.readers.edge_lists import own_labels, read_links
 from gpu_embed.readers.features import FeatureRows
 from gpu_embed.readers.files import source_name
+from gpu_embed.readers.label_sources import warn_of_numbering
+from gpu_embed.readers.matrices import is_matrix
 from gpu_embed.readers.options import FurtherEdges, ReadKeywords, ReadOptions
 from gpu_embed.readers.parts import Parts, as_attributed
 from gpu_embed.readers.star import build_star, warn_of_star_copies
@@ -41,7 +44,9 @@ def read_attributed(
         raise InputError(f"{network.name} gives neither edges nor features.")
     if labels is None and not reading.no_labels:
         return network
-    return replace(network, labels=None if labels is None else labels_beside(labels, reading, rows))
+    network = replace(network, labels=None if labels is None else labels_beside(labels, reading, rows))
+    warn_of_numbering(source, network.labels, network.ids)
+    return network
 
 
 def build_attributed(
@@ -71,8 +76,10 @@ def build_attributed(
         return replace(network, labels=source.labels, recipe=source.recipe, titles=titles), rows
     attribute = features if objects.names_attribute(source, features) else None
     if not (parts := objects.read_object(source, options, attribute, typed=False)):
-        options.refuse_table_options()
+        refuse_table_options(source, options)
+        source = source if source is None or is_matrix(source) else open_edges(source, options)
         parts = Parts([] if source is None else [Edges(None, NODE, NODE, read_links(source, options))])
+        parts.labels = {NODE: labels} if (labels := own_labels(source)) else {}
     parts.edges[:0] = links
     if features is not None and attribute is None:
         parts.features[NODE] = features_beside(features, options, None)

@@ -84,7 +84,8 @@ def _imdb(folder: Path) -> StarNetwork:
 
 
 def _acm(folder: Path) -> StarNetwork:
-    types = {"author": folder / "pa.txt", "subject": folder / "ps.txt", "word": folder / "p_feat.npz"}
+    author, subject = (pd.read_csv(folder / name, sep=r"\s+", header=None) for name in ("pa.txt", "ps.txt"))
+    types = {"author": author, "subject": subject, "word": folder / "p_feat.npz"}
     return _star(types, folder / "labels.npy")
 
 

@@ -4,20 +4,22 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import islice
-from os import PathLike
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from gpu_embed.errors import InputError, notice, warn
+from gpu_embed.data.formulas import unguarded
+from gpu_embed.errors import InputError, warn
 from gpu_embed.readers import files
 from gpu_embed.readers.layout import Layout, find_layout
+from gpu_embed.readers.names import meaning
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheet import Sheet
 
 _QUOTED = rb'"(?:[^"]++|"")*+"'
+_COLONS = rb"\d+::[^\t]*|[^\s,;|:]+(::[^\s,;|:]+)+"
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,15 @@ class _Body:
         return found.end() if found else 0
 
     def at(self, offset: int) -> str:
-        line = self.first_line + self.data.count(b"\n", 0, offset)
-        return f"{self.name}, line {line}"
+        return f"{self.name}, line {self.line_at(offset)}"
 
-    def at_row(self, row: int) -> str:
+    def line_at(self, offset: int) -> int:
+        return self.first_line + self.data.count(b"\n", 0, offset)
+
+    def line_of(self, row: int) -> int:
         record = rb"(?:(?<![^%b\n])%b|[^\n])++" % (self.sign, _QUOTED) if self.quoted else rb"[^\n]+"
-        return self.at(next(islice(re.finditer(record, self.data), row, None)).start())
+        found = next(islice(re.finditer(record, self.data), row, None), None)
+        return self.line_at(found.start() if found else len(self.data))
 
     def parse(self, width: int) -> list[pa.ChunkedArray] | None:
         """None if some line has another width."""
@@ -78,33 +83,100 @@ class _Body:
             return None
 
 
-def read_delimited(path: str | PathLike, options: ReadOptions, wanted: Collection[str]) -> Sheet:
-    data = _without_dicts(files.read_text(path, options.encoding))
-    if options.separator == "::":  # as in MovieLens; Arrow splits at one sign only
-        data, options = data.replace(b"::", b"\t"), replace(options, separator="tab")
-    layout = find_layout(data, str(path), options, wanted)
+class UnevenRowsError(InputError):
+    """A line has more or fewer fields than the others."""
+
+    headed = False
+    line = ""
+
+
+def read_delimited(data: bytearray, name: str, options: ReadOptions, wanted: Collection[str]) -> Sheet:
+    """`data` is as `files.read_text` gives it, and is used up."""
+    data, splitting = _without_dicts(data), options
+    if colons := options.separator == "::" or (not options.separator and _has_double_colons(data)):
+        data, splitting = data.replace(b"::", b"\t"), replace(options, separator="tab")  # Arrow splits at one sign
+    tags = options.comments == "no" or (options.comments == "auto" and _has_tags(data))
+    layout = find_layout(data, name, splitting, wanted, tags)
     first_line = data.count(b"\n", 0, layout.start) + 1
     del data[: layout.start]
-    body = _Body(str(path), data or b"\n", first_line, layout.separator)
+    body, notes = _Body(name, data or b"\n", first_line, layout.separator), layout.notes
     if not wanted:
-        body = _without_comments(body, layout)
+        if options.comments == "auto" and not (tags or layout.header):
+            notes += _check_comments(body, layout)
+        body = _without_comments(body, layout, tags or (bool(layout.header) and options.comments == "auto"))
     if layout.separator == " ":
         body = _single_spaces(body)
     body, columns = _parse(_readings(body), layout)
+    _check_quotes(body, columns)
     while len(columns) > layout.used and not pc.max(pc.binary_length(columns[-1])).as_py():
         columns.pop()
     kept = _data_rows(columns, layout.header)
     if kept is not None:
         columns = [column.take(kept) for column in columns]
+    if layout.header and b"'" in body.data:
+        columns = [*map(unguarded, columns)]
     names = [*(layout.header or []), *[""] * len(columns)][: len(columns)]
 
     def where(row: int) -> str:
-        return body.at_row(row if kept is None else int(kept[row]))
+        return f"{name}, line {body.line_of(row if kept is None else int(kept[row]))}"
 
     last = len(columns[0]) - 1
     if last >= 0 and re.fullmatch(r"(grand )?totals?:?", columns[0][last].as_py().strip().lower()):
-        warn(f"{path} ends in a row of totals, which is read as a node. Remove it if it is none.")
-    return Sheet(str(path), names, columns, options, where, semicolons=layout.separator == ";")
+        warn(f"{name} ends in a row of totals, which is read as a node. Remove it if it is none.")
+    separator = "::" if colons else layout.separator
+    return Sheet(name, names, columns, options, where, separator=separator, above=layout.above, notes=notes)
+
+
+def _has_double_colons(data: bytearray) -> bool:
+    """As in MovieLens. Ids such as std::map have them too, beside another separator."""
+    lines = [line.strip() for line in data[:4096].split(b"\n")[:-1] if line.strip() and not line.startswith(b"#")]
+    return b"::" in data[:4096] and bool(lines) and all(re.fullmatch(_COLONS, line) for line in lines[len(lines) > 3 :])
+
+
+def _has_tags(data: bytearray) -> bool:
+    """Whether ids start with #: some do in a later column, or else the file would be all comments."""
+    if b"#" not in data or not re.search(rb"(?m)^ *#[^\s#]", data):
+        return False
+    later = re.search(rb'(?m)^(?! *#[\s#])[^\n\t,; |]++[\t,; |]++"?#[^\s#]', data)
+    return bool(later or not re.search(rb"(?m)^ *[^#\s]", data))
+
+
+def _check_comments(body: _Body, layout: Layout) -> tuple[str, ...]:
+    """A notice for the comments that look like rows, or a refusal if they may well be rows."""
+    sign = rb"[ \t]++" if body.separator == " " else body.sign
+    field = rb"[^%b\n]++" % (rb" \t" if body.separator == " " else body.sign)
+    row = re.compile(rb"(?m)^ *#(?![\s#])(%b)(?:%b%b){%d}(?:%b)*$" % (field, sign, field, layout.used - 1, sign))
+    top, below = row.findall("\n".join(layout.above).encode()), row.findall(body.data) if b"#" in body.data else []
+    if not (found := top + below) or layout.used < 2:
+        return ()
+    # An edge that was taken out names a node that others have too, or a number, as the others do.
+    numbered = re.match(rb"\s*\d+%b" % sign, body.data)
+    known = (re.search(rb"(?m)(^|%b)%b($|%b)" % (sign, re.escape(tag), sign), body.data) for tag in found[:20])
+    if (below or len(top) > 1) and not numbered and not any(known):
+        raise InputError(
+            f"{body.name}: {len(found):,} full rows start with #, such as #{found[0].decode()[:40]}. "
+            "Pass `comments='no'` if those are ids, or `comments='yes'` to skip them."
+        )
+    return (f"{body.name}: skipped {len(found):,} line(s) that start with #. If those are ids, pass `comments='no'`.",)
+
+
+def _check_quotes(body: _Body, columns: list[pa.ChunkedArray]) -> None:
+    """Two stray quotes make one field of the rows between them. It then has a row's separators for each line."""
+    if not body.quoted or len(columns) < 2:
+        return
+    for column in columns:
+        if not pc.any(broken := pc.match_substring(column, "\n")).as_py():
+            continue
+        cells = column.filter(broken)
+        lines, signs = pc.count_substring_regex(cells, r"\n\s*"), pc.count_substring(cells, body.separator)
+        whole = np.flatnonzero(signs.to_numpy() == lines.to_numpy() * (len(columns) - 1))
+        if len(whole) and (len(whole) == 1 or 2 * len(whole) > len(cells) or lines[whole[0]].as_py() > 2):
+            start = body.line_of(int(np.flatnonzero(broken)[whole[0]]))
+            end = start + cells[whole[0]].as_py().count("\n")
+            warn(
+                f"{body.name}: a quote opens on line {start} and closes on line {end}, so those lines are one row. "
+                "If they are rows of their own, remove the stray quotes."
+            )
 
 
 def _without_dicts(data: bytearray) -> bytearray:
@@ -115,17 +187,13 @@ def _without_dicts(data: bytearray) -> bytearray:
     return bytearray(re.sub(rb"(?m)^([^{\n]*)\{.*", rb"\g<1>1", weighted))
 
 
-def _without_comments(body: _Body, layout: Layout) -> _Body:
-    """Below a header, a full row that starts with #word holds an id. Any other line that starts with # is a comment."""
+def _without_comments(body: _Body, layout: Layout, tags: bool) -> _Body:
+    """With `tags`, a full row that starts with #word holds an id. Any other line that starts with # is a comment."""
     if b"#" not in body.data or not (re.match(rb" *#", body.data) or re.search(rb"\n *#", body.data)):
         return body
     sign = rb"[ \t]" if body.separator == " " else body.sign
-    row = rb"#[^\s#](?:[^\n]*?%b){%d}" % (sign, layout.used - 1)
-    if layout.header:
-        return body.without(rb"^(?!%b) *#.*" % row)
-    if doubtful := len(re.findall(b"(?m)^" + row, body.data)):
-        notice(f"{body.name}: skipped {doubtful:,} lines that start with #. If those are ids, add a header row.")
-    return body.without(rb"^ *#.*")
+    row = rb"(?! *#[^\s#](?:[^\n]*?%b){%d})" % (sign, layout.used - 1) if tags else b""
+    return body.without(rb"^%b *#.*" % row)
 
 
 def _single_spaces(body: _Body) -> _Body:
@@ -158,7 +226,8 @@ def _readings(body: _Body) -> list[_Body]:
     lines = quoted.data[: 1 << 18].splitlines()[:200]
     mostly = 2 * sum(b'"' in line for line in lines) > sum(map(bool, lines))
     doubled = re.search(rb'(?<![^%b\n])"[^"\n]*""' % body.sign, quoted.data)
-    return [quoted, body] if mostly or doubled else [body, quoted]
+    needless = re.search(rb'(?<![^%b\n])"(?!#)[^",;\t\n]*"(?=[%b\n])' % (body.sign, body.sign), quoted.data)
+    return [quoted, body] if mostly or doubled or not needless else [body, quoted]
 
 
 def _stray_quote(body: _Body) -> int | None:
@@ -186,7 +255,11 @@ def _parse(readings: list[_Body], layout: Layout) -> tuple[_Body, list[pa.Chunke
         raise InputError(f"{body.name}: a row is longer than the limit of {files.MAX_LINE >> 20} MiB.")
     line = body.data[start : body.data.find(b"\n", start)].decode()
     expected = f"{layout.used} fields" + (f" ({', '.join(layout.header)[:100]})" if layout.header else "")
-    raise InputError(f"{body.at(start)}: expected {expected} separated by {body.separator!r}, found {line[:80]!r}.")
+    error = UnevenRowsError(
+        f"{body.at(start)}: expected {expected} separated by {body.separator!r}, found {line[:80]!r}."
+    )
+    error.headed, error.line = any(map(meaning, layout.header or ())), line
+    raise error
 
 
 def _data_rows(columns: list[pa.ChunkedArray], header: list[str] | None) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """What a source holds."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,14 +13,17 @@ from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.readers import datasets
 from gpu_embed.readers.attributed import read_attributed
-from gpu_embed.readers.edge_lists import type_columns
+from gpu_embed.readers.declared import read_declarations
+from gpu_embed.readers.delimited import UnevenRowsError
+from gpu_embed.readers.edge_files import EdgeFile, open_edges, own_layout
 from gpu_embed.readers.files import file_format
-from gpu_embed.readers.graph import read_graph
+from gpu_embed.readers.graph import given_sides, read_graph
 from gpu_embed.readers.matrices import is_matrix
-from gpu_embed.readers.names import name_key
+from gpu_embed.readers.names import end_places, is_time_name, name_key, weight_place
+from gpu_embed.readers.neighbours import is_square_matrix
 from gpu_embed.readers.options import ROLES, GraphOptions
 from gpu_embed.readers.sheet import Sheet
-from gpu_embed.readers.sources import open_sheet
+from gpu_embed.readers.sources import open_sheet, read_sheet
 from gpu_embed.readers.star import read_star
 from gpu_embed.readers.suggestions import Arguments, Facts, suggest_joins, suggest_roles
 
@@ -57,17 +61,17 @@ def describe(
         attributed = about["kind"] == "attributed"
     elif data and not (has_roles or is_matrix(data) or file_format(data) == ".mat"):
         named = [name for name in (reading.id, reading.label) if name]
-        sheet = open_sheet(data, reading, named)
-        if not any(sheet.names) and len(sheet.columns) > 4:  # too wide for an edge list
-            sheet = open_sheet(data, replace(reading, header="yes"))
-        typed = typed or (not named and sheet.meaning("attribute") is not None and bool(type_columns(sheet)))
-        if named or (not (typed or attributed) and _is_table(sheet)):
-            facts, arguments = suggest_roles(sheet, reading)
+        found = _table_or_edges(data, reading, named, must_be_edges=typed or attributed, hints={target, *features})
+        if isinstance(found, Sheet):
+            facts, arguments = suggest_roles(found, reading)
             return Description(about | {"kind": "table", **facts}, arguments)
-        attributed = attributed or (
-            {"source", "target"} <= {*map(name_key, sheet.names)} and sheet.meaning("type") is None
+        sheet, declared = found.sheet, found.declared
+        plain = {"source", "target"} <= {*map(name_key, sheet.names)} and found.headed
+        attributed = attributed or (plain and found.columns.relation is None and not declared.sides)
+        typed = (
+            typed or found.is_typed or bool(declared.sides) or (found.columns.relation in (0, 1) and not found.is_star)
         )
-        data = sheet
+        data, options = found, {name: value for name, value in options.items() if name != "label"}
     if typed:
         graph = read_graph(data, features, labels=labels, validation=validation, target=target, **options)
         return Description(about | _graph_facts(graph))
@@ -76,12 +80,30 @@ def describe(
     return Description(about | _network_facts(read_star(data, labels=labels, features=features.get(None), **options)))
 
 
+def _table_or_edges(
+    data: str, options: GraphOptions, named: list[str], *, must_be_edges: bool, hints: set[Any]
+) -> Sheet | EdgeFile:
+    """A table is what has `named` columns, or a header that does not read as an edge list's."""
+    source: Any = data
+    if not own_layout(data, options) and (named or options.layout in ("auto", "xlsx", "jsonl")):
+        with suppress(UnevenRowsError):  # `open_edges` has advice for it
+            source = read_sheet(data, options, named)
+    if isinstance(source, Sheet) and (named or not (must_be_edges or is_square_matrix(source))):
+        sheet = read_declarations(source, guess=True)[0] if not named else source
+        if not any(sheet.names) and len(sheet.columns) > 5:  # too wide for an edge list
+            return open_sheet(data, replace(options, header="yes"))
+        if named or _is_table(sheet):
+            return open_sheet(sheet, options)
+    return open_edges(source, options, given_sides(options), hints, apart=not must_be_edges)
+
+
 def _is_table(sheet: Sheet) -> bool:
     sheet = sheet.without_index(2)
-    if not any(sheet.names) or not len(sheet) or sheet.meaning("attribute") is not None:
+    if not any(sheet.names) or not len(sheet) or sheet.meaning("attribute") is not None or end_places(sheet.names):
         return False
-    others = len(sheet.columns) - sum(sheet.meaning(name) is not None for name in ("type", "weight"))
-    return others > 2 or pc.count_distinct(sheet.texts(0)).as_py() == len(sheet)
+    known = {sheet.meaning("type"), weight_place(sheet.names)}
+    others = [name for place, name in enumerate(sheet.names) if place not in known and not is_time_name(name)]
+    return len(others) > 2 or pc.count_distinct(sheet.texts(0)).as_py() == len(sheet)
 
 
 def _network_facts(network: StarNetwork | AttributedNetwork) -> dict[str, Any]:

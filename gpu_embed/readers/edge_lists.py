@@ -1,81 +1,29 @@
-"""Files with a row for each edge."""
+"""The rows of a file of edges as a star's types, as links among one set of nodes, or as a graph's relations."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_embed.data.graphs import NODE
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.data.relations import plain_name
 from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.readers import files
 from gpu_embed.readers.assembly import Coded, Edges, Pairs, edge_type, encode, union
+from gpu_embed.readers.edge_columns import NAME_THEM
+from gpu_embed.readers.edge_files import EdgeFile, open_edges
 from gpu_embed.readers.matrices import is_matrix, link_pairs, matrix_pairs
-from gpu_embed.readers.names import is_id_name, meaning, name_key, stem, warn_of_lookalikes
+from gpu_embed.readers.names import name_key, warn_of_lookalikes
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheet import Sheet
-from gpu_embed.readers.sources import open_sheet
 
 UNTYPED = "attribute"  # the one type of a star's edge list that names none
-# A second column of such a name holds another kind of node than the first, however their ids overlap.
-_THINGS = "item", "movie", "film", "product", "song", "track", "book"
-_HOW = "Name an edge list's columns with `columns`, such as center,attribute,type,weight."
-
-
-class EdgeColumns(NamedTuple):
-    first: int
-    second: int
-    type: int | None
-    weight: int | None
-
-
-def edge_columns(sheet: Sheet, taken: Collection[int] = ()) -> EdgeColumns:
-    """What the columns that are not `taken` are: by their names where those are usual, and else by position."""
-    kind, weight = sheet.meaning("type"), sheet.meaning("weight")
-    free = [place for place in range(len(sheet.columns)) if place not in (kind, weight, *taken)]
-    if len(free) < 2:
-        raise InputError(f"{sheet.name}: expected two columns of nodes, found {len(free)}. Check `separator`.")
-    first = next((place for place in (sheet.meaning("center"), sheet.meaning("node")) if place is not None), None)
-    second = sheet.meaning("attribute")
-    if first is None or second is None:
-        first, second = free[:2]
-        named = all(is_id_name(name) or name[-1:].isdigit() for name in (sheet.names[first], sheet.names[second]))
-    else:
-        named = True
-    rest = [place for place in free if place not in (first, second)]
-    if rest and not any(sheet.names):
-        return _by_position(sheet)
-    if len(rest) == 1 and not named and weight is None and not meaning(sheet.names[rest[0]]):
-        weight = rest.pop() if sheet.mostly_numbers(rest[0]) else None
-        if weight is not None:
-            notice(f"{sheet.name}: took {sheet.heading(weight)} as the edges' weights. {_HOW}")
-    if rest and not named:
-        raise InputError(
-            f"{sheet.name}: cannot tell what the columns {', '.join(sheet.names)[:200]} are. "
-            f"Give a table `id` and roles; `gpu-embed info` suggests them. {_HOW}"
-        )
-    if rest:
-        notice(f"{sheet.name}: unused columns: {', '.join(map(sheet.heading, rest))}. {_HOW}")
-    return EdgeColumns(first, second, kind, weight)
-
-
-def _by_position(sheet: Sheet) -> EdgeColumns:
-    """LINE's `from to weight`, `from to type`, and HGB's `from to type weight`."""
-    if len(sheet.columns) > 4:
-        raise InputError(f"{sheet.name} has {len(sheet.columns)} columns and no header. {_HOW}")
-    if len(sheet.columns) == 3:
-        return EdgeColumns(0, 1, None, 2) if sheet.mostly_numbers(2) else EdgeColumns(0, 1, 2, None)
-    if sheet.mostly_numbers(2) and not sheet.mostly_numbers(3):
-        return EdgeColumns(0, 1, 3, 2)
-    if sheet.mostly_numbers(2):
-        notice(f"{sheet.name}: took the third column as types and the fourth as weights. {_HOW}")
-    return EdgeColumns(0, 1, 2, 3)
 
 
 def read_weights(sheet: Sheet, place: int | None) -> np.ndarray:
@@ -85,15 +33,19 @@ def read_weights(sheet: Sheet, place: int | None) -> np.ndarray:
     return weights
 
 
-def read_typed_edges(source: Any, options: ReadOptions, default_type: str) -> dict[str, Pairs]:
-    """Edges from centres to attributes, by type."""
+def read_typed_edges(
+    source: Any, options: ReadOptions, default_type: str, center: str | None = None
+) -> dict[str, Pairs]:
+    """Edges from centres to attributes, by type. `center` chooses among the node types of a file that names them."""
     if is_matrix(source):
         return {default_type: matrix_pairs(source)}
-    sheet = open_sheet(source, options).without_index(2)
-    columns = edge_columns(sheet)
+    file = open_edges(source, options, apart=True)
+    if file.is_typed or file.is_plain:
+        return _around_center(file, default_type, center)
+    sheet, columns = file.sheet, file.columns
     with ThreadPoolExecutor() as pool:  # Arrow lets go of the interpreter while it hashes
-        firsts, seconds = pool.submit(sheet.ids, columns.first), pool.submit(encode, sheet.texts(columns.second))
-        kinds = None if columns.type is None else sheet.ids(columns.type)[0]
+        firsts, seconds = pool.submit(sheet.ids, columns.source), pool.submit(encode, sheet.texts(columns.target))
+        kinds = None if columns.relation is None else sheet.ids(columns.relation)[0]
         if kinds:
             check_type_count(len(kinds.ids), f"{sheet.name} has")
             warn_of_lookalikes(kinds.ids, "edge types")
@@ -102,7 +54,11 @@ def read_typed_edges(source: Any, options: ReadOptions, default_type: str) -> di
     if attributes.has_blank:
         notice(f"{sheet.name}: {np.sum(attributes.codes == 0):,} rows name no attribute, and give no edge.")
         weights = np.where(attributes.codes == 0, 0, weights)
-    del sheet
+    if file.sides[0] in file.declared.nodes:
+        centers = centers.among(file.declared.nodes[file.sides[0]])
+    elif kinds is None and not (file.is_star or file.declared.sides):
+        _note_one_type(sheet.name, centers.ids, attributes.ids)
+    del sheet, file
     if kinds is None:
         return {default_type: Pairs(centers, attributes, weights)}
     typed = {}
@@ -111,6 +67,44 @@ def read_typed_edges(source: Any, options: ReadOptions, default_type: str) -> di
         first, second = (Coded(end.ids, end.codes[rows]) for end in (centers, attributes))
         typed[name] = Pairs(first, second, weights[rows])
     return typed
+
+
+def _note_one_type(name: str, centers: Ids, attributes: Ids) -> None:
+    sample = attributes[:: max(len(attributes) // 1000, 1)]
+    shared = pc.sum(pc.is_in(centers.array, sample.array)).as_py() or 0
+    if len(sample) / 2 < shared < len(sample):
+        notice(f"{name}: only the first column's nodes get vectors. If it is a plain graph, use `gpu-embed graph`.")
+
+
+def _around_center(file: EdgeFile, default_type: str, center: str | None) -> dict[str, Pairs]:
+    """A graph as a star. Every node of the centres' type is a centre, and an undirected edge counts for both ends."""
+    edges = read_relations(file)
+    linked = [each for each in edges if len(each.pairs.weights)]
+    sources = sorted({each.source for each in linked})
+    hubs = [kind for kind in sources if all(kind in (each.source, each.target) for each in linked)]
+    if center is None and len(hubs) == 1:
+        center = hubs[0]
+    if linked and not all(center in (each.source, each.target) for each in linked):
+        raise InputError(f"{file.name} has no one type of node at the centre of its edges. Use `gpu-embed graph`.")
+    centers = union(*(end.ids for each in edges for kind, end in each.ends if kind == center))
+    others = {each.target if each.source == center else each.source for each in linked}
+    parts = defaultdict(list)
+    for each in linked:
+        first, second, weights = each.pairs
+        other, pairs = (
+            (each.target, each.pairs) if each.source == center else (each.source, Pairs(second, first, weights))
+        )
+        if other == center and not each.directed and (file.is_plain or file.declared.directed is False):
+            matrix = pairs.matrix(centers, centers)
+            pairs = Pairs.of(matrix.maximum(matrix.T), centers, centers)
+        shared = each.name and len({one.target for one in linked if one.name == each.name} - {center}) > 1
+        name = f"{each.name}_{other}" if shared else each.name or (other if len(others) > 1 else default_type)
+        parts[name].append(pairs)
+    return {
+        name: Pairs.of(kind.matrix, centers, kind.ids)
+        for name, each in parts.items()
+        for kind in [edge_type(centers, each)]
+    }
 
 
 def star_of(groups: list[dict[str, Pairs]], name: str) -> StarNetwork:
@@ -129,58 +123,74 @@ def star_of(groups: list[dict[str, Pairs]], name: str) -> StarNetwork:
 
 def check_type_count(count: int, subject: str) -> None:
     if count > files.MAX_TYPES:
-        raise InputError(f"{subject} {count:,} edge types, and the limit is {files.MAX_TYPES}. {_HOW}")
+        raise InputError(f"{subject} {count:,} edge types, and the limit is {files.MAX_TYPES}. {NAME_THEM}")
+
+
+def own_labels(source: Any) -> Labels | None:
+    """Those that a file gives to nodes of one type."""
+    labels = [*source.declared.labels.values()] if isinstance(source, EdgeFile) else []
+    return labels[0] if len(labels) == 1 else None
 
 
 def read_links(source: Any, options: ReadOptions) -> Pairs:
-    """Edges among one set of nodes. Their types, if they have any, are not told apart."""
+    """Edges among one set of nodes, whatever their relation. Where types share ids, each id starts with its type."""
     if is_matrix(source):
         return link_pairs(source)
-    sheet = open_sheet(source, options).without_index(2)
-    columns = edge_columns(sheet)
-    if name_key(sheet.names[columns.second]) == "feature" or name_key(sheet.names[columns.first]) == "center":
+    file = open_edges(source, options)
+    sheet, columns = file.sheet, file.columns
+    if name_key(sheet.names[columns.target]) == "feature" or name_key(sheet.names[columns.source]) == "center":
         raise InputError(f"{sheet.name} links nodes to attributes, not to each other. Use it with `gpu-embed star`.")
-    return _pairs(sheet, columns)
+    pairs, kinds, listed = _pairs(file), _end_types(file), file.declared.nodes
+    if len(kinds[0].ids) > 1:
+        keys = [kind.codes.astype(np.int64) * len(end.ids) + end.codes for kind, end in zip(kinds, pairs, strict=False)]
+        rows, used = pd.factorize(np.concatenate(keys))
+        if len(used) > len(pairs.first.ids):
+            kind, node = np.divmod(used, len(pairs.first.ids))
+            ids, codes = encode(_prefixed(kinds[0].ids[kind].array, pairs.first.ids[node]))
+            notice(f"{file.name}: its types of node share ids, so each id starts with its type, as in {ids[0]}.")
+            first, second = np.split(codes[rows], 2)
+            pairs = Pairs(Coded(ids, first), Coded(ids, second), pairs.weights)
+            listed = {kind: Ids(_prefixed(pa.scalar(kind, pa.large_string()), ids)) for kind, ids in listed.items()}
+    if not listed:
+        return pairs
+    nodes = union(*listed.values())
+    return Pairs(pairs.first.among(nodes), pairs.second.among(nodes), pairs.weights)
 
 
-def _pairs(sheet: Sheet, columns: EdgeColumns) -> Pairs:
+def _prefixed(kinds: pa.Array | pa.Scalar, ids: Ids) -> pa.Array:
+    return pc.binary_join_element_wise(kinds, ids.array, pa.scalar(":", pa.large_string()))
+
+
+def _pairs(file: EdgeFile) -> Pairs:
     """With one set of ids for both ends."""
-    first, second = sheet.ids(columns.first, columns.second)
+    first, second = file.sheet.ids(file.columns.source, file.columns.target)
     floats = first.ids.array.filter(pc.ends_with(first.ids.array, ".0"))
     if len(floats) and (whole := floats[0].as_py()[:-2]) in first.ids:
-        warn(f"{sheet.name}: {whole} and {whole}.0 are read as two nodes. Was a column saved as floats?")
-    return Pairs(first, second, read_weights(sheet, columns.weight))
+        warn(f"{file.name}: {whole} and {whole}.0 are read as two nodes. Was a column saved as floats?")
+    return Pairs(first, second, read_weights(file.sheet, file.columns.weight))
 
 
-def type_columns(sheet: Sheet) -> list[int]:
-    """The columns of the sources' and the targets' node types, or none."""
-    places = [place for name in ("source_type", "target_type") if (place := sheet.meaning(name)) is not None]
-    if len(places) == 1:
-        raise InputError(f"{sheet.name} has {sheet.heading(places[0])}, and needs both source_type and target_type.")
-    return places
+def _end_types(file: EdgeFile) -> list[Coded]:
+    """The node type at each edge's source and at its target, with one set of names."""
+    if file.columns.source_type is not None and file.columns.target_type is not None:
+        return file.sheet.ids(file.columns.source_type, file.columns.target_type)
+    names = Ids(dict.fromkeys(file.sides))
+    return [Coded(names, np.full(len(file.sheet), code, np.int8)) for code in (0, len(names) - 1)]
 
 
-def is_star_list(sheet: Sheet, *, usual: bool = False) -> bool:
-    """Whether the header says that the edges run from centres to attributes, or they `usual`ly do and it allows it."""
-    return not type_columns(sheet) and (
-        usual or bool({"center", "centre", "attribute"} & {*map(name_key, sheet.names)})
-    )
-
-
-def read_relations(
-    sheet: Sheet, sides: tuple[str, str] | None, hints: Collection[str] = ()
-) -> tuple[list[Edges], tuple[str, str]]:
-    """The edges of each relation, and the `sides`: the node types at their ends where no column gives them."""
-    typed = type_columns(sheet)
-    columns = edge_columns(sheet, typed)
-    sides = sides or ((NODE, NODE) if typed else _sides(sheet, columns, hints))
+def read_relations(file: EdgeFile) -> list[Edges]:
+    """The edges of each relation. The nodes that the file lists come as a relation without edges."""
+    sheet, none = file.sheet, np.empty(0, np.int32)
+    edges = [
+        Edges(None, kind, kind, Pairs(Coded(ids, none), Coded(ids, none), np.empty(0)))
+        for kind, ids in file.declared.nodes.items()
+    ]
     if not len(sheet):
-        return [], sides
+        return edges
     with ThreadPoolExecutor() as pool:
-        reading = pool.submit(_pairs, sheet, columns)
-        alike = np.zeros(len(sheet), np.int8)
-        ends = sheet.ids(*typed) if typed else [Coded(Ids(sides), alike), Coded(Ids(sides), alike + 1)]
-        names = Coded(Ids([""]), alike) if columns.type is None else sheet.ids(columns.type)[0]
+        reading, ends = pool.submit(_pairs, file), _end_types(file)
+        unnamed = Coded(Ids([""]), np.zeros(len(sheet), np.int8))
+        names = unnamed if file.columns.relation is None else sheet.ids(file.columns.relation)[0]
         pairs = reading.result()
     check_type_count(max(len(names.ids), len(ends[0].ids) // 2), f"{sheet.name} has")
     warn_of_lookalikes(ends[0].ids, "node types")
@@ -189,27 +199,10 @@ def read_relations(
     codes, kinds = pd.factorize(np.ravel_multi_index((ends[0].codes, ends[1].codes, names.codes), shape), sort=True)
     check_type_count(len(kinds), f"{sheet.name} has")
     order = np.argsort(codes.astype(np.uint16), kind="stable")  # a radix sort
-    edges = []
     for kind, rows in zip(kinds, np.split(order, np.cumsum(np.bincount(codes))[:-1]), strict=True):
         places = np.unravel_index(kind, shape)
         source, target, name = (each.ids[place] for each, place in zip((*ends, names), places, strict=True))
         found = Edges(None, source, target, Pairs(pairs.first.take(rows), pairs.second.take(rows), pairs.weights[rows]))
-        if name.lower() in ("", "undirected", "directed", plain_name(source, target).lower()):  # as Gephi has it
-            edges.append(found._replace(directed=name.lower() == "directed"))
-        else:
-            edges.append(found.with_name(name))
-    return edges, sides
-
-
-def _sides(sheet: Sheet, columns: EdgeColumns, hints: Collection[str]) -> tuple[str, str]:
-    """Two columns hold one type of node, unless the user has named one as a type, or the second holds things."""
-    first, second = stem(sheet.names[columns.first]), stem(sheet.names[columns.second])
-    if first.lower() == second.lower() or not (first and second) or meaning(first) == "center":
-        return NODE, NODE
-    if first in hints or second in hints or second.lower() in _THINGS:
-        notice(
-            f"{sheet.name}: took {first} and {second} as two types of node. If they are one, name it in `node_types`."
-        )
-        return first, second
-    notice(f"{sheet.name}: took {first} and {second} as one type of node. If they are two, name both in `node_types`.")
-    return NODE, NODE
+        found = found if name.lower() in ("", plain_name(source, target).lower()) else found.with_name(name)
+        edges.append(found if file.declared.directed is None else found._replace(directed=file.declared.directed))
+    return edges

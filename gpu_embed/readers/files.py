@@ -5,10 +5,11 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -24,6 +25,14 @@ MAX_UNPACKED = 512 << 20  # bytes, or MAX_GROWTH times the packed size if that i
 MAX_GROWTH = 100
 
 _CHUNK = 1 << 20
+_BANNERS = {
+    ".mtx": rb"(?i)%%?MatrixMarket\s",
+    ".pajek": rb"(?i)(%.*\s+)*+(\*network.*\s+)?(%.*\s+)*+\*vertices\s+\d",
+    ".graphml": rb"(?s)(?=<).*<graphml[\s>]",
+    ".gexf": rb"(?s)(?=<).*<gexf[\s>]",
+    ".gml": rb"((Creator|Version|#).*\s+)*+graph\s*\[\s",
+    ".jsonl": rb'\{\s*"[^"\n]*"\s*:[^\n]*\}\s*(\n|$)',
+}
 
 
 def _open_zip(path: Path) -> IO[bytes]:
@@ -55,11 +64,24 @@ def source_name(source: Any) -> str:
 
 
 def file_format(source: Any) -> str:
-    """The lower-case suffix under any compression: .mtx for graph.mtx.gz. Empty for what is not a path."""
+    """By how the file starts, or else its lower-case suffix under any compression. Empty for what is not a path."""
     if not is_path(source):
         return ""
     path = Path(str(source).lower())
-    return Path(path.stem).suffix if path.suffix in _UNPACKERS else path.suffix
+    suffix = Path(path.stem).suffix if path.suffix in _UNPACKERS else path.suffix
+    start = _start(source)
+    if found := next((form for form, banner in _BANNERS.items() if re.match(banner, start)), None):
+        return found
+    return "" if suffix == ".mtx" and re.match(rb"[\d%]", start) else suffix  # edge lists are passed round as .mtx
+
+
+def _start(source: str | PathLike) -> bytes:
+    """Nothing for a pipe, which can be read only once, or for a file whose fault its reader will name."""
+    with suppress(InputError, OSError, ValueError, RuntimeError):
+        if Path(source).expanduser().is_file():
+            with _unpacked(source) as stream:
+                return stream.read(2048).removeprefix(codecs.BOM_UTF8).lstrip()
+    return b""
 
 
 @contextmanager
@@ -85,6 +107,29 @@ def check_unpacked_size(path: Path, size: int) -> None:
         raise InputError(f"{path} unpacks to over {limit >> 20:,} MiB, the limit for its size. Store it unpacked.")
 
 
+@contextmanager
+def _unpacked(source: str | PathLike) -> Iterator[IO[bytes]]:
+    with opening(source, NotImplementedError, RuntimeError) as path:  # a zip's method, or its password
+        unpack = _UNPACKERS.get(path.suffix.lower())
+        with unpack(path) if unpack else path.open("rb") as stream:
+            yield stream
+
+
+def _chunks(source: str | PathLike) -> Iterator[bytes]:
+    """The file, unpacked, and then an empty chunk."""
+    path, size = Path(source).expanduser(), 0
+    with _unpacked(source) as stream:
+        while chunk := stream.read(_CHUNK):
+            if path.suffix.lower() in _UNPACKERS:
+                check_unpacked_size(path, size := size + len(chunk))
+            yield chunk
+    yield b""
+
+
+def read_bytes(source: str | PathLike) -> bytes:
+    return b"".join(_chunks(source))
+
+
 def read_text(source: str | PathLike, encoding: str) -> bytearray:
     """A text file, unpacked, as UTF-8 with no byte-order mark and a plain newline after every line."""
     try:
@@ -99,27 +144,19 @@ def read_text(source: str | PathLike, encoding: str) -> bytearray:
         return InputError(f"{source}, line {line}: {problem}")
 
     advice = "Name the file's encoding with `encoding`, such as cp1252 or utf-16."
-    with opening(source) as path:
-        unpack = _UNPACKERS.get(path.suffix.lower())
-        with unpack(path) if unpack else path.open("rb") as stream:
-            while True:
-                chunk = stream.read(_CHUNK)
-                try:
-                    piece = decoder.decode(chunk, final=not chunk).encode()
-                except UnicodeError as error:
-                    before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-                    raise refuse(f"expected {encoding} text. {advice}", before.count(b"\n")) from error
-                if b"\0" in piece:
-                    raise refuse(f"expected text, found a zero byte. {advice}", piece.count(b"\n", 0, piece.find(0)))
-                line_end = piece.find(b"\n") if b"\n" in piece else len(piece)
-                if len(data) + line_end - line_start > MAX_LINE:
-                    raise refuse(f"longer than the limit of {MAX_LINE >> 20} MiB for a line.")
-                if line_end < len(piece):
-                    line_start = len(data) + piece.rfind(b"\n") + 1
-                data += piece if data else piece.removeprefix(codecs.BOM_UTF8)
-                if unpack:
-                    check_unpacked_size(path, len(data))
-                if not chunk:
-                    break
+    for chunk in _chunks(source):
+        try:
+            piece = decoder.decode(chunk, final=not chunk).encode()
+        except UnicodeError as error:
+            before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            raise refuse(f"expected {encoding} text. {advice}", before.count(b"\n")) from error
+        if b"\0" in piece:
+            raise refuse(f"expected text, found a zero byte. {advice}", piece.count(b"\n", 0, piece.find(0)))
+        line_end = piece.find(b"\n") if b"\n" in piece else len(piece)
+        if len(data) + line_end - line_start > MAX_LINE:
+            raise refuse(f"longer than the limit of {MAX_LINE >> 20} MiB for a line.")
+        if line_end < len(piece):
+            line_start = len(data) + piece.rfind(b"\n") + 1
+        data += piece if data else piece.removeprefix(codecs.BOM_UTF8)
     data += b"\n"
     return data

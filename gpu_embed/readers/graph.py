@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
-import pandas as pd
 from scipy import sparse
 
 from gpu_embed.data.graphs import CENTER, NODE, Graph, require_type
@@ -15,15 +14,15 @@ from gpu_embed.readers import datasets, objects
 from gpu_embed.readers.assembly import Edges
 from gpu_embed.readers.beside import Rows, features_beside, labels_beside
 from gpu_embed.readers.conversions import load_dataset
-from gpu_embed.readers.edge_lists import UNTYPED, is_star_list, read_relations, read_typed_edges, star_of
+from gpu_embed.readers.declared import GRID, ONE_TYPE
+from gpu_embed.readers.edge_files import open_edges, refuse_table_options
+from gpu_embed.readers.edge_lists import UNTYPED, read_relations, read_typed_edges, star_of
 from gpu_embed.readers.files import source_name
-from gpu_embed.readers.label_sources import warn_of_label_copies
+from gpu_embed.readers.label_sources import warn_of_label_copies, warn_of_numbering
 from gpu_embed.readers.matrices import as_array, is_matrix, link_pairs
 from gpu_embed.readers.options import GraphKeywords, GraphOptions, ReadOptions
 from gpu_embed.readers.parts import Parts, as_graph
 from gpu_embed.readers.related import Table, given_tables, read_related
-from gpu_embed.readers.sheet import Sheet
-from gpu_embed.readers.sources import open_sheet
 from gpu_embed.readers.tables import further_files, open_table, read_further_file, read_table
 
 
@@ -67,6 +66,8 @@ def read_graph(
         graph = graph.aimed(target, known, held)
     else:  # the model may still be told the target
         graph = graph.labelled(known, held)
+    if graph.target:
+        warn_of_numbering(source, graph.labels, graph.ids)
     if graph.target and not datasets.is_named(source) and graph is not source:
         hops = graph.hops(graph.target)
         warn_of_label_copies(graph.labels, graph.ids, ((hop.name, hop.matrix) for hop in hops))
@@ -91,7 +92,7 @@ def build_graph(
         for file in further_files(options):
             if file.column:
                 raise InputError("`edges` FILE:COLUMN adds to one table, and needs `id`.")
-            edges, _ = _read_edges(file.source, options.for_other_files(), _sides(options, like))
+            edges, _ = _read_edges(file.source, options.for_other_files(), given_sides(options, like))
             parts.edges += [each.with_name(file.type) if file.named else each for each in edges]
     types = list(like.nodes) if like else parts.types or [str(kind) for kind in given if kind] or [NODE]
     if target is not None:
@@ -160,25 +161,28 @@ def _read(
         return Parts.of(source), rows
     if parts := objects.read_object(source, options, attribute, typed=True):
         return parts, {}
-    options.refuse_table_options()
-    sides = _sides(options, like)
+    refuse_table_options(source, options)
+    sides = given_sides(options, like)
     if isinstance(source, Mapping):
         edges = [each for key, value in source.items() for each in _keyed_edges(key, value, options, sides)]
         return Parts(edges), {}
     if source is None:
         return Parts(), {}
+    labels = {}
     if not is_matrix(source):
-        source = _open_edges(source, options)
-        if not options.node_types and is_star_list(source, usual=bool(like and (like.recipe or {}).get("star"))):
+        usual = bool(like and (like.recipe or {}).get("star"))
+        source = open_edges(source, options, sides, hints, apart=usual)
+        labels = source.declared.labels
+        if not options.node_types and (source.is_star or (usual and not source.is_typed)):
             groups = [read_typed_edges(source, options, UNTYPED)]
             groups += [read_further_file(file, options) for file in further_files(options)]
             star = replace(star_of(groups, source.name), recipe={"options": options.for_new_rows()})
             return Parts.of(Graph.from_star(star, like=like)), {}
-    edges, sides = _read_edges(source, options, sides, hints)
-    return Parts(edges, recipe={"options": options.for_new_rows(), "sides": sides}), {}
+    edges, sides = _read_edges(source, options, sides)
+    return Parts(edges, labels=dict(labels), recipe={"options": options.for_new_rows(), "sides": sides}), {}
 
 
-def _sides(options: GraphOptions, like: Graph | None) -> tuple[str, str] | None:
+def given_sides(options: GraphOptions, like: Graph | None = None) -> tuple[str, str] | None:
     """The node types at the two ends of edges that do not name them, if they are known before the edges are read."""
     if options.node_types:
         names = [name.strip() for name in options.node_types.split(",")]
@@ -201,17 +205,13 @@ def _keyed_edges(key: Any, source: Any, options: ReadOptions, sides: tuple[str, 
 
 
 def _read_edges(
-    source: Any, options: ReadOptions, sides: tuple[str, str] | None, hints: Collection[Any] = ()
+    source: Any, options: ReadOptions, sides: tuple[str, str] | None
 ) -> tuple[list[Edges], tuple[str, str]]:
     """The edges of a list or a matrix, and the types that their ends have where they name none."""
     if is_matrix(source):
         array = as_array(source)
         oblong = sparse.issparse(array) and array.shape[0] != array.shape[-1]
-        sides = sides or (("row", "column") if oblong else (NODE, NODE))
+        sides = sides or (GRID if oblong else ONE_TYPE)
         return [Edges(None, *sides, link_pairs(array, source_name(source), square=sides[0] == sides[1]))], sides
-    return read_relations(_open_edges(source, options), sides, hints)
-
-
-def _open_edges(source: Any, options: ReadOptions) -> Sheet:
-    """A list of pairs is a frame without a header."""
-    return open_sheet(pd.DataFrame(source) if isinstance(source, list) else source, options).without_index(2)
+    file = open_edges(source, options, sides)
+    return read_relations(file), file.sides

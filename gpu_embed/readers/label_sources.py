@@ -114,6 +114,14 @@ def column_labels(sheet: Sheet, place: int, nodes: Coded) -> tuple[Labels, bool]
     return labels, not np.diff(rows).all()
 
 
+def warn_of_numbering(source: Any, labels: Labels | None, ids: Ids) -> None:
+    """A Matrix Market file counts its rows from 1, and so may the labels that go with it."""
+    if not labels or file_format(source) != ".mtx" or "0" in labels.ids:
+        return
+    if str(len(ids)) in labels.ids or 10 * len(labels) >= 9 * len(ids) > 200:
+        warn(f"The labels look numbered from 1, and the nodes of {source} are numbered from 0. Take 1 from their ids.")
+
+
 def warn_of_label_copies(labels: Labels | None, ids: Ids, edges: Iterable[tuple[str, sparse.csr_array]]) -> None:
     """Warn of each named matrix that has, for nearly every label, a column with just that class's nodes."""
     if labels is None or len(labels.classes) < 2:

@@ -8,9 +8,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from gpu_embed.data.numbers import looks_numeric
-from gpu_embed.errors import InputError, notice
+from gpu_embed.errors import InputError
 from gpu_embed.readers.files import MAX_COLUMNS
-from gpu_embed.readers.names import meaning, name_key
+from gpu_embed.readers.names import bare, is_kind, is_person, meaning, name_key, paired_places
 from gpu_embed.readers.options import ReadOptions
 
 _SEPARATORS = "\t", ";", ",", " ", "|"  # of two that fit equally well, the earlier wins
@@ -31,10 +31,12 @@ class Row(NamedTuple):
     def filled(self) -> int:
         return sum(map(bool, self.cells))
 
-    @property
-    def is_comment(self) -> bool:
+    def is_comment(self, tags: bool) -> bool:
+        """With `tags`, ids may start with #."""
         text = self.cells[0] if self.used == 1 else self.text.lstrip(" ")  # a spreadsheet may have quoted it
-        return text.startswith(("#", "% ", "%%", "// ")) or text == "%"
+        if tags and self.filled > 1 and re.match(r"#[^\s#]", text):
+            return False
+        return bool(re.match(r'#|%[\s%,;]|%$|// |"%"|%(bip|a?sym)\b', text))
 
 
 @dataclass(frozen=True)
@@ -44,41 +46,48 @@ class Layout:
     header: list[str] | None  # R leaves the row names' column out; here it has an empty name
     width: int  # fields on a line
     used: int  # the same, without the empty columns that spreadsheets leave at the end
+    above: tuple[str, ...]  # the lines before the header or the data
+    notes: tuple[str, ...]
 
 
-def find_layout(data: bytearray, name: str, options: ReadOptions, wanted: Collection[str]) -> Layout:
+def find_layout(data: bytearray, name: str, options: ReadOptions, wanted: Collection[str], tags: bool) -> Layout:
     """With `wanted` names the header is the first row that holds most of them; else it is known by its looks."""
     preamble = re.match(rb"(?:[#%][^\n]*+\n|\n)*+", data)
     sample = data[: data.find(b"\n", (preamble.end() if preamble else 0) + _SAMPLE_BYTES) + 1 or None].decode()
     declared = re.match(r'"?sep=(.)"?[\t;,]*\n', sample, re.IGNORECASE)  # Excel's hint
     given = options.separator or (declared and declared[1])
-    separators = [_separator(given)] if given else _SEPARATORS
+    separators = [separator_sign(given)] if given else _SEPARATORS
     keys = set(map(name_key, wanted))
-    trials = [_Trial(sample, declared.end() if declared else 0, each, keys) for each in separators]
+    trials = [_Trial(sample, declared.end() if declared else 0, each, keys, tags) for each in separators]
     trials = [trial for trial in trials if trial.rows]
     if not trials:
         raise InputError(f"{name} holds no rows.")
     best = _choose(trials, name)
+    if not wanted and best.first == 1:  # the line above may count the rows
+        best.lines = sum(1 for _ in re.finditer(rb"(?m)^[^#%\n]*\w", data))
     if any(len(row.cells) > MAX_COLUMNS for row in best.rows):
         raise InputError(f"{name} has more columns than the limit of {MAX_COLUMNS:,}.")
     header, first = best.header_and_first_row(name, "yes" if wanted and not options.columns else options.header)
-    titles = [row for row in best.rows[: first - bool(header)] if not row.is_comment]
+    titles = [row for row in best.rows[: first - bool(header)] if not row.is_comment(tags)]
     if titles:
-        notice(f"{name}: skipped {len(titles)} line(s) above the data, from {titles[0].text.strip()[:60]!r}.")
+        best.notes.append(
+            f"{name}: skipped {len(titles)} line(s) above the data, from {titles[0].text.strip()[:60]!r}."
+        )
     body = best.rows[first:]
     start = len(sample[: header.start + len(header.text) if header else body[0].start].encode())
     used = max((row.used for row in body if len(row.cells) == best.width), default=best.width)
+    above = tuple(filter(str.strip, sample[: (header or body[0]).start].split("\n")))
     if header is None:
-        return Layout(best.separator, start, None, best.width, used)
+        return Layout(best.separator, start, None, best.width, used, above, tuple(best.notes))
     names = ["", *header.cells] if _has_row_names(header, body, used) else header.cells
     while len(names) > used and not names[-1]:
         names = names[:-1]
     # Data that reaches past the header is a fault, as it may have shifted every column.
     width = len(names) if used > len(names) else max(best.width, len(names))
-    return Layout(best.separator, start, names, width, len(names))
+    return Layout(best.separator, start, names, width, len(names), above, tuple(best.notes))
 
 
-def _separator(given: str) -> str:
+def separator_sign(given: str) -> str:
     sign = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}.get(given, given)
     if len(sign.encode()) != 1 or sign in '"\r\n':
         raise InputError(f"`separator` must be tab, space, :: or one ASCII sign, not {given!r}.")
@@ -112,10 +121,11 @@ class _Trial:
     """The sample, split at one separator."""
 
     first: int  # the header's place among the rows, or the first data row's
+    lines = 0  # of the whole file, where they matter
 
-    def __init__(self, sample: str, start: int, separator: str, wanted: set[str]) -> None:
-        self.separator = separator
-        rows = (row for row in _split(sample, start, separator) if row.filled and (wanted or not row.is_comment))
+    def __init__(self, sample: str, start: int, separator: str, wanted: set[str], tags: bool) -> None:
+        self.separator, self.notes = separator, list[str]()
+        rows = (row for row in _split(sample, start, separator) if row.filled and (wanted or not row.is_comment(tags)))
         self.rows = list(islice(rows, _SAMPLE_ROWS))
         self._measure(self.rows)
         if wanted:
@@ -137,7 +147,8 @@ class _Trial:
 
     def _known_names(self, row: Row, depth: int) -> int:
         """How many usual column names a row holds, if it can be the header. `depth` full rows stand above it."""
-        others = [cell for cell in row.cells if cell and not meaning(cell)]
+        ends = paired_places(row.cells) or () if depth <= 0 else ()
+        others = [cell for place, cell in enumerate(row.cells) if cell and place not in ends and not meaning(cell)]
         known = row.filled - len(others)
         if known < 2 or row.used > self.width + 1 or (others and depth > 0 and known < 3):
             return 0
@@ -155,13 +166,16 @@ class _Trial:
         shown = row.text.strip()[:60]
         if verdict:
             if choice == "auto":
-                notice(f"{name}: took {shown!r} as the header. If not, put one above it or pass `header='no'`.")
+                self.notes.append(
+                    f"{name}: took {shown!r} as the header. If not, put one above it or pass `header='no'`."
+                )
             return row, first + 1
         if verdict is None:
-            notice(f"{name}: took {shown!r} as data. If it is a header, remove it or pass `header='yes'`.")
+            self.notes.append(f"{name}: took {shown!r} as data. If it is a header, remove it or pass `header='yes'`.")
         # With no header below it, a line of several fields is a faulty row sooner than a title.
         prose = above and self.separator == " " and above.used > self.width and not _has_digit(above.cells[0])
-        faulty = above and above.filled > 1 and not prose
+        sizes = above and above.used in (2, 3) and above.cells[above.used - 1] == str(self.lines - first)
+        faulty = above and above.filled > 1 and not (prose or (sizes and first == 1 and len(self.rows) > 3))
         return None, first - bool(faulty)
 
 
@@ -198,13 +212,19 @@ def _looks_like_header(row: Row, rest: list[Row]) -> bool | None:
     columns = [(cell, [other.cells[place] for other in rest]) for place, cell in enumerate(row.cells) if cell]
     if any(_looks_like_data(cell, below) for cell, below in columns):
         return False
-    if not row.cells[0] or any(map(meaning, row.cells)):
+    if (
+        not row.cells[0]
+        or any(map(meaning, row.cells))
+        or any(cell != bare(cell) for cell in row.cells[1:] if ":" in cell)
+    ):
         return True
     for cell, below in columns:
         if below and all(map(looks_numeric, below)):
             return True
         if len(below) > 2 and not _has_digit(cell) and all(map(_has_digit, below)):
             return True
+    if len(row.cells) > 1 and is_person(row.cells[0]) and is_kind(row.cells[1]):
+        return True
     return False if any(map(_has_digit, row.cells)) else None
 
 

@@ -1,6 +1,7 @@
 """Matrices from SciPy, NumPy and torch, and from their files. Row i is the node `i`, counted from 0."""
 
 import io
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -11,7 +12,7 @@ from scipy import io as scipy_io
 from scipy import sparse
 
 from gpu_embed.data.ids import Ids
-from gpu_embed.errors import InputError
+from gpu_embed.errors import InputError, notice
 from gpu_embed.readers.assembly import Pairs
 from gpu_embed.readers.files import check_unpacked_size, file_format, is_path, opening, read_text, source_name
 from gpu_embed.readers.sheet import check_values
@@ -61,7 +62,9 @@ def as_array(source: Any) -> Any:
 
 def _load(path: Path) -> Any:
     if file_format(path) == ".mtx":
-        return scipy_io.mmread(io.BytesIO(read_text(path, "utf-8")))
+        text = re.sub(rb"(?i)^\s*%%?MatrixMarket", b"%%MatrixMarket", read_text(path, "utf-8"), count=1)
+        notice(f"{path}: read as Matrix Market. Its row 1 is the node 0.")
+        return scipy_io.mmread(io.BytesIO(text))
     if file_format(path) == ".npy":
         return np.load(path, allow_pickle=False)
     with zipfile.ZipFile(path) as archive:

@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gpu_embed.errors import warn
 
 _SYNONYMS = {
     "center": "center centre source src from head",
     "attribute": "attribute attr target dst dest destination to tail feature",
-    "type": "type relation rel kind edgetype etype",
+    "type": "type relation rel kind edgetype etype predicate relationship reltype relationtype relationshiptype",
     "source_type": "sourcetype srctype fromtype headtype",
     "target_type": "targettype dsttype desttype destinationtype totype tailtype",
     "weight": "weight edgeweight value count rating score",
@@ -19,26 +19,130 @@ _SYNONYMS = {
 }
 _MEANINGS = {word: meaning for meaning, words in _SYNONYMS.items() for word in words.split()}
 
+# These name the ends of an edge only together.
+_PAIRS = re.findall(
+    r"(\w+)/(\w+)",
+    "subject/object start/end sender/receiver sender/recipient origin/destination origin/dest citing/cited "
+    "follower/followee follower/followed caller/callee",
+)
+_WEIGHTS = r"w|wt|wgt|n|freq|frequency|strength|plays|times|quantity|qty|stars|clicks|similarity|confidence|amount"
+_WEIGHT_ENDS = (
+    r"(?i:[\W_](weight|count|score|rating)s?|(play|listen|click|view)count)$|[a-z](Weight|Count|Score|Rating)$"
+)
+_TIMES = r"(unix|event|review)*(time|timestamp|date|datetime)(ms)?|ts|t|year|(created|updated|watched|rated)(at|on)?"
+# Kinds of node whose ids are apart from any other kind's.
+_PEOPLE = "user|customer|member|person|author|student|patient|visitor|reviewer|buyer|client|reader|player|actor"
+_THINGS = (
+    "item|movie|film|product|song|track|book|artist|album|game|paper|article|business|venue|tag|group|club|course|"
+    "video|recipe|app|place|hotel|restaurant|drug|disease|gene|word|term|keyword|topic|repo|project|asin|sku|isbn"
+)
+# RecBole, Neo4j and Gremlin write a column's type after its name.
+_TYPED = r"(?i)(?<=.):((token|float)(_seq)?|(int|long|double|string|boolean|date|datetime)(\[\])?)$"
+_TOOL_NAMES = r"(?i).*:(start|end)_id(?:\(.*\))?|:(type)|~(from|to|id)"
+
+
+def bare(name: str) -> str:
+    """A column's name without a tool's marks: user_id for user_id:token, and start for :START_ID(Person)."""
+    if found := re.fullmatch(_TOOL_NAMES, name):
+        return "".join(filter(None, found.groups()))
+    return "relation" if name == "~label" else re.sub(_TYPED, "", name).lstrip("#")
+
 
 def name_key(name: str) -> str:
     """What two spellings of a column's name have in common: `Movie ID` and `#movie_id` give `movieid`."""
-    return re.sub(r'[\s_"#-]', "", name).casefold()
+    return re.sub(r'[\s_"#-]', "", bare(name)).casefold()
+
+
+def _word(name: str) -> str:
+    return re.sub(r"(?<=.)(node)?(id|name)?$", "", name_key(name))
 
 
 def meaning(name: str) -> str | None:
     """One of the keys of `_SYNONYMS`, or None: `FromNodeId` means center."""
-    return _MEANINGS.get(re.sub(r"(?<=.)(node)?(id|name)?$", "", name_key(name)))
+    return _MEANINGS.get(_word(name))
+
+
+def paired_places(names: Sequence[str]) -> tuple[int, int] | None:
+    """The columns of a pair of names such as subject and object."""
+    words = [*map(_word, names)]
+    found = [(words.index(first), words.index(second)) for first, second in _PAIRS if {first, second} <= {*words}]
+    return found[0] if found else None
+
+
+def end_places(names: Sequence[str]) -> tuple[int, int] | None:
+    """The columns at an edge's two ends, if their names say so: source and target, a known pair, or twins."""
+    first, node, second = (best_place(names, wanted) for wanted in ("center", "node", "attribute"))
+    if first is not None and second is not None:
+        return first, second
+    if len(names) > 2 and (pair := paired_places(names)):
+        return pair
+    if node is not None and second is not None:
+        return node, second
+    keys = {name_key(name): place for place, name in reversed([*enumerate(names)])}
+    twins = [
+        (place, keys[other])
+        for key, place in keys.items()
+        for mark, twin in (
+            (r"1(?=(id|name)?$)", "2"),
+            (r"(?<=...)a$", "b"),
+            (r"^(source|src)", "target"),
+            ("^from", "to"),
+        )
+        if (other := re.sub(mark, twin, key)) != key and other in keys and not meaning(key)
+    ]
+    # Further along a header, twins are as likely to be two of a table's columns.
+    early = [pair for pair in twins if all(meaning(name) or is_time_name(name) for name in names[: min(pair)])]
+    return min((pair for pair in early if len(names) > 2 and abs(pair[0] - pair[1]) <= 2), default=None)
+
+
+def best_place(names: Sequence[str], wanted: str) -> int | None:
+    """The first column whose name has a meaning such as `weight`; that very word comes before its synonyms."""
+    places = [place for place, name in enumerate(names) if meaning(name) == wanted]
+    return min(places, key=lambda place: name_key(names[place]) != wanted, default=None)
+
+
+def weight_place(names: Sequence[str]) -> int | None:
+    """The column whose name says that it is the weight. Of several scores, only a combined one is."""
+    if (place := best_place(names, "weight")) is not None:
+        return place
+    found = [
+        place
+        for place, name in enumerate(names)
+        if re.fullmatch(_WEIGHTS, name_key(name)) or re.search(_WEIGHT_ENDS, bare(name))
+    ]
+    totals = [place for place in found if name_key(names[place]).startswith(("combined", "total"))]
+    return (totals or found)[0] if len(totals or found) == 1 else None
+
+
+def is_time_name(name: str) -> bool:
+    return bool(re.fullmatch(_TIMES, name_key(name)))
 
 
 def is_id_name(name: str) -> bool:
     """movieId, user_id and id_1 are; paid is not."""
-    return bool(re.search(r"((\b|_)(?i:id|sku|key)|Id|ID)(_?\d)?$", name))
+    return bool(re.search(r"((\b|_)(?i:id|sku|key)|Id|ID)(_?\d)?$", bare(name)))
 
 
 def stem(name: str) -> str:
     """What a column of ids names: movie for movieId, and node for node_2."""
-    name = re.sub(r"[\s_-]*\d+$", "", name)
+    name = re.sub(r"[\s_-]*\d+$", "", bare(name))
     return (re.sub(r"(?i)[\s_-]*(id|key)$", "", name) if is_id_name(name) else name) or name
+
+
+def is_kind(name: str) -> bool:
+    """Whether a column is named after a usual kind of node."""
+    return bool(re.fullmatch(f"({_PEOPLE}|{_THINGS})s?", _word(stem(name))))
+
+
+def is_person(name: str) -> bool:
+    return bool(re.fullmatch(f"({_PEOPLE})s?", _word(stem(name))))
+
+
+def are_two_kinds(first: str, second: str) -> bool:
+    """user and item are; user and friend, or author and reviewer, may be the same nodes."""
+    if re.fullmatch("item|movie|film|product|song|track|book", second.lower()):
+        return second.lower() not in first.lower()
+    return is_kind(first) and is_kind(second) and not (is_person(first) and is_person(second))
 
 
 def warn_of_lookalikes(names: Iterable[str], what: str) -> None:

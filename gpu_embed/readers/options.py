@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, NamedTuple, TypedDict
 
-from gpu_embed.errors import InputError
 from gpu_embed.options import Options, Texts, option
 
 ROLES = ("list", "text", "category", "number", "date")
+LAYOUTS = (
+    *("auto", "edges", "triples", "type-first", "type-last", "timed", "ratings", "adjacency", "sif", "matrix"),
+    *("graphml", "gexf", "gml", "pajek", "xlsx", "jsonl"),
+)
+_CHOICE = "auto", "yes", "no"
 
 
 class FurtherEdges(NamedTuple):
@@ -37,8 +41,10 @@ class ReadOptions(Options):
     bins: int = option(10, "Bins of equal count for each column of numbers.", low=2, high=1000)
     list_separator: str = option("|", "What lists and labels are split at.")
     no_labels: bool = option(False, "Leave out the labels that come with the data.")
+    layout: str = option("auto", "How DATA is laid out, where the guess is wrong or refused.", choices=LAYOUTS)
     columns: str | None = option(None, "Names for the columns of DATA, in order, such as center,attribute,-,weight.")
-    header: str = option("auto", "Whether DATA has a header row.", choices=("auto", "yes", "no"))
+    header: str = option("auto", "Whether DATA has a header row.", choices=_CHOICE)
+    comments: str = option("auto", "Whether a full row that starts with #word is a comment.", choices=_CHOICE)
     separator: str | None = option(None, "What separates the columns of DATA: tab, space or a sign. Default: found.")
     decimal: str | None = option(None, "The decimal sign. Default: found.", choices=(".", ","))
     encoding: str = option("utf-8", "The encoding of text files, such as cp1252 or utf-16.")
@@ -54,19 +60,16 @@ class ReadOptions(Options):
         """Whether the data is a table with a row for each node, and not a list of edges."""
         return self.id is not None or any(getattr(self, role) for role in ROLES)
 
-    def refuse_table_options(self) -> None:
-        if self.label or self.title:
-            raise InputError("`label` and `title` name a table's columns, and need `id`. For a file, use `labels`.")
-
     def for_other_files(self) -> "ReadOptions":
         """The options that also hold for the labels, features and further edges that go with the data."""
-        shared = "missing", "list_separator", "decimal", "encoding"
+        shared = "missing", "list_separator", "comments", "decimal", "encoding"
         return ReadOptions(**{name: getattr(self, name) for name in shared})
 
     def for_new_rows(self) -> dict[str, Any]:
         """The options, as JSON, that a model keeps for reading new rows. How each file is written is found anew."""
         kept = "id", "title", *ROLES, "missing", "list_separator", "columns", "decimal"
         given = {name: value for name in kept if (value := getattr(self, name))}
+        given |= {"layout": self.layout} if self.layout in LAYOUTS[1 : LAYOUTS.index("matrix")] else {}
         return {name: [*value] if isinstance(value, tuple) else value for name, value in given.items()}
 
 
@@ -86,8 +89,10 @@ class ReadKeywords(TypedDict, total=False):
     bins: int
     list_separator: str
     no_labels: bool
+    layout: str
     columns: str | None
     header: str
+    comments: str
     separator: str | None
     decimal: str | None
     encoding: str
@@ -101,7 +106,7 @@ class GraphOptions(ReadOptions):
     join: tuple[str, ...] = option((), "NAME.COLUMN=NAME: the column holds keys of the second table. Repeatable.")
     node_types: str | None = option(None, "The node types of an edge list's two columns, such as user,item.")
     directed: str = option(
-        "auto", "Whether edges within a type have a direction; auto: named ones do.", choices=("auto", "yes", "no")
+        "auto", "Whether edges within a type have a direction; auto: named ones do.", choices=_CHOICE
     )
 
 

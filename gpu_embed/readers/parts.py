@@ -54,8 +54,7 @@ def as_graph(parts: Parts, name: str, directed: str = "auto", *, new: bool = Fal
     """Without its labels. The nodes of a `new` graph are to join another, so edges may name nodes that it lacks."""
     nodes, features = {}, {}
     for kind in parts.types:
-        ends = [each.pairs.first.ids for each in parts.edges if each.source == kind]
-        ends += [each.pairs.second.ids for each in parts.edges if each.target == kind]
+        ends = [end.ids for each in parts.edges for own, end in each.ends if own == kind]
         ids, rows = union(*ends), parts.features.get(kind)
         subject = name if kind == NODE else f"{name}, type {kind}"
         if kind in parts.nodes:

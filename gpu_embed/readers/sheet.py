@@ -15,7 +15,7 @@ from gpu_embed.errors import InputError, suggestion
 from gpu_embed.readers import files
 from gpu_embed.readers.assembly import Coded, encode
 from gpu_embed.readers.dates import parse_dates
-from gpu_embed.readers.names import meaning, name_key
+from gpu_embed.readers.names import best_place, name_key
 from gpu_embed.readers.options import ReadOptions
 
 LARGEST = 1e38  # of a weight or a feature; float32 ends just above it
@@ -28,11 +28,17 @@ class Sheet(files.Opened):
     columns: list[pa.ChunkedArray]
     options: ReadOptions
     where: Callable[[int], str]  # the file and line of a row
-    semicolons: bool = field(default=False, kw_only=True)
+    separator: str = field(default="", kw_only=True)  # of a text file
+    above: tuple[str, ...] = field(default=(), kw_only=True)  # the comments and titles before its first row
+    notes: tuple[str, ...] = field(default=(), kw_only=True)  # notices on how it was read, not yet given
     frame: pd.DataFrame | None = field(default=None, kw_only=True)  # the source, if it is one
 
     def __len__(self) -> int:
         return len(self.columns[0])
+
+    @property
+    def semicolons(self) -> bool:
+        return self.separator == ";"
 
     @property
     def indexed(self) -> bool:
@@ -54,9 +60,9 @@ class Sheet(files.Opened):
         columns = [column.take(rows) for column in self.columns]
         return replace(self, columns=columns, where=lambda row: self.where(int(rows[row])), frame=None)
 
-    def named(self, name: str) -> "Sheet":
+    def named(self, name: str, unit: str = "row") -> "Sheet":
         """For a frame, which has no name of its own."""
-        return replace(self, name=name, where=lambda row: f"{name}, row {row + 1}")
+        return replace(self, name=name, where=lambda row: f"{name}, {unit} {row + 1}")
 
     def heading(self, place: int) -> str:
         return "index" if place == 0 and self.indexed else self.names[place] or f"column {place + 1}"
@@ -80,9 +86,7 @@ class Sheet(files.Opened):
         return place
 
     def meaning(self, wanted: str) -> int | None:
-        """The first column whose name has a meaning such as `weight`; that very word comes before its synonyms."""
-        places = [place for place, name in enumerate(self.names) if meaning(name) == wanted]
-        return min(places, key=lambda place: name_key(self.names[place]) != wanted, default=None)
+        return best_place(self.names, wanted)
 
     def texts(self, place: int) -> pa.ChunkedArray:
         texts = as_text(self.columns[place], f"{self.name}, {self.heading(place)}")

@@ -1,5 +1,9 @@
 """One way in for everything that has rows and columns: text files, Parquet, DataFrames and Arrow tables."""
 
+import io
+import json
+import warnings
+import zipfile
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -8,26 +12,48 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from gpu_embed.errors import InputError
+from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.readers.delimited import read_delimited
-from gpu_embed.readers.files import check_unpacked_size, file_format, is_path, opening, source_name
+from gpu_embed.readers.files import (
+    check_unpacked_size,
+    file_format,
+    is_path,
+    opening,
+    read_bytes,
+    read_text,
+    source_name,
+)
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheet import Sheet
 
-_UNREAD = ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".pkl", ".pickle", ".pt", ".tar", ".tgz", ".gml", ".graphml"
+_UNREAD = ".xls", ".ods", ".pkl", ".pickle", ".pt", ".tar", ".tgz"
+_GRAPHS = ".graphml", ".gexf", ".gml", ".pajek"
 
 
 def open_sheet(source: Any, options: ReadOptions, wanted: Collection[str] = ()) -> Sheet:
     """`wanted` are the names that the header is expected to hold, if the user named any."""
+    sheet = read_sheet(source, options, wanted)
+    for note in sheet.notes:
+        notice(note)
+    return replace(sheet, notes=()) if sheet.notes else sheet
+
+
+def read_sheet(source: Any, options: ReadOptions, wanted: Collection[str] = ()) -> Sheet:
+    """Like `open_sheet`, with its notices left for the caller to give."""
     if isinstance(source, Sheet):
         return source
-    name, suffix = source_name(source), file_format(source)
+    name, suffix = source_name(source), _format(source, options)
     if suffix in _UNREAD:
-        raise InputError(f"{name}: {suffix} files are not read. Save the data as CSV or Parquet.")
+        raise InputError(f"{name}: {suffix} files are not read. Save the data as CSV, .xlsx or Parquet.")
+    if suffix in _GRAPHS:
+        raise InputError(f"{name} holds a graph, not rows and columns. Give it as the data, with no roles.")
     if suffix in (".parquet", ".pq"):
         source = _read_parquet(source)
+    elif suffix in (".jsonl", ".ndjson", ".json"):
+        source = _read_json_lines(source, options)
     if is_path(source):
-        sheet = read_delimited(source, options, wanted)
+        data, separator = text_of(source, options)
+        sheet = read_delimited(data, name, replace(options, separator=separator), wanted)
     elif isinstance(source, pd.DataFrame | pa.Table) and source.shape[1]:
         names, columns = _frame_columns(source) if isinstance(source, pd.DataFrame) else _table_columns(source)
         frame = source if isinstance(source, pd.DataFrame) else None
@@ -42,6 +68,45 @@ def open_sheet(source: Any, options: ReadOptions, wanted: Collection[str] = ()) 
         raise InputError(f"`columns` gives {len(names)} names, and {name} has {len(sheet.columns)} columns.")
     kept = [place for place, each in enumerate(names) if each != "-"] or [0]
     return replace(sheet, names=[names[place] for place in kept], columns=[sheet.columns[place] for place in kept])
+
+
+def _format(source: Any, options: ReadOptions) -> str:
+    return f".{options.layout}" if options.layout in ("xlsx", "jsonl") and is_path(source) else file_format(source)
+
+
+def text_of(source: Any, options: ReadOptions) -> tuple[bytearray, str | None]:
+    """A file as text, and its separator if that is known. A workbook's first sheet comes as CSV would have it."""
+    if _format(source, options) not in (".xlsx", ".xlsm"):
+        return read_text(source, options.encoding), options.separator
+    with opening(source, ValueError, LookupError, TypeError, SyntaxError) as path, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles
+        packed = io.BytesIO(read_bytes(path))
+        with zipfile.ZipFile(packed) as archive:
+            check_unpacked_size(path, sum(member.file_size for member in archive.infolist()))
+        with pd.ExcelFile(packed, engine="openpyxl") as book:
+            cells, sheets = book.parse(header=None, dtype=object, na_filter=False), book.sheet_names
+    if len(sheets) > 1:
+        warn(f"{source} has {len(sheets)} sheets, and only the first is read: {sheets[0]}.")
+    text = cells.to_csv(header=False, index=False, lineterminator="\n")
+    return bytearray(text.encode() + b"\n"), "comma"
+
+
+def _read_json_lines(source: Any, options: ReadOptions) -> pa.Table:
+    """Line by line, since pandas' own reader rounds long ids in a column that has blanks."""
+    records = []
+    for number, line in enumerate(read_text(source, options.encoding).split(b"\n"), 1):
+        try:
+            records += [json.loads(line)] if line.strip() else []
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{source}, line {number}: expected JSON Lines, with a record on each line.") from error
+    if len(records) == 1 and isinstance(records[0], list) and all(isinstance(each, dict | list) for each in records[0]):
+        records = records[0]
+    if not any(records) or {*map(type, records)} not in ({dict}, {list}):
+        raise InputError(f"{source}: expected JSON Lines, with a record on each line.")
+    frame = pd.DataFrame(records, dtype=object)
+    names = [name.strip() if isinstance(name, str) else "" for name in frame.columns]
+    with opening(source, UnicodeError):  # JSON can spell half a character
+        return pa.table([_column(series) for _, series in frame.items()], names)
 
 
 def _read_parquet(source: Any) -> pa.Table:

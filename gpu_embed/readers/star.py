@@ -11,10 +11,12 @@ from gpu_embed.options import with_keywords
 from gpu_embed.readers import datasets, objects
 from gpu_embed.readers.beside import Rows, features_beside, labels_beside
 from gpu_embed.readers.conversions import load_dataset
-from gpu_embed.readers.edge_lists import UNTYPED, read_typed_edges, star_of
+from gpu_embed.readers.edge_files import open_edges, refuse_table_options
+from gpu_embed.readers.edge_lists import UNTYPED, own_labels, read_typed_edges, star_of
 from gpu_embed.readers.features import FeatureRows
-from gpu_embed.readers.files import file_format, source_name
-from gpu_embed.readers.label_sources import warn_of_label_copies
+from gpu_embed.readers.files import file_format, is_path, source_name
+from gpu_embed.readers.label_sources import warn_of_label_copies, warn_of_numbering
+from gpu_embed.readers.matrices import is_matrix
 from gpu_embed.readers.options import ReadKeywords, ReadOptions
 from gpu_embed.readers.tables import further_files, open_table, read_further_file, read_table
 
@@ -41,6 +43,7 @@ def read_star(
         network = replace(network, labels=None if labels is None else labels_beside(labels, reading, rows))
     if not datasets.is_named(source):
         warn_of_star_copies(network)
+        warn_of_numbering(source, network.labels, network.ids)
     return network
 
 
@@ -81,9 +84,11 @@ def _read_edges(source: Any, options: ReadOptions, center: str | None) -> StarNe
         typed, labels, features = objects.pyg_star(source, center)
         groups = [typed]
     else:
-        options.refuse_table_options()
+        refuse_table_options(source, options)
+        if is_path(source) and not is_matrix(source):
+            labels = own_labels(source := open_edges(source, options, apart=True))
         sources = source if isinstance(source, Mapping) else {UNTYPED: source}
-        groups = [read_typed_edges(each, options, str(kind)) for kind, each in sources.items()]
+        groups = [read_typed_edges(each, options, str(kind), center) for kind, each in sources.items()]
     groups += [read_further_file(file, options) for file in further_files(options)]
     network = replace(star_of(groups, source_name(source)), labels=labels, recipe={"options": options.for_new_rows()})
     return _with_features(network, features) if features else network

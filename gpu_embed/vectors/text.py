@@ -9,13 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from gpu_embed.data.formulas import is_risky
 from gpu_embed.errors import InputError, notice
 from gpu_embed.vectors.files import replacing
 
 SEPARATORS = {"tsv": "\t", "csv": ","}
 _ROWS_AT_ONCE = 1 << 16
-_FORMULA = r"^[\s']*[=+\-@]"  # also after apostrophes, so that distinct texts stay distinct
-_NUMBER = r"^[+\-]\d+(\.\d+)?$"
 
 
 def ending(path: str | os.PathLike) -> str:
@@ -29,25 +28,22 @@ def joined_lines(columns: Iterable[pa.Array], separator: str) -> bytes:
     return "\n".join([*lines.to_pylist(), ""]).encode()
 
 
-def write_delimited(tables: Iterable[pa.Table], path: Path, separator: str, *, exact: bool = False) -> None:
-    """Tables with the same columns, under one header. A name that ends in .gz is compressed.
-
-    An `exact` file is for the readers to take back, so no text is changed for a spreadsheet's sake.
-    """
+def write_delimited(tables: Iterable[pa.Table], path: Path, separator: str) -> None:
+    """Tables with the same columns, under one header. A name that ends in .gz is compressed."""
     guarded = 0
     with pa.output_stream(path) as stream:
         for number, table in enumerate(tables):
             if not number:
-                names = _as_cells(pa.array(table.column_names), separator, exact)[0]  # they can hold a class's name
+                names = _as_cells(pa.array(table.column_names))[0]  # they can hold a class's name
                 stream.write(separator.join(names.to_pylist()).encode() + b"\n")
             for batch in table.to_batches(_ROWS_AT_ONCE):
-                columns, counts = zip(*(_as_cells(column, separator, exact) for column in batch.columns), strict=True)
+                columns, counts = zip(*(_as_cells(column) for column in batch.columns), strict=True)
                 stream.write(joined_lines(columns, separator))
                 guarded += sum(counts)
     if guarded:
         notice(
             f"Put an apostrophe before {guarded:,} texts that a spreadsheet would run as formulas. "
-            "Parquet keeps them as they are."
+            "The readers take it off again, and Parquet needs none."
         )
 
 
@@ -68,16 +64,14 @@ def write_table(frame: Any, path: str | os.PathLike) -> None:
             pq.write_table(table, scratch)
 
 
-def _as_cells(column: pa.Array, separator: str, exact: bool) -> tuple[pa.Array, int]:
+def _as_cells(column: pa.Array) -> tuple[pa.Array, int]:
     """Texts guarded and quoted where they need it, and how many were guarded."""
     if column.type not in (pa.string(), pa.large_string()):
         return column, 0
-    if exact:
-        return _quoted(column, f'^#|["\r\n{separator}]'), 0
-    risky = pc.and_not(pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _NUMBER))
+    risky = is_risky(column)
     column = pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)
     # Every separator counts, because a spreadsheet may split at another than the file's.
-    return _quoted(column, '["\t\r\n,;]'), pc.sum(risky).as_py() or 0
+    return _quoted(column, '^#|["\t\r\n,;]'), pc.sum(risky).as_py() or 0
 
 
 def _quoted(column: pa.Array, pattern: str) -> pa.Array:

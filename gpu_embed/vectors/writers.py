@@ -20,9 +20,9 @@ def write_star(network: StarNetwork, path: str | PathLike) -> None:
             ends = {"center": network.ids[entries.row].array, "attribute": edges.ids[entries.col].array}
             yield pa.table(ends | {"type": pa.repeat(name, entries.nnz), "weight": entries.data})
 
-    write_delimited(tables(), Path(path), "\t", exact=True)
+    write_delimited(tables(), Path(path), "\t")
 
 
 def write_labels(labels: Labels, path: str | PathLike) -> None:
     table = pa.table([ids.array for ids in labels.pairs()], ["node", "label"])
-    write_delimited([table], Path(path), "\t", exact=True)
+    write_delimited([table], Path(path), "\t")

@@ -1,0 +1,236 @@
+"""Files as other tools write them are read rightly, or refused with advice that works."""
+
+import gzip
+import re
+import warnings
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpu_embed as ge
+from gpu_embed.errors import QualityWarning
+from gpu_embed.vectors.text import write_table
+from tests.readers.samples import FILES, WRITERS, random_edges
+
+
+def told(graph):
+    """Each edge as `source>target`, with its relation before it and its weight after it where it has them."""
+    return " ".join(
+        sorted(
+            ("" if "-" in relation else f"{relation}:") + f"{source}>{target}" + ("" if weight == 1 else f"*{weight:g}")
+            for source, _, target, _, relation, weight in graph.edges().itertuples(index=False)
+        )
+    )
+
+
+def sizes(graph):
+    return {kind: len(ids) for kind, ids in graph.nodes.items()}
+
+
+def advice_in(error):
+    """Each option that a message offers with a value."""
+    found = re.findall(r"`(\w+)='([\w-]+)'`|`(columns)` ([\w,-]+\w)", str(error))
+    return [dict([pair[:2] if pair[0] else pair[2:]]) for pair in found]
+
+
+def read_or_follow(path, advice, read=ge.read_graph):
+    """With `advice`, the file must be refused, and the refusal must offer it."""
+    if not advice:
+        return read(path)
+    with pytest.raises(ge.InputError) as refusal:
+        read(path)
+    assert advice in advice_in(refusal.value)
+    return read(path, **advice)
+
+
+RIGHT = {
+    "triples.tsv": (
+        {"node": 7},
+        "made_by:boiler>acme made_by:cooler>zenith made_by:pump>zenith made_by:valve>acme "
+        "part_of:fan>cooler part_of:pump>boiler part_of:valve>boiler",
+    ),
+    "type-first.txt": (
+        {"node": 10},
+        "1:501>9001 1:502>9002 1:503>9001 1:504>9004 1:506>9003 2:501>9002 2:504>9003 2:505>9004",
+    ),
+    "train2id.txt": ({"node": 5}, "0:0>1 0:1>2 0:4>2 1:2>3 1:3>0"),
+    "messages.txt": ({"node": 5}, "1>2*2 1>4 2>5 3>4"),
+    "ratings.dat": ({"user": 3, "item": 3}, "1>10*5 1>2*3 2>1*2 2>10*4 3>2*5"),
+    "shop.inter": ({"user": 3, "item": 3}, "1>1*3 1>2 2>1*4 3>3*5"),
+    "out.members": ({"row": 3, "column": 3}, "1>1 1>2 2>1 3>2 3>3"),
+    "neo4j.csv": ({"Person": 3, "Film": 2}, "ACTED_IN:1>1 ACTED_IN:1>2 ACTED_IN:3>2 DIRECTED:2>1"),
+    "string.tsv": ({"node": 4}, "AAA1>BBB2*0.912 AAA1>CCC3*0.455 BBB2>DDD4*0.701"),
+    "gephi.csv": ({"node": 4}, "ford>keep*5 ford>mill*3 keep>mill keep>moor*2"),
+    "matrix.csv": ({"node": 4}, "ana>ben*2 ana>dee cy>ben cy>dee*3"),
+    "hashtags.tsv": ({"node": 6}, "#rain>#umbrella #rain>weather #sun>#beach #sun>weather news>weather"),
+    "lists.txt": ({"user": 5, "item": 7}, "0>0 0>1 0>2 0>3 1>1 1>4 2>0 2>2 2>4 2>5 2>6 3>3 4>1 4>5 4>6"),
+    "proteins.sif": ({"node": 5}, "pd:YC3>YD4 pp:YA1>YB2 pp:YA1>YC3 pp:YB2>YC3 pp:YD4>YA1"),
+    "town.net": ({"node": 4}, "market>harbour market>north gate*2"),
+}
+ADVICE = {"type-first.txt": {"layout": "type-first"}, "lists.txt": {"layout": "adjacency"}}
+RESAVED = {
+    "as is": lambda text: text.encode(),
+    "Windows": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "blank lines": lambda text: ("\n" + text.replace("\n", "\n\n")).rstrip().encode(),
+}
+
+
+@pytest.mark.parametrize("way", RESAVED)
+@pytest.mark.parametrize("name", RIGHT)
+def test_files_of_other_tools(write, caplog, name, way):
+    graph = read_or_follow(write(RESAVED[way](FILES[name]), name), ADVICE.get(name))
+    assert (sizes(graph), told(graph), graph.features, graph.labels) == (*RIGHT[name], {}, None)
+    assert f"{name}: read as " in caplog.messages[0] and "\n" not in caplog.messages[0]
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_every_command_reads_them_alike(write, cli, name):
+    path, advice, (nodes, edges) = write(FILES[name], name), ADVICE.get(name, {}), RIGHT[name]
+    plain, star = ge.read_attributed(path, **advice), ge.read_star(path, **advice)
+    assert (len(plain.ids), plain.edge_count) == (sum(nodes.values()), edges.count(">"))
+    both_ways = name in ("gephi.csv", "matrix.csv", "town.net")
+    assert star.edge_count == edges.count(">") * (1 + both_ways)
+    assert not both_ways or (len(star.ids), list(star.types)) == (4, ["attribute"])
+    shown = cli("info", path, *(word for flag, value in advice.items() for word in (f"--{flag}", value)))
+    assert f"edges: {edges.count('>')}\n" in shown.out
+
+
+def test_a_time_is_named(write, caplog):
+    ge.read_graph(write(FILES["messages.txt"]))
+    assert "source, target, time" in caplog.messages[0]
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_stray_quotes_that_swallow_rows(write, separator):
+    with pytest.warns(QualityWarning, match="opens on line 2 and closes on line 5"):
+        ge.read_star(write(FILES["stray-quote.csv"].replace(",", separator)), id="sku", list="tags")
+    with warnings.catch_warnings(action="error"):
+        ge.read_star(write('sku,name,tags\nA1,"a pan,\nof steel",x\nA2,jug,x\n'), id="sku", list="tags")
+
+
+@pytest.mark.parametrize(
+    ("text", "advice", "edges"),
+    [
+        ("buys u1 i1\nbuys u2 i2\nsees u1 i3\nsees u3 i4\n", {"layout": "type-first"}, "buys:u1>i1 buys:u2>i2 sees:"),
+        ("knows al bo\nknows bo cy\nowes cy di\n", None, "knows:al>bo knows:bo>cy owes:cy>di"),
+        ("al likes tea\nbo likes jam\n", None, "likes:al>tea likes:bo>jam"),
+        ("0 cites 1\n1 cites 2\n2 cites 0\n", {"layout": "triples"}, "cites:0>1 cites:1>2 cites:2>0"),
+        ("0 0 1\n1 0 2\n2 1 3\n3 1 0\n4 0 2\n5 1 4\n", {"layout": "triples"}, "0:0>1 0:1>2 0:4>2 1:2>3"),
+        ("0 1 0\n1 2 0\n2 3 1\n3 0 1\n", {"layout": "type-last"}, "0:0>1 0:1>2 1:2>3 1:3>0"),
+        ("<a> <is> <b> .\n<b> <is> <c> .\n", None, "<is>:<a>><b> <is>:<b>><c>"),
+        ("al is bo 2\nbo is cy 3\n", None, "is:al>bo*2 is:bo>cy*3"),
+        ("1 2 1700000000123\n2 3 1700000000456\n", None, "1>2 2>3"),
+        ("1,2,2021-03-04 10:00\n2,3,2021-03-05 11:00\n", None, "1>2 2>3"),
+        ("1700000000 1 2\n1700000020 2 3\n", None, "1>2 2>3"),
+        ("1 2 1999\n2 3 2004\n3 4 2011\n", {"layout": "timed"}, "1>2 2>3 3>4"),
+        ("1 1 5 881250949\n2 1 3 891717742\n", {"layout": "ratings"}, "1>1*5 2>1*3"),
+        ("1 2 881250949 4\n2 1 891717742 3\n", {"columns": "user,item,time,weight"}, "1>2*4 2>1*3"),
+        ("% asym posweighted\n2 1 3 900\n", None, "2>1*3"),
+        ("3 3\n1 2 5\n2 3 4\n3 1 1\n", None, "1>2*5 1>3 2>3*4"),
+        ("6 5\n1 2\n2 3\n3 4\n4 5\n1 6\n", None, "1>2 1>6 2>3 3>4 4>5"),
+        ("subject,predicate,object\nal,owes,bo\n", None, "owes:al>bo"),
+        ("head_id:token\trelation_id:token\ttail_id:token\nal\towes\tbo\n", None, "owes:al>bo"),
+        ("~id,~from,~to,~label,weight:Double\ne1,al,bo,owes,2\n", None, "owes:al>bo*2"),
+        ("protein1 protein2 fusion combined_score\np1 p2 0 490\n", None, "p1>p2*490"),
+        ("# src dst timestamp\n1 2 77\n", None, "1>2"),
+        ("film,actor,minutes\n1,7,90\n", None, "1>7"),
+        ("id,user_id,item_id,play_count\n9,1,1,4\n", None, "1>1*4"),
+        ("Source,Target,Type,Weight\nb,a,Directed,\nb,c,Undirected,\n", None, "b>a b>c c>b"),
+        ("0 1 1 0\n1 0 0 0\n1 0 0 2\n0 0 2 0\n", None, "0>1 0>2 2>3*2"),
+        (",7,8,9\n7,0,1,\n8,1,0,2\n9,0,2,0\n", None, "7>8 8>9*2"),
+        ("who,tea,jam,ham,egg\nal,1,0,0,0\nbo,0,2,0,0\n", {"layout": "matrix"}, "al>tea bo>jam*2"),
+        ("#rain,wet\n#sun,dry\nsnow,cold\n", {"comments": "no"}, "cold>snow dry>#sun"),
+        ("1 2\n#2 3\n3 4\n", None, "1>2 3>4"),
+        ("a: b c\nb: c\nc:\n", {"layout": "adjacency"}, "a>b a>c b>c"),
+        ("a pp b c\nb pd c\nd\n", {"layout": "sif"}, "pd:b>c pp:a>b pp:a>c"),
+        ("std::map,std::set\nstd::set,std::list\n", None, "std::map>std::set std::set>std::list"),
+        ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n2 3\n", None, "0>1 1>2"),
+        ("*Vertices 3\n*Arcs\n2 1\n*Edgeslist\n3 1 2\n", None, "1>3 2>1 2>3 3>1 3>2"),
+        (
+            "graph [\n node [ id 1 ]\n node [ id 2 ]\n" + " edge [ source 1 target 2 value 2 ]\n" * 2 + "]",
+            None,
+            "1>2*4",
+        ),
+        ('{"source": 9007199254740993, "target": 1}\n{"target": 1, "source": 2}\n', None, "1>2 1>9007199254740993"),
+        ("source,target\n\xa0a\xa0,b\u202f\nb,a\n", None, "a>b"),
+    ],
+)
+def test_other_files_of_those_kinds(write, text, advice, edges):
+    found = told(read_or_follow(write(text), advice))
+    assert found.startswith(edges) if advice else found == edges
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FILES["type-first.txt"],
+        "0 1 0\n1 2 0\n2 3 1\n3 0 1\n",
+        "1 1 5 881250949\n2 1 3 891717742\n",
+        "1 2 881250949 4\n2 1 891717742 3\n",
+        "1 2 1999\n2 3 2004\n3 4 2011\n",
+        "#rain,wet\n#sun,dry\nsnow,cold\n",
+        "1 2 3 4 5 6\n2 3 4 5 6 7\n",
+        "0 1 2\n1 2\n2 0 1 3\n",
+    ],
+)
+def test_all_the_advice_in_a_refusal_works(write, text):
+    with pytest.raises(ge.InputError) as refusal:
+        ge.read_graph(path := write(text))
+    assert advice_in(refusal.value)
+    for advice in advice_in(refusal.value):
+        assert ge.read_graph(path, **advice).edge_count
+        assert ge.read_star(path, **advice).edge_count
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_random_typed_graphs_are_read_back(write, name):
+    save, kept, layout = WRITERS[name]
+    for seed in range(6):
+        edges = random_edges(seed)
+        with warnings.catch_warnings(action="ignore"):  # NetworkX leaves some attributes out of Pajek files
+            path = write(gzip.compress(save(edges)), f"{name}.gz") if seed % 2 and "parq" not in name else None
+            path = path or write(save(edges), name)
+        found = ge.read_graph(path, layout=layout, directed=True).edges()
+        assert sorted(found[[*kept]].itertuples(index=False)) == sorted(edges[[*kept]].itertuples(index=False))
+
+
+def test_a_graph_files_labels_are_classes_only_if_they_repeat(tmp_path):
+    graph, path = nx.path_graph(4), tmp_path / "drawn.xml"
+    nx.set_node_attributes(graph, {node: {"label": f"node {node}", "x": 0.5, "side": node % 2} for node in graph})
+    nx.write_graphml(graph, path)
+    assert (ge.read_graph(path).labels, ge.read_graph(path).features) == (None, {})
+    for read in ge.read_graph, ge.read_attributed, ge.read_star:
+        assert read(path, label="side").labels.classes == ["0", "1"]
+
+
+def test_a_file_shorter_than_it_says(write):
+    with pytest.warns(QualityWarning, match="says that it has 5 edges, and holds 3"):
+        ge.read_graph(write("".join(FILES["out.members"].splitlines(True)[:-2])))
+
+
+@pytest.mark.parametrize("read", [ge.read_graph, ge.read_attributed, ge.read_star])
+def test_labels_numbered_from_1_beside_matrix_market(write, read):
+    path = write("%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 2\n")
+    with pytest.warns(QualityWarning, match="numbered from 1"):
+        assert read(path, labels={1: "a", 2: "b", 3: "a"}).ids == ["0", "1", "2"]
+
+
+@pytest.mark.parametrize("name", ["ids.csv", "ids.tsv"])
+def test_exported_ids_are_read_back(tmp_path, name):
+    ids = ["=1+1", "'=1+1", "@al", "-x", "-1", "'-1", "'tis", "#tag", "+", "# a", "a,b"]
+    write_table(pd.DataFrame({"id": ids, "label": ids[::-1]}), tmp_path / name)
+    assert sorted(zip(*ge.read_labels(tmp_path / name).pairs(), strict=True)) == sorted(
+        zip(ids, ids[::-1], strict=True)
+    )
+    ge.Embedding(ids, np.eye(len(ids))).export(tmp_path / name)
+    assert sorted(ge.read_attributed(None, tmp_path / name).ids) == sorted(ids)
+
+
+def test_tables_in_workbooks_and_json_lines(tmp_path):
+    frame = pd.DataFrame({"id": ["007", "NA", "3"], "tags": ["a|b", "b", None], "size": [1.5, None, 3]})
+    frame.to_excel(tmp_path / "t.xlsx", startrow=2, index=False)
+    frame.to_json(tmp_path / "t.jsonl", orient="records", lines=True)
+    sources = frame, tmp_path / "t.xlsx", tmp_path / "t.jsonl"
+    assert len({ge.read_star(each, id="id", list="tags", number="size").digest() for each in sources}) == 1

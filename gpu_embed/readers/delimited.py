@@ -226,7 +226,9 @@ def _readings(body: _Body) -> list[_Body]:
     lines = quoted.data[: 1 << 18].splitlines()[:200]
     mostly = 2 * sum(b'"' in line for line in lines) > sum(map(bool, lines))
     doubled = re.search(rb'(?<![^%b\n])"[^"\n]*""' % body.sign, quoted.data)
-    needless = re.search(rb'(?<![^%b\n])"(?!#)[^",;\t\n]*"(?=[%b\n])' % (body.sign, body.sign), quoted.data)
+    needless = re.search(
+        rb'(?<![^%b\n])"(?!#)(?:[^",;\t\n]*|[^"\n]*\t[^"\n]*\n[^"]*)"(?=[%b\n])' % (body.sign, body.sign), quoted.data
+    )
     return [quoted, body] if mostly or doubled or not needless else [body, quoted]
 
 

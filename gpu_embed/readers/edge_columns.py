@@ -247,7 +247,7 @@ def _numbers_layout(name: str, looks: list[_Looks]) -> str:
         raise _doubt(name, "its third column may hold weights or years", ["timed", "edges"])
     if first.count == first.rows >= 30 and third.is_ids_like(second) and second.is_ids_like(third):
         ranges = [(each.whole.min(), each.whole.max()) for each in (second, third) if each.whole is not None]
-        if np.abs(np.subtract(*ranges)).max() <= ranges[0][1] / 10 and third.shares(second):
+        if np.abs(np.subtract(ranges[0], ranges[1])).max() <= ranges[0][1] / 10 and third.shares(second):
             raise _doubt(name, "its third column may hold weights or nodes", ["adjacency", "edges"])
     return "edges"
 

@@ -74,6 +74,7 @@ def open_edges(
     hints: Collection[Any] = (),
     *,
     apart: bool = False,
+    quiet: bool = False,
 ) -> EdgeFile:
     """`sides` are the two ends' types if the user gave them, and `hints` other names that the user gave to types.
 
@@ -103,6 +104,8 @@ def open_edges(
         declared = _renamed(declared, declared.sides, sides)
     sides = sides or declared.sides or ONE_TYPE
     found = EdgeFile(sheet.name, sheet, columns, declared, sides, headed and not (layout or form))
+    if quiet:
+        return found
     if files.is_path(source) or isinstance(source, Sheet) or (guessed and len(sheet.columns) > 2):
         notice(_account(found, apart))
     for note in sheet.notes:

@@ -142,7 +142,9 @@ def read_links(source: Any, options: ReadOptions) -> Pairs:
         raise InputError(f"{sheet.name} links nodes to attributes, not to each other. Use it with `gpu-embed star`.")
     pairs, kinds, listed = _pairs(file), _end_types(file), file.declared.nodes
     if len(kinds[0].ids) > 1:
-        keys = [kind.codes.astype(np.int64) * len(end.ids) + end.codes for kind, end in zip(kinds, pairs, strict=False)]
+        keys = [
+            kind.codes.astype(np.int64) * len(end.ids) + end.codes for kind, end in zip(kinds, pairs[:2], strict=True)
+        ]
         rows, used = pd.factorize(np.concatenate(keys))
         if len(used) > len(pairs.first.ids):
             kind, node = np.divmod(used, len(pairs.first.ids))

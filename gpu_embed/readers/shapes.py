@@ -9,11 +9,10 @@ import pandas as pd
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.readers import datasets, objects
-from gpu_embed.readers.edge_lists import is_star_list, type_columns
+from gpu_embed.readers.edge_files import open_edges
 from gpu_embed.readers.files import file_format, is_path
 from gpu_embed.readers.matrices import is_matrix
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.sources import open_sheet
 
 
 def needs_graph(source: Any, options: ReadOptions | None = None, *, with_features: bool = False) -> bool:
@@ -31,5 +30,5 @@ def needs_graph(source: Any, options: ReadOptions | None = None, *, with_feature
         return False  # a pipe could not be read a second time
     if is_matrix(source):
         return with_features
-    sheet = open_sheet(source, options)
-    return bool(type_columns(sheet)) or (with_features and not is_star_list(sheet))
+    file = open_edges(source, options, apart=True, quiet=True)
+    return file.is_typed or file.is_plain or (with_features and not file.is_star)

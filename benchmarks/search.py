@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from types import ModuleType
 
 import numpy as np
 import torch
@@ -40,13 +41,19 @@ def _backends() -> list[Backend]:
     return working_backends("cpu")[:1] + [each for each in working_backends("cuda") if each.name != "pyg"]
 
 
-def _against_faiss(size: str, levels: int) -> Iterator[Row]:
+def import_faiss() -> ModuleType:
+    """With as many threads as torch has."""
     # The OpenBLAS in faiss's wheel takes a CPU newer than itself for one without AVX, which would flatter us.
     if core := _BLAS_CORES.get(torch.backends.cpu.get_cpu_capability()):
         os.environ.setdefault("OPENBLAS_CORETYPE", core)
     import faiss
 
     faiss.omp_set_num_threads(torch.get_num_threads())
+    return faiss
+
+
+def _against_faiss(size: str, levels: int) -> Iterator[Row]:
+    faiss = import_faiss()
     count, asked = SIZES[size]
     values, codes = random_values(count, levels), random_codes(count, levels)
     index, metric = (faiss.IndexBinaryFlat(DIM), "hamming") if levels == 2 else (faiss.IndexFlatIP(DIM), "dot")

@@ -14,7 +14,7 @@ import pandas as pd
 
 import gpu_embed as ge
 from benchmarks.peers import PEERS
-from benchmarks.timing import _hardware
+from benchmarks.timing import hardware
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.errors import InputError, notice
 from gpu_embed.evaluation.compare.options import TRAIN_SHARE
@@ -139,10 +139,10 @@ class Study:
         return f"{with_spread(own.difference, own.difference_std, '+')} ({own.wins}/{own.seeds})"
 
     def publish(self, name: str, sections: Sequence[str]) -> None:
-        hardware = _hardware(choose_backend(self.options.device, self.options.backend).device.type)
+        machine = hardware(choose_backend(self.options.device, self.options.backend).device.type)
         setting = (
             f"F1 in percent, d = {self.options.dim}, {TRAIN_SHARE:.0%} of the labels for training. Mean ± standard "
-            f"deviation over {len(self.seeds)} seed(s) from 0, or over n where fewer are finished. On {hardware}."
+            f"deviation over {len(self.seeds)} seed(s) from 0, or over n where fewer are finished. On {machine}."
         )
         text = "\n\n".join([*sections, setting]) + "\n"
         self.output.mkdir(parents=True, exist_ok=True)

@@ -132,7 +132,7 @@ def label(backend: Backend) -> str:
 
 
 @cache
-def _hardware(device: str) -> str:
+def hardware(device: str) -> str:
     if device == "cuda":
         return torch.cuda.get_device_name()
     name = platform.processor() or platform.machine()
@@ -147,7 +147,7 @@ def record(path: Path, section: str, size: str, rows: Iterable[Row]) -> pd.DataF
     table.insert(0, "section", section)
     table.insert(1, "size", size)
     installed = ", ".join(f"{name} {version}" for name, version in versions(*_PEERS).items())
-    table = table.assign(device=table["device"].map(_hardware), versions=installed)
+    table = table.assign(device=table["device"].map(hardware), versions=installed)
     if path.exists():
         kept = pd.read_csv(path).query("section != @section or size != @size")
         table = pd.DataFrame(kept.to_dict("records") + table.to_dict("records"), columns=table.columns)

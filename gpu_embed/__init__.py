@@ -9,6 +9,7 @@ from gpu_embed.version import __version__ as __version__
 _HOMES = {
     "AttributedNetwork": "data.networks",
     "Codes": "vectors.codes",
+    "Compressed": "vectors.compressed",
     "Curriculum": "models.curriculum",
     "Embedding": "vectors.embedding",
     "Graph": "data.graphs",
@@ -20,6 +21,7 @@ _HOMES = {
     "SpectralCodes": "models.spectral",
     "StarNetwork": "data.networks",
     "compare": "evaluation.compare.front",
+    "compress": "models.compression",
     "doctor": "diagnostics.doctor",
     "generate_attributed": "data.generate",
     "generate_graph": "data.generate",
@@ -59,6 +61,7 @@ if TYPE_CHECKING:
     from gpu_embed.evaluation.compare.front import compare as compare
     from gpu_embed.evaluation.holdout import fit_with_holdout as fit_with_holdout
     from gpu_embed.evaluation.links import evaluate_links as evaluate_links
+    from gpu_embed.models.compression import compress as compress
     from gpu_embed.models.curriculum import Curriculum as Curriculum
     from gpu_embed.models.loading import load as load
     from gpu_embed.models.lqanr import LQANR as LQANR
@@ -76,6 +79,7 @@ if TYPE_CHECKING:
     from gpu_embed.report.search import plot_search as plot_search
     from gpu_embed.report.sizes import plot_sizes as plot_sizes
     from gpu_embed.vectors.codes import Codes as Codes
+    from gpu_embed.vectors.compressed import Compressed as Compressed
     from gpu_embed.vectors.embedding import Embedding as Embedding
 else:  # hidden from type checkers, to which a misspelt name is then an error
 

@@ -11,6 +11,7 @@ import gpu_embed as ge
 from benchmarks.pretend_cuda import pretend_cuda
 from gpu_embed.kernels.line.walks import Walker
 from gpu_embed.kernels.sparse import SparseMatrix
+from gpu_embed.models.compression import Compression
 
 FILMS = Path(__file__).parent / "fixtures" / "format-1" / "films.csv"
 ROLES = {"id": "film", "label": "genre", "list": "cast", "text": "plot", "number": "year"}
@@ -77,6 +78,18 @@ def test_search_finds_the_hosts_rows(levels, metric):
         rows = stored.search(**asked, device="cuda")[1]
     assert card.count("operation", inside="kernels/search")
     np.testing.assert_array_equal(rows, stored.search(**asked, device="cpu", backend="torch")[1])
+
+
+@pytest.mark.parametrize("metric", ["dot", "cosine"])
+def test_compression_stops_resumes_and_searches(metric, tmp_path):
+    rows = np.random.default_rng(0).standard_normal((400, 12))
+    with pretend_cuda() as card:
+        Compression(bytes=5, device="cuda", time_limit=0).fit(rows, run=tmp_path)
+        index = ge.compress(rows, bytes=5, device="cuda", run=tmp_path)
+        found = index.search(rows[:9], metric=metric, among=index.ids[::2], device="cuda")[1]
+    assert card.count("operation", inside="kernels/nearest") and index.recall > 0.8
+    on_host = index.search(rows[:9], metric=metric, among=index.ids[::2], device="cpu", backend="torch")[1]
+    np.testing.assert_array_equal(found, on_host)
 
 
 @pytest.mark.parametrize("name", ["star", "spectral"])

@@ -11,7 +11,8 @@ import gpu_embed
 from gpu_embed.cli.app import AsJson, Overwrite, app, print_json, with_options
 from gpu_embed.cli.flags import flag
 from gpu_embed.cli.inputs import READING, FeaturesFile, LabelsFile, load_attributed
-from gpu_embed.codes.options import LQANROptions, SpectralOptions
+from gpu_embed.cli.outputs import id_list
+from gpu_embed.codes.options import CompressOptions, LQANROptions, SpectralOptions
 from gpu_embed.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def code_model(method: Method, options: dict[str, Any]) -> "LQANR | SpectralCode
 
 
 @app.command()
-@with_options(options=(SpectralOptions, LQANROptions), reading=READING)
+@with_options(options=(SpectralOptions, LQANROptions, CompressOptions), reading=READING)
 def codes(
     data: Annotated[str, typer.Argument(metavar="DATA", help="A file, a dataset's name, or a star run's folder.")],
     output: Annotated[Path, typer.Option("-o", "--output", help="The run folder to write or continue.")],
@@ -39,23 +40,46 @@ def codes(
     reading: dict[str, Any],
     features: FeaturesFile = None,
     labels: LabelsFile = None,
+    ids: Annotated[Path | None, typer.Option(help="With --bytes: a file of the rows' ids, one a line.")] = None,
     method: Annotated[Method, typer.Option(help="The algorithm.")] = Method.spectral,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Learn low-bit codes for a network with features, or for a star run's vectors."""
+    """Learn low-bit codes for a network with features, or for a run's vectors. With --bytes, compress a matrix."""
     from gpu_embed.vectors.files import is_run
 
+    if is_run(data) and output.exists() and output.samefile(data):
+        raise InputError(f"The codes need a folder of their own: -o would replace the vectors in {data}.")
+    if "bytes" in options:
+        others = options.keys() - (CompressOptions.defaults().keys() - {"dim"}) | reading.keys()
+        if foreign := sorted(others) + ["features"] * bool(features) + ["method"] * (method != Method.spectral):
+            raise InputError(f"{flag(foreign[0])} has no use with --bytes.")
+        _compress(data, ids, labels, options, output, overwrite, as_json)
+        return
+    if ids or "metric" in options:
+        raise InputError(f"{flag('ids' if ids else 'metric')} goes with --bytes, which compresses a matrix.")
     model = code_model(method, options)
     if not is_run(data):
         model.fit(*load_attributed(data, features, reading, labels), run=output, overwrite=overwrite)
     elif features or reading:
         raise InputError(f"{data} is a run, so {flag(next(iter(reading), 'features'))} has nothing to read.")
-    elif output.exists() and output.samefile(data):
-        raise InputError(f"The codes need a folder of their own: -o would replace the vectors in {data}.")
     else:
         model.fit(data, labels, run=output, overwrite=overwrite)
     if as_json:
         print_json(model.summary)
     else:
         print(f"Saved {model.embedding!r} in {output}.")
+
+
+def _compress(
+    data: str, ids: Path | None, labels: Path | None, options: dict, output: Path, overwrite: bool, as_json: bool
+) -> None:
+    from gpu_embed.models.compression import Compression
+
+    names = id_list(None, ids) if ids else None
+    model = Compression(**options).fit(data, labels, ids=names, run=output, overwrite=overwrite)
+    if as_json:
+        print_json(model.summary)
+    else:
+        print(f"Saved {model.embedding!r} in {output}.")
+        print(f"Its recall at 10 is {model.embedding.recall:.3f}, with a sample of the rows as queries.")

@@ -20,6 +20,12 @@ class SpectralOptions(CodeOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class CompressOptions(TrainingOptions):
+    bytes: int = option(32, "Compress DATA's float vectors to this many bytes each.", low=4, high=1024)
+    metric: str = option("dot", "With `bytes`: cosine scales each vector to unit length.", choices=("dot", "cosine"))
+
+
+@dataclass(frozen=True, kw_only=True)
 class LQANROptions(CodeOptions):
     hops: str = option("0..4", "LQANR: the hops to factorise, as FIRST..LAST.")
     beta: float = option(1e-4, "LQANR: the ridge on each Z_k.", low=1e-12, high=1e12)

@@ -24,7 +24,7 @@ class Quantiser:
 
     def start(self, rank: int, dim: int, generator: torch.Generator) -> State:
         """The sums of imagined codes of a typical size, which stand for a random rotation."""
-        rotation = _polar(torch.randn(rank, dim, generator=generator, dtype=torch.float64, device=CPU))
+        rotation = polar(torch.randn(rank, dim, generator=generator, dtype=torch.float64, device=CPU))
         size = (dim * self.levels[-1]) ** 0.5
         sums = {"cross": rotation / (size * rank), "gram": torch.eye(dim, dtype=torch.float64, device=CPU) / dim}
         return {name: tensor.to(self.backend.device) for name, tensor in sums.items()}
@@ -73,10 +73,10 @@ def ridge_solution(gram: Tensor, right: Tensor, ridge: float) -> Tensor:
 
 def _scaled_rotation(state: State) -> Tensor:
     """R / c, where R is the polar factor of YᵀB and c = <Y R, B> / <B, B>."""
-    rotation = _polar(state["cross"])
+    rotation = polar(state["cross"])
     return rotation * state["gram"].trace() / (rotation * state["cross"]).sum().clamp(min=1e-12)
 
 
-def _polar(matrix: Tensor) -> Tensor:
+def polar(matrix: Tensor) -> Tensor:
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
     return left @ right

@@ -32,6 +32,7 @@ from gpu_embed.vectors.files import replacing
 _KINDS = {
     "curriculum": "Star network vectors",
     "meta-paths": "Graph vectors",
+    "compressed": "Compressed vectors",
     "lqanr": "LQANR codes",
     "spectral": "Spectral codes",
 }

@@ -15,6 +15,7 @@ from gpu_embed.report.scoring import Trial, plan_trial
 from gpu_embed.report.style import COLOURS, INK, MARKERS, SMALL, dress, legend, new_plot, plain
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.codes import Codes
+from gpu_embed.vectors.compressed import Compressed
 from gpu_embed.vectors.embedding import Embedding
 from gpu_embed.vectors.levels import LEVELS, WORD
 
@@ -70,6 +71,8 @@ def _opened(run: Any) -> Any:
 
 
 def _shape(vectors: Vectors) -> str:
+    if isinstance(vectors, Compressed):
+        return f"{vectors.bytes} × 8"
     return f"{vectors.dim} × {vectors.bits if isinstance(vectors, Codes) else 32}"
 
 

@@ -10,11 +10,13 @@ from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import EdgeType
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.codes import Codes
+from gpu_embed.vectors.compressed import Compressed
 from gpu_embed.vectors.embedding import Embedding
 
 
 def vectors_from(bundle: Bundle) -> Vectors:
-    return (Codes if bundle.meta["class"] == "Codes" else Embedding)._from_bundle(bundle)
+    kinds: dict[str, type[Vectors]] = {"Codes": Codes, "Compressed": Compressed}
+    return kinds.get(bundle.meta["class"], Embedding)._from_bundle(bundle)
 
 
 def edges_bundle(types: dict[str, EdgeType]) -> Bundle:

@@ -197,7 +197,7 @@ class Vectors(ABC):
         )
         data = np.concatenate([self._data, new._data], self._row_axis)
         evidence = np.concatenate([self.evidence, new.evidence])
-        return self._assemble(ids, titles, data, evidence, self.dim, self.fingerprint)._take(order)
+        return self._like(ids, titles, data, evidence)._take(order)
 
     def remove(self, ids: Any) -> Self:
         """A copy without these ids."""
@@ -206,7 +206,11 @@ class Vectors(ABC):
 
     def _take(self, rows: np.ndarray) -> Self:
         data, titles = self._data.take(rows, self._row_axis), None if self.titles is None else self.titles[rows]
-        return self._assemble(self.ids[rows], titles, data, self.evidence[rows], self.dim, self.fingerprint)
+        return self._like(self.ids[rows], titles, data, self.evidence[rows])
+
+    def _like(self, ids: Ids, titles: Ids | None, data: np.ndarray, evidence: np.ndarray) -> Self:
+        """Other rows in the same space."""
+        return self._assemble(ids, titles, data, evidence, self.dim, self.fingerprint)
 
     def _names(self, rows: np.ndarray | slice = slice(None)) -> dict[str, pa.Array]:
         """The columns that name some rows in a table."""

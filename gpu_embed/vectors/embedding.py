@@ -12,14 +12,14 @@ from gpu_embed.kernels.search import search_floats
 from gpu_embed.vectors.base import Vectors, as_matrix
 
 
-def _finite_floats(values: Any, what: str) -> np.ndarray:
+def finite_floats(values: Any, what: str) -> np.ndarray:
     matrix = np.require(as_matrix(values, what), np.float32, ["C", "W"])
     if matrix.size and not np.isfinite([matrix.min(), matrix.max()]).all():
         raise InputError(f"{what} must be finite, but row {np.isfinite(matrix).all(axis=1).argmin()} is not.")
     return matrix
 
 
-def _inverse_lengths(matrix: np.ndarray) -> np.ndarray:
+def inverse_lengths(matrix: np.ndarray) -> np.ndarray:
     """Zero for a zero row, whose cosine with anything is then 0."""
     lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64))
     return np.divide(1, lengths, out=np.zeros(len(matrix)), where=lengths > 1e-38).astype(np.float32)
@@ -31,7 +31,7 @@ class Embedding(Vectors):
     _row_axis = 0
 
     def __init__(self, ids: Any, vectors: Any, *, fingerprint: str = "", evidence: np.ndarray | None = None) -> None:
-        matrix = _finite_floats(vectors, "Vectors")
+        matrix = finite_floats(vectors, "Vectors")
         self._fill(ids, matrix, matrix.shape[1], fingerprint, evidence)
 
     @property
@@ -40,14 +40,14 @@ class Embedding(Vectors):
 
     @cached_property
     def _scales(self) -> torch.Tensor:
-        return torch.from_numpy(_inverse_lengths(self._data))
+        return torch.from_numpy(inverse_lengths(self._data))
 
     def _top(
         self, queries: np.ndarray, k: int, metric: str, allowed: np.ndarray | None, backend: Backend
     ) -> tuple[np.ndarray, np.ndarray]:
-        queries, rows = _finite_floats(queries, "Queries"), self._on(backend.device)
+        queries, rows = finite_floats(queries, "Queries"), self._on(backend.device)
         if metric == "dot":
             return search_floats(rows, queries, k, None, allowed)
-        units = queries * _inverse_lengths(queries)[:, None]
+        units = queries * inverse_lengths(queries)[:, None]
         scores, found = search_floats(rows, units, k, self._scales.to(backend.device), allowed)
         return scores.clip(-1, 1), found

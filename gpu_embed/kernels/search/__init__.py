@@ -42,9 +42,9 @@ def search_codes(
     elif backend.name == "triton":
         from gpu_embed.kernels.search import on_triton
 
-        search = partial(_through_torch, on_triton.top_codes, planes, allowed=_mask(allowed, planes))
+        search = partial(_through_torch, on_triton.top_codes, planes, allowed=_beside(allowed, planes))
     else:
-        search = partial(_through_torch, on_torch.top_codes, planes, allowed=_mask(allowed, planes))
+        search = partial(_through_torch, on_torch.top_codes, planes, allowed=_beside(allowed, planes))
 
     def batch(rows: slice) -> Found:
         return search(np.ascontiguousarray(queries[:, :, rows]), dim=dim, k=k, cosine=cosine)
@@ -56,12 +56,38 @@ def search_floats(
     vectors: torch.Tensor, queries: np.ndarray, k: int, scales: torch.Tensor | None, allowed: np.ndarray | None
 ) -> Found:
     """Keys are dot products, times each row's scale. This is a matrix product, so torch serves every back end."""
-    search = partial(_through_torch, on_torch.top_floats, vectors, allowed=_mask(allowed, vectors))
+    search = partial(_through_torch, on_torch.top_floats, vectors, allowed=_beside(allowed, vectors))
     return _in_batches(lambda rows: search(queries[rows], k=k, scales=scales), len(queries), k)
 
 
-def _mask(allowed: np.ndarray | None, beside: torch.Tensor) -> torch.Tensor | None:
-    return None if allowed is None else torch.from_numpy(allowed).to(beside.device)
+def search_tables(
+    backend: Backend,
+    codes: torch.Tensor,
+    queries: np.ndarray,
+    tables_of: Callable[[np.ndarray], np.ndarray],
+    k: int,
+    lengths: np.ndarray,
+    scales: np.ndarray | None,
+    allowed: np.ndarray | None,
+) -> Found:
+    """`codes` are (rows, bytes) uint8, and `tables_of` gives some queries' tables, (books, queries, 256) float32.
+
+    A key is the sum of the entries that a row's bytes pick, times the `lengths` (factors, 256) that its remaining bytes
+    pick. `scales` (rows,) take the lengths' place.
+    """
+    search: Callable[..., Found]
+    if backend.name == "numba":
+        from gpu_embed.kernels.search.tables import top_tables
+
+        search = partial(top_tables, codes.numpy(), lengths=lengths, scales=scales, allowed=allowed)
+    else:
+        there = {"lengths": _beside(lengths, codes), "scales": _beside(scales, codes)}
+        search = partial(_through_torch, on_torch.top_tables, codes, allowed=_beside(allowed, codes), **there)
+    return _in_batches(lambda rows: search(tables_of(queries[rows]), k=k), len(queries), k)
+
+
+def _beside(array: np.ndarray | None, stored: torch.Tensor) -> torch.Tensor | None:
+    return None if array is None else torch.from_numpy(array).to(stored.device)
 
 
 def _through_torch(top: Callable, stored: torch.Tensor, queries: np.ndarray, **settings: object) -> Found:

@@ -7,17 +7,16 @@ In a large batch of queries, `sieve` first rules out most blocks.
 
 from collections.abc import Callable
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from gpu_embed.kernels.jit import specialised
-from gpu_embed.kernels.search import sieve, simd
+from gpu_embed.kernels.search import heap, sieve, simd
+from gpu_embed.kernels.search.heap import replace_worst
 from gpu_embed.kernels.search.sieve import ROWS, any_reaches, fill_slices, least_square
 from gpu_embed.kernels.search.simd import any_below, row_cost
-from gpu_embed.kernels.threads import in_parallel, thread_count
+from gpu_embed.kernels.threads import thread_count
 
 _LANES = {1: 64, 2: 32, 3: 16, 4: 16}  # rows in a test, by planes: what fits in 32 vector registers
 _BLOCK_WORDS = 2048
@@ -27,21 +26,6 @@ _SIEVE_BLOCKS = 4  # at least, for each thread and each of the k
 _SIEVE_DIM = 1024  # at most, for the slices to stay in the second-level cache
 _ABOVE_ANY_COST = 2.0**40
 _EVERY_ROW = np.zeros(0, bool)
-
-
-@njit(inline="always")
-def _replace_worst(costs: np.ndarray, rows: np.ndarray, cost: float, row: int) -> None:
-    """The best k are a heap with the worst on top: the greatest cost, and of those the last row."""
-    place, k = 0, len(costs)
-    while 2 * place + 1 < k:
-        child, other = 2 * place + 1, min(2 * place + 2, k - 1)
-        if (costs[other], rows[other]) > (costs[child], rows[child]):
-            child = other
-        if costs[child] <= cost:  # the new row is the last so far, so it loses a tie
-            break
-        costs[place], rows[place] = costs[child], rows[child]
-        place = child
-    costs[place], rows[place] = cost, row
 
 
 @cache
@@ -83,20 +67,18 @@ def _kernel(bits: int, cosine: int, width: int) -> Callable:
                             continue
                         cost = row_cost(planes, single, query, bits, cosine)
                         if cost < worst:
-                            _replace_worst(costs[number], rows[number], cost, single)
+                            replace_worst(costs[number], rows[number], cost, single)
                             worst = costs[number, 0]
                     row += lanes
 
-    return specialised(scan, (bits, cosine, width), simd.__file__, sieve.__file__, allocates=False)
+    return specialised(scan, (bits, cosine, width), heap.__file__, simd.__file__, sieve.__file__, allocates=False)
 
 
 def top_codes(
     planes: np.ndarray, queries: np.ndarray, *, dim: int, k: int, cosine: bool, allowed: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows are split over the threads, so that a single query uses them all."""
     (bits, words, count), asked = planes.shape, np.ascontiguousarray(queries.T)
     parts = max(1, min(thread_count(), planes.size * len(asked) // _WORTH_A_THREAD))
-    bounds = [count * part // parts // 8 * 8 for part in range(parts)] + [count]
     sifted = len(asked) >= _SIEVE_QUERIES and dim <= _SIEVE_DIM and count // parts >= _SIEVE_BLOCKS * ROWS * k
     kernel = _kernel(bits, int(cosine), sieve.counter_bits(bits, words) if sifted else 0)
     terms = sieve.query_terms(queries, dim) if sifted else None
@@ -107,6 +89,5 @@ def top_codes(
         kernel(planes, asked, span, _EVERY_ROW if allowed is None else allowed, costs, rows, dim, sifting)
         return costs, rows
 
-    costs, rows = (np.hstack(each) for each in zip(*in_parallel(scan, pairwise(bounds)), strict=True))
-    best = np.arange(len(asked))[:, None], np.lexsort((rows, costs))[:, :k]
-    return dim - 2 * costs[best] if bits == 1 else 0 - costs[best], rows[best]
+    costs, rows = heap.best_of_spans(scan, count, parts, k)
+    return dim - 2 * costs if bits == 1 else 0 - costs, rows

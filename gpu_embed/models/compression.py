@@ -1,0 +1,129 @@
+"""Compression of anyone's float vectors, and the run that holds its result."""
+
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from gpu_embed.codes import compression
+from gpu_embed.codes.options import CompressOptions
+from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.networks import AttributedNetwork, EdgeType
+from gpu_embed.errors import InputError
+from gpu_embed.kernels.backend import choose_backend
+from gpu_embed.models import fitting
+from gpu_embed.models.base import Model
+from gpu_embed.models.origin import holds_vectors, read_origin
+from gpu_embed.models.seen import SeenLabels
+from gpu_embed.options import takes
+from gpu_embed.runs.session import Session
+from gpu_embed.vectors import lookup
+from gpu_embed.vectors.compressed import Compressed, open_matrix
+
+
+@dataclass(frozen=True, eq=False)
+class CompressionState:
+    """The codebooks are part of the vectors, so nothing else is kept."""
+
+    edge_types: dict[str, EdgeType] = field(default_factory=dict)
+
+    def encode(self, network: AttributedNetwork, fitted: Compressed, options: CompressOptions) -> Compressed:
+        backend = choose_backend(options.device, options.backend)
+        return compression.encode(network.ids, network.features, fitted, options.metric == "cosine", backend)
+
+    def bundle(self, folder: Path) -> Bundle:
+        return Bundle()
+
+    @classmethod
+    def restore(cls, bundle: Bundle, folder: Path) -> Self:
+        return cls()
+
+
+class Compression(Model[CompressOptions, Compressed, CompressionState]):
+    """The run behind `compress`. Its `embedding` is the index."""
+
+    kind = "compressed"
+    options_type = CompressOptions
+    _state_type = CompressionState
+
+    @takes(CompressOptions)
+    def __init__(self, **options: Any) -> None:
+        super().__init__(CompressOptions.create(**options))
+
+    def fit(
+        self,
+        matrix: Any,
+        labels: Any = None,
+        *,
+        ids: Any = None,
+        run: str | os.PathLike | None = None,
+        overwrite: bool = False,
+    ) -> Self:
+        rows, source = _read(matrix, ids, 0)
+        seen, facts = (source._result.seen, {"task": source._result.task}) if source else (SeenLabels(), {})
+
+        def train(session: Session) -> fitting.Learnt[CompressionState]:
+            index, summary = compression.fit(rows.ids, rows.features, self.options, session)
+            return fitting.Learnt(index, CompressionState(), summary | facts, seen)
+
+        self._latest = fitting.fit(self, fitting.TrainingData.of(rows, "attributed", labels), train, run, overwrite)
+        return self
+
+    def transform(self, source: Any, features: Any = None, *, ids: Any = None, **reading: Any) -> Compressed:
+        """Codes for further rows. Without `ids`, they are numbered on from the run's highest number."""
+        if features is not None or reading:
+            raise InputError(
+                f"New rows are a matrix or a .npy file, so `{next(iter(reading), 'features')}` has no use."
+            )
+        known = () if ids is not None else (*self._result.fitted.ids, *self.embedding.ids)
+        first = 1 + max((int(name) for name in known if name.isdecimal() and len(name) < 19), default=-1)
+        return self._encode(_read(source, ids, first)[0])
+
+    def search(self, queries: Any, k: int = 10, **settings: Any) -> tuple[np.ndarray, np.ndarray]:
+        """As `embedding.search`."""
+        return self.embedding.search(queries, k, **settings)
+
+
+def compress(
+    matrix: Any,
+    ids: Any = None,
+    *,
+    bytes: int = 32,
+    metric: str = "dot",
+    seed: int = 0,
+    device: str = "auto",
+    backend: str = "auto",
+    run: str | os.PathLike | None = None,
+    overwrite: bool = False,
+) -> Compressed:
+    """An index of at most `bytes` for each row of `matrix`, which float queries can search.
+
+    `matrix` is (n, d) floats, a .npy file, an `Embedding`, or a model or its folder. `ids` default to the row numbers.
+    `metric="cosine"` scales the rows to unit length. With `run`, the index is saved there: `load(run).embedding`.
+    """
+    model = Compression(bytes=bytes, metric=metric, seed=seed, device=device, backend=backend)
+    return model.fit(matrix, ids=ids, run=run, overwrite=overwrite).embedding
+
+
+def _read(source: Any, ids: Any, first: int) -> tuple[AttributedNetwork, Model | None]:
+    """The rows as a network with no edges, and the model that made them. Without `ids` they count from `first`."""
+    if holds_vectors(source):
+        if ids is not None:
+            raise InputError("These vectors have their own ids, so `ids` has no use.")
+        rows, origin = read_origin(source)
+        return rows, origin.model
+    matrix = open_matrix(source, "Vectors")
+    count, dim = matrix.shape
+    if not count:
+        raise InputError("There are no vectors to compress: the matrix has no rows.")
+    names = Ids(pa.array(np.arange(first, first + count))) if ids is None else lookup.as_ids(ids)
+    if len(names) != count:
+        raise InputError(f"There are {len(names):,} ids for {count:,} rows.")
+    lookup.require_distinct(names)
+    rows = AttributedNetwork(names, sparse.csr_array((count, count), dtype=np.float32), matrix, Ids.numbered(dim))
+    return replace(rows, name=str(source)) if isinstance(source, str | os.PathLike) else rows, None

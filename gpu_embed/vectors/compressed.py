@@ -1,0 +1,154 @@
+"""Float vectors in a few bytes each, searched with float queries."""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.ids import Ids
+from gpu_embed.errors import InputError
+from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.search import search_tables
+from gpu_embed.vectors.base import Vectors, as_matrix, require_count
+from gpu_embed.vectors.codebooks import Codebooks
+from gpu_embed.vectors.embedding import finite_floats, inverse_lengths
+
+_PIECE = 2**20  # floats decoded at a time
+_CANDIDATES = 10  # for each of the k, by default
+
+
+def open_matrix(source: Any, what: str) -> np.ndarray:
+    """An array as it is, or a .npy file, memory-mapped."""
+    if isinstance(source, str | os.PathLike):
+        try:
+            source = np.lib.format.open_memmap(Path(source).expanduser(), mode="r")
+        except (OSError, ValueError, EOFError) as error:
+            cause = getattr(error, "strerror", None) or "it is not a whole .npy file of numbers"
+            raise InputError(f"Could not read {source}: {cause}.") from None
+    return as_matrix(source, what)
+
+
+class Compressed(Vectors):
+    """A few bytes for each row of a float matrix. Make it with `compress`.
+
+    `recall` is the share of the true ten neighbours that its search found, with some of its own rows as queries.
+    """
+
+    _row_axis = 0
+    _books: Codebooks
+    recall: float
+
+    @classmethod
+    def _of(cls, ids: Any, codes: np.ndarray, evidence: np.ndarray, books: Codebooks, recall: float) -> Self:
+        made = cls.__new__(cls)
+        made._fill(ids, codes, len(books.basis), "", evidence)
+        made._books, made.recall = books, recall
+        return made
+
+    @property
+    def bytes(self) -> int:
+        """Bytes for each row."""
+        return self._data.shape[1]
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the rows and of the codebooks that they share, without their ids."""
+        return self._data.nbytes + self._books.nbytes
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """The floats that the codes stand for, decoded anew on each use."""
+        values = np.empty((len(self), self.dim), np.float32)
+        for rows in self._pieces():
+            values[rows] = self._books.decode(self._data[rows]) * self.evidence[rows, None]
+        return values
+
+    def search(
+        self,
+        queries: Any,
+        k: int = 10,
+        *,
+        metric: str = "dot",
+        among: Any = None,
+        device: str = "auto",
+        backend: str = "auto",
+        rerank: Any = None,
+        candidates: int | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The best k rows for each float query, by the codes: scores and row numbers, both (queries, k).
+
+        `rerank` is the original matrix, or its .npy file, of which only the rows needed are read. With it, the best
+        `candidates` (10 k by default) are scored again, exactly.
+        """
+        settings: dict[str, Any] = {"metric": metric, "among": among, "device": device, "backend": backend}
+        if rerank is None:
+            if candidates is not None:
+                raise InputError("`candidates` has no effect without `rerank`, the original matrix.")
+            return super().search(queries, k, **settings)
+        require_count(k)
+        originals = open_matrix(rerank, "The originals")
+        if originals.shape != (len(self), self.dim):
+            raise InputError(f"`rerank` has the shape {originals.shape}, and the codes {(len(self), self.dim)}.")
+        if candidates is not None and not (isinstance(candidates, int | np.integer) and candidates >= k):
+            raise InputError(f"`candidates` must be a whole number, at least k, not {candidates!r}.")
+        asked = finite_floats(self._query_matrix(queries), "Queries")
+        rows = np.sort(super().search(asked, candidates or _CANDIDATES * k, **settings)[1])
+        scores = exact_scores(originals, asked, rows, metric == "cosine")
+        best = np.arange(len(rows))[:, None], np.argsort(-scores, kind="stable")[:, :k]
+        return scores[best], rows[best]
+
+    def _top(
+        self, queries: np.ndarray, k: int, metric: str, allowed: np.ndarray | None, backend: Backend
+    ) -> tuple[np.ndarray, np.ndarray]:
+        queries, codes, books = finite_floats(queries, "Queries"), self._on(backend.device), self._books
+        lengths = books.lengths.numpy()
+        if metric == "dot":
+            return search_tables(backend, codes, queries, books.tables, k, lengths, None, allowed)
+        units = queries * inverse_lengths(queries)[:, None]
+        scores, rows = search_tables(backend, codes, units, books.tables, k, lengths, self._scales, allowed)
+        return scores.clip(-1, 1), rows
+
+    @cached_property
+    def _scales(self) -> np.ndarray:
+        scales = np.empty(len(self), np.float32)
+        for rows in self._pieces():
+            scales[rows] = inverse_lengths(self._books.directions(self._data[rows]))
+        return scales
+
+    def _pieces(self) -> Iterator[slice]:
+        step = max(1, _PIECE // self.dim)
+        return (slice(start, start + step) for start in range(0, len(self), step))
+
+    def _facts(self) -> list[str]:
+        nodes, dimensions, *rest = super()._facts()
+        return [nodes, dimensions, f"{self.bytes} bytes each", *rest]
+
+    def _like(self, ids: Ids, titles: Ids | None, data: np.ndarray, evidence: np.ndarray) -> Self:
+        made = super()._like(ids, titles, data, evidence)
+        made._books, made.recall = self._books, self.recall
+        return made
+
+    def _bundle(self) -> Bundle:
+        own, books = super()._bundle(), Bundle.join(books=self._books.bundle())
+        return Bundle(own.meta | books.meta | {"recall": self.recall}, own.tensors | books.tensors)
+
+    @classmethod
+    def _from_bundle(cls, bundle: Bundle) -> Self:
+        made = super()._from_bundle(bundle)
+        made._books, made.recall = Codebooks.from_bundle(bundle.part("books")), bundle.meta["recall"]
+        return made
+
+
+def exact_scores(matrix: np.ndarray, queries: np.ndarray, rows: np.ndarray, cosine: bool) -> np.ndarray:
+    """Of each query with its own `rows` (queries, count) of the matrix."""
+    scores = np.empty(rows.shape, np.float32)
+    for place, query in enumerate(queries * inverse_lengths(queries)[:, None] if cosine else queries):
+        chosen = matrix[rows[place]].astype(np.float32)
+        scores[place] = chosen @ query * (inverse_lengths(chosen) if cosine else 1)
+    if not np.isfinite(scores).all():
+        raise InputError(f"The originals must be finite, but row {rows[~np.isfinite(scores)][0]} gives no score.")
+    return scores

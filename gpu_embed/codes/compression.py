@@ -145,8 +145,8 @@ def _recall(
 ) -> float:
     """The share of the `asked` rows' true neighbours, other than themselves, that the index finds. A tie counts."""
     queries = _units(matrix, lengths, asked, backend).cpu().numpy()
-    metric, placement = "cosine" if cosine else "dot", {"device": backend.device.type, "backend": backend.name}
-    found = index.search(queries, _NEIGHBOURS + 1, metric=metric, **placement)[1]
+    metric = "cosine" if cosine else "dot"
+    found = index.search(queries, _NEIGHBOURS + 1, metric=metric, device=backend.device.type, backend=backend.name)[1]
     if (k := found.shape[1] - 1) < 1:
         return 1.0
 

@@ -8,6 +8,7 @@ returned as float32.
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -81,7 +82,7 @@ def search_tables(
 
         search = partial(top_tables, codes.numpy(), lengths=lengths, scales=scales, allowed=allowed)
     else:
-        there = {"lengths": _beside(lengths, codes), "scales": _beside(scales, codes)}
+        there: dict[str, Any] = {"lengths": _beside(lengths, codes), "scales": _beside(scales, codes)}
         search = partial(_through_torch, on_torch.top_tables, codes, allowed=_beside(allowed, codes), **there)
     return _in_batches(lambda rows: search(tables_of(queries[rows]), k=k), len(queries), k)
 

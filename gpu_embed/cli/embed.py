@@ -38,7 +38,7 @@ def embed(
         raise ge.InputError("Say where the vectors go: -o FILE, or --add to put them in the run.")
     if labels and not (add or replace):
         raise ge.InputError("--labels are kept with the nodes that --add or --replace puts in the run.")
-    spare_inputs(output, data, labels, *input_files(features, reading))
+    spare_inputs(output, data, labels, *input_files(features, reading), run=run)
     if output:
         export_format(output, format)
     with editing(run, **placement) if add or replace else nullcontext(ge.load(run, **placement)) as model:

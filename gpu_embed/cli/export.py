@@ -7,7 +7,7 @@ import typer
 
 import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, app, print_json
-from gpu_embed.cli.outputs import Format, Run
+from gpu_embed.cli.outputs import Format, Run, spare_inputs
 
 
 @app.command()
@@ -19,6 +19,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a run's vectors or codes for another tool."""
+    spare_inputs(output, run=run)
     nodes = ge.load(run).embedding_of(kind)
     nodes.export(output, format)
     if as_json:

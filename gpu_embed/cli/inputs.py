@@ -71,9 +71,9 @@ def new_rows(model: Any, data: str | None, features: list[str] | None, reading: 
 
 
 def input_files(features: list[str] | None, reading: dict[str, Any]) -> list[str]:
-    """The files that --features and --table name."""
-    tables = [text.partition("=")[2] for text in reading.get("table", ())]
-    return [*feature_files(features).values(), *tables, *(text.rpartition(":")[0] for text in tables)]
+    """The files that --features, --table and --edges name."""
+    texts = [text.split("=", 1)[-1] for text in (*reading.get("table", ()), *reading.get("edges", ()))]
+    return [*feature_files(features).values(), *(text.rsplit(":", cuts)[0] for text in texts for cuts in range(3))]
 
 
 def feature_files(texts: list[str] | None) -> dict[str | None, str]:

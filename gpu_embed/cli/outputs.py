@@ -24,10 +24,17 @@ Format = Annotated[
 _SHOWN_BESIDE_A_FILE = 5
 
 
-def spare_inputs(output: Path | None, *inputs: str | Path | None) -> None:
-    for each in inputs:
-        if output and each and output.exists() and Path(each).exists() and output.samefile(each):
-            raise InputError(f"{output} is an input of this command. Choose another name for the output.")
+def spare_inputs(output: Path | None, *inputs: str | Path | None, run: Path) -> None:
+    """Refuse to write over one of this command's `inputs`, or over a file that the run was made from."""
+    from gpu_embed.runs.folder import RunFolder
+
+    if not output or not (place := output.expanduser()).exists():
+        return
+    if any(each and Path(each).expanduser().exists() and place.samefile(Path(each).expanduser()) for each in inputs):
+        raise InputError(f"{output} is an input of this command. Choose another name for the output.")
+    (folder := RunFolder(run)).open()
+    if any(file.is_at(place) for file in folder.read_inputs()):
+        raise InputError(f"{output} is an input of the run {run}. Choose another name for the output.")
 
 
 def id_list(given: list[str] | None, file: Path | None) -> list[str]:

@@ -32,7 +32,7 @@ def predict(
     from gpu_embed.readers.labels import read_labels
     from gpu_embed.vectors.text import table_format
 
-    spare_inputs(output, labels, new, *input_files(features, reading))
+    spare_inputs(output, labels, new, *input_files(features, reading), run=run)
     if output:
         table_format(output)
     of_new = bool(new or reading.get("table"))

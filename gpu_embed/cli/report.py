@@ -7,7 +7,7 @@ import typer
 
 import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, app, print_json
-from gpu_embed.cli.outputs import Run
+from gpu_embed.cli.outputs import Run, spare_inputs
 
 
 @app.command()
@@ -20,6 +20,7 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write one HTML page with a run's scores, plots and sample neighbours."""
+    spare_inputs(output, labels, run=run)
     page = ge.write_report(run, output or f"{run.resolve()}.html", labels)
     if as_json:
         print_json({"file": str(page)})

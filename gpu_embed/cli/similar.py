@@ -34,7 +34,7 @@ def similar(
     as_json: AsJson = False,
 ) -> None:
     """List the nodes nearest to one or several others."""
-    spare_inputs(output, ids_file, among)
+    spare_inputs(output, ids_file, among, run=run)
     names = id_list(ids, ids_file)
     if not names:
         raise ge.InputError("Give an id to look up, or a file of them with --ids.")

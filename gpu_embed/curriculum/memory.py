@@ -40,11 +40,12 @@ def lay_out(
     searching: bool,
     rewarded: int,
     budget: int,
+    classes: int = 0,
 ) -> Layout:
     """The roomiest layout within `budget`. A smaller one only recomputes more. `rewarded` is the reward's rows."""
     slots = settings.simulations + 2 * settings.branches if searching else 1
     while True:
-        layout = _layout(network, options, settings.branches if searching else 1, backend, slots, rewarded)
+        layout = _layout(network, options, settings.branches if searching else 1, backend, slots, rewarded, classes)
         modest = backend.device.type != "cpu" or layout.snapshot_bytes <= HOST_SNAPSHOTS
         if slots == 1 or (modest and layout.plan.total <= budget):
             layout.plan.require(budget, "Lower `dim`, or raise `memory` if the device has more.")
@@ -53,7 +54,7 @@ def lay_out(
 
 
 def _layout(
-    network: StarNetwork, options: StarOptions, branches: int, backend: Backend, slots: int, rewarded: int
+    network: StarNetwork, options: StarOptions, branches: int, backend: Backend, slots: int, rewarded: int, classes: int
 ) -> Layout:
     row, matrices = 4 * options.dim, [edges.matrix for edges in network.types.values()]
     block, tables = row * len(network.ids), [row * matrix.shape[1] for matrix in matrices]
@@ -62,6 +63,8 @@ def _layout(
     scored = batch if wide else 1
     sampling = LineTrainer.bytes_needed(backend, matrices, options.dim, batch if options.line_only else 1)
     parts = {"runtime": RUNTIME, "reward": 4 * scored * rewarded * row + (scored > 1) * scored * block}
+    spread = 3 * batch * len(network.ids) if options.semi_supervised and not options.line_only else 0
+    parts["classes"] = 4 * classes * (4 * scored * rewarded + spread)
     if options.line_only:
         # The root and the best state may share nothing. A child has its own centres and one attribute table.
         snapshots, remembered = 2 * (block + sum(tables)) + slots * (block + max(tables)), 0

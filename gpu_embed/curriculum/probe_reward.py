@@ -5,12 +5,11 @@ import torch
 from torch import Tensor
 
 from gpu_embed.curriculum.dense import unit_rows, upload
-from gpu_embed.curriculum.rewards import SHARPNESS, held_out_scores
+from gpu_embed.curriculum.rewards import MOST_CLASSES, SHARPNESS, held_out_scores
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 
 MOST_ROWS = 3000
-MOST_CLASSES = 256  # the commonest; more would cost memory, and rare classes tell little
 RIDGES = 0.4, 4.0, 40.0
 SOFTNESS = 0.2  # the softmax's temperature, in standard deviations of the scores
 CAUTION = 1.0  # standard errors
@@ -85,8 +84,7 @@ class ProbeReward:
 
 def _classes(parts: list[Labels]) -> np.ndarray:
     """(rows, classes) of 0 and 1, in the training labels' classes."""
-    counts = parts[0].matrix.sum(axis=0)
-    classes = parts[0].classes[np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES])]
+    classes = parts[0].commonest(MOST_CLASSES).classes
     places = [part.classes.rows(classes) for part in parts]
     return np.vstack(
         [part.matrix[:, own.clip(0)].toarray() * (own >= 0) for part, own in zip(parts, places, strict=True)]

@@ -18,6 +18,7 @@ from gpu_embed.errors import InputError
 RIDGE = 0.5  # what a linear SVM with C = 1 has
 SHARPNESS = 10.0  # of the softmax that turns scores into a smooth accuracy
 MOST_LABELS = 20_000  # more would cost time and hardly lower the noise
+MOST_CLASSES = 256  # the commonest; more would cost memory, and rare classes tell little
 HELD_EDGES, PARTNERS = 6000, 4
 
 UserReward = Callable[[Tensor], float | Tensor]

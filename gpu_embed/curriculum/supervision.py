@@ -9,7 +9,7 @@ from scipy import sparse
 from gpu_embed.curriculum.label_spread import KnownClasses
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.probe_reward import ProbeReward
-from gpu_embed.curriculum.rewards import CustomReward, LabelReward, Reward, UserReward, hold_out_edges
+from gpu_embed.curriculum.rewards import MOST_CLASSES, CustomReward, LabelReward, Reward, UserReward, hold_out_edges
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import StarNetwork
@@ -55,6 +55,9 @@ def supervise(
         return Supervision(*hold_out_edges(network, options.seed, device))
     if options.numeric:
         return Supervision(network, reward or ProbeReward(network.ids, labels, None, True, options.seed, device))
+    if len(labels.classes) > MOST_CLASSES:
+        notice(f"The plan looks at the {MOST_CLASSES} commonest of the {len(labels.classes):,} classes.")
+        labels = labels.commonest(MOST_CLASSES)
     rows, scored = network.ids.rows(labels.ids), np.ones(len(labels), bool)
     label_edges = known = shaping = None
     if options.semi_supervised and options.line_only:

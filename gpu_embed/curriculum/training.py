@@ -14,7 +14,7 @@ from gpu_embed.curriculum.memory import lay_out
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.projector import Projector
 from gpu_embed.curriculum.replay import as_path
-from gpu_embed.curriculum.rewards import UserReward
+from gpu_embed.curriculum.rewards import MOST_CLASSES, UserReward
 from gpu_embed.curriculum.search import Search
 from gpu_embed.curriculum.settings import StarSettings, resolve
 from gpu_embed.curriculum.snapshots import Snapshots
@@ -53,7 +53,8 @@ class Training:
         if replay is not None:
             self.settings = replace(self.settings, steps=len(replay), keep_best=False)
         budget, rewarded = MemoryPlan.budget(options, backend.device), len(scorer.rows) if scorer else 0
-        self.layout = lay_out(network, options, self.settings, backend, searching, rewarded, budget)
+        classes = min(len(labels.classes), MOST_CLASSES) if labels and not options.numeric else 0
+        self.layout = lay_out(network, options, self.settings, backend, searching, rewarded, budget, classes)
         self.moves, snapshots = self._moves(self.supervision.network), Snapshots(self.layout.snapshot_bytes)
         environment = Environment(self.moves, scorer, snapshots, self.layout.batch, self.layout.scored)
         self.search = Search(environment, self.settings, session, options.policy, options.seed, replay, options.shuffle)

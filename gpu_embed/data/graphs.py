@@ -14,6 +14,7 @@ from scipy import sparse
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.features import Features
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import FromFiles
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import AttributedNetwork, EdgeType, StarNetwork, checksum
 from gpu_embed.data.relations import Hop, Relation, all_hops, as_weights, path_name, placed, plain_name, same_entries
@@ -27,7 +28,7 @@ _RIVAL = 0.9  # a type that holds this share of what the best type holds of the 
 
 
 @dataclass(frozen=True, eq=False)
-class Graph:
+class Graph(FromFiles):
     """Typed nodes and the relations among them. Each type has its own ids: author 7 and paper 7 are two nodes."""
 
     nodes: dict[str, Ids]

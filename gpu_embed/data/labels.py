@@ -12,6 +12,7 @@ from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import FromFiles
 from gpu_embed.data.numbers import CellError, parse_numbers
 from gpu_embed.errors import InputError, notice, warn
 
@@ -20,7 +21,7 @@ _MOST_CODES, _MOST_FRACTIONS = 50, 5
 
 
 @dataclass(frozen=True, eq=False)
-class Labels:
+class Labels(FromFiles):
     ids: Ids  # distinct nodes, each with at least one class
     classes: Ids  # sorted
     matrix: sparse.csr_array  # (nodes, classes), bool
@@ -54,6 +55,14 @@ class Labels:
     def take(self, rows: np.ndarray) -> Self:
         """Some of the nodes, by position or mask, with the same list of classes."""
         return replace(self, ids=self.ids[rows], matrix=self.matrix[rows])
+
+    def commonest(self, count: int) -> Self:
+        """With at most `count` classes, and only the nodes that have one of them."""
+        if len(self.classes) <= count:
+            return self
+        kept = np.sort(np.argsort(-self.matrix.sum(axis=0), kind="stable")[:count])
+        fewer = replace(self, classes=self.classes[kept], matrix=self.matrix[:, kept])
+        return fewer.take(np.diff(fewer.matrix.indptr) > 0)
 
     def without(self, ids: Ids) -> Self:
         return self.take(ids.rows(self.ids) < 0)

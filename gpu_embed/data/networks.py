@@ -9,6 +9,7 @@ from scipy import sparse
 
 from gpu_embed.data.features import Features
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import FromFiles
 from gpu_embed.data.labels import Labels
 
 
@@ -44,7 +45,7 @@ class EdgeType:
 
 
 @dataclass(frozen=True, eq=False)
-class StarNetwork:
+class StarNetwork(FromFiles):
     """Centre nodes linked to several types of attribute node (Definition 2.1 of the curriculum paper)."""
 
     ids: Ids  # the centre nodes
@@ -80,7 +81,7 @@ class StarNetwork:
 
 
 @dataclass(frozen=True, eq=False)
-class AttributedNetwork:
+class AttributedNetwork(FromFiles):
     """Nodes with undirected edges and features (section 3 of the LQANR paper)."""
 
     ids: Ids

@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from gpu_embed.kernels.threads import guard_forks
+
 
 class _FullPrecision:
     """Turns off TF32 and bfloat16 products. Their switches belong to the process, so the last to leave resets them."""
@@ -57,6 +59,7 @@ _FULL_PRECISION = _FullPrecision()
 @contextmanager
 def plain_torch() -> Iterator[None]:
     """For every fit, transform and search: the kernels take only float32, and the Q-learner needs gradients."""
+    guard_forks()
     with (
         torch.autocast("cpu", enabled=False),
         torch.autocast("cuda", enabled=False),

@@ -4,6 +4,7 @@ Numba's own `parallel=True` changes torch's thread count and breaks forked child
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -18,6 +19,24 @@ Result = TypeVar("Result")
 def thread_count() -> int:
     """Follows torch, so `torch.set_num_threads` and OMP_NUM_THREADS govern every back end."""
     return torch.get_num_threads()
+
+
+def guard_forks() -> None:
+    """Call before work that may start OpenMP's threads. A forked child lacks them, and would wait for them for ever."""
+    if thread_count() > 1:
+        _register_for_forks()
+
+
+@cache
+def _register_for_forks() -> None:
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=_use_one_thread)
+
+
+def _use_one_thread() -> None:
+    torch.set_num_threads(1)
+    if pools := sys.modules.get("threadpoolctl"):  # scikit-learn and faiss bring copies of OpenMP of their own
+        pools.threadpool_limits(1, "openmp")
 
 
 @cache

@@ -159,12 +159,17 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         self.embedding = self.embedding.remove(ids)
 
     def save(self, path: str | os.PathLike, overwrite: bool = False) -> None:
-        """Write a run folder. One that holds another run is replaced only with `overwrite`."""
+        """Write a run folder. Another run, or this one changed since it was loaded, needs `overwrite`."""
         result, folder = self._result, RunFolder(path)
         with folder.locked():
             folder.claim(result.identity, self.options.defaults(), overwrite)
             if folder.finished and not result.finished and not overwrite:
                 raise InputError(f"{path} holds the finished run, and this one stopped early. Pass `overwrite=True`.")
+            if result.is_stale(folder) and not overwrite:
+                raise InputError(
+                    f"{path} has changed since this model read it, and saving would undo that. "
+                    "Load it again and repeat the edit, or pass `overwrite=True`."
+                )
             result.write(folder)
 
     def __repr__(self) -> str:

@@ -4,11 +4,11 @@ import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.contents import contents
+from gpu_embed.data.inputs import inputs_of
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
@@ -18,6 +18,7 @@ from gpu_embed.kernels.precision import plain_torch
 from gpu_embed.models.base import Model, as_labels
 from gpu_embed.models.result import Result, StateT
 from gpu_embed.models.seen import SeenLabels
+from gpu_embed.runs.folder import RunFolder
 from gpu_embed.runs.session import Session
 from gpu_embed.runs.store import to_json
 from gpu_embed.runs.summary import session_facts
@@ -102,12 +103,13 @@ def fit(
             numbers=star.numbers if star else None,
             contents=None if data.kind == "graph" else contents(data.network),  # a graph run keeps the data itself
             seen=learnt.seen,
+            inputs=inputs_of(data.network, data.labels, data.validation),
         )
 
-    def restored(bundle: Bundle, folder: Path) -> Result[StateT]:
-        result = Result.restore(bundle, folder, model._state_type)
+    def restored(bundle: Bundle, folder: RunFolder) -> Result[StateT]:
+        result = Result.restore(bundle, folder.path.resolve(), model._state_type)
         summary = result.summary | {"resumed_from_step": result.summary.get("steps", 0)}
-        return replace(result, summary=summary).stored_in(folder)
+        return replace(result, summary=summary).read_from(folder)
 
     backend = choose_backend(options.device, options.backend)
     try:

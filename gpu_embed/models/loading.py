@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from gpu_embed.errors import InputError
 from gpu_embed.models.base import KINDS, Model
@@ -28,11 +29,14 @@ def editing(path: str | os.PathLike, *, device: str = "auto", backend: str = "au
 
 def _load(folder: RunFolder, **placement: str) -> Model:
     folder.open()
-    kind = folder.manifest["identity"]["kind"]
-    if kind not in KINDS:
-        raise InputError(f"{folder.path} holds a model of the unknown kind {kind!r}. Upgrade gpu_embed to open it.")
+    _kind_of(folder)  # a newer model's files need not be readable
     bundle = folder.read_result()
-    model = KINDS[kind](**bundle.meta["run"]["summary"]["options"] | placement)
-    path = folder.path.resolve()
-    model._latest = Result.restore(bundle, path, model._state_type).stored_in(path)
+    model = _kind_of(folder)(**bundle.meta["run"]["summary"]["options"] | placement)
+    model._latest = Result.restore(bundle, folder.path.resolve(), model._state_type).read_from(folder)
     return model
+
+
+def _kind_of(folder: RunFolder) -> Any:
+    if (kind := folder.manifest["identity"]["kind"]) not in KINDS:
+        raise InputError(f"{folder.path} holds a model of the unknown kind {kind!r}. Upgrade gpu_embed to open it.")
+    return KINDS[kind]

@@ -72,7 +72,12 @@ def read_origin(source: Any) -> tuple[AttributedNetwork, Origin]:
         return _as_network(source), Origin(source.fingerprint)
     # A copy, so that the origin outlives a later fit of the same model.
     path, model = (None, copy.copy(source)) if isinstance(source, Model) else (Path(source).resolve(), load(source))
-    network = replace(_as_network(model.embedding), labels=model.labels, name=model.summary["data"]["name"])
+    network = replace(
+        _as_network(model.embedding),
+        labels=model.labels,
+        name=model.summary["data"]["name"],
+        inputs=model._result.inputs,
+    )
     return network, Origin(model.embedding.fingerprint, path, model)
 
 

@@ -11,12 +11,13 @@ import numpy as np
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.features import Features
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import InputFile, inputs_of
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType
 from gpu_embed.models.edits import Added, merged, star_graph
 from gpu_embed.models.seen import SeenLabels
 from gpu_embed.runs import parts
-from gpu_embed.runs.folder import RunFolder
+from gpu_embed.runs.folder import RunFolder, saved_inputs
 from gpu_embed.runs.predictors import OWN, Predictors
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.neighbours import Neighbours
@@ -59,10 +60,13 @@ class Result(Generic[StateT]):
     features: Features | None = None  # with `numbers`, a star network's dense columns, for the predictor
     numbers: Features | None = None
     contents: np.ndarray | None = None  # a checksum of each fitted row's data, by which `transform` knows it again
+    inputs: tuple[InputFile, ...] = ()
+    versions: dict[Path, str] = field(default_factory=dict)  # what each folder held when this last read or wrote it
     predictors: Predictors = field(default_factory=Predictors, init=False)  # so an edited result starts with none
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "summary", {name: fact for name, fact in self.summary.items() if name != "predictor"})
+        object.__setattr__(self, "versions", dict(self.versions))
 
     @property
     def task(self) -> str:
@@ -98,7 +102,8 @@ class Result(Generic[StateT]):
         """With rows from `transform`, and the edges and labels that came with them."""
         edited = self.embedding.add(new, replace=renew)
         added = (self.added or Added(self.neighbours.graph, Ids([]))).with_rows(new)
-        result = replace(self, edited=edited, added=added if len(added.ids) else None)
+        inputs = tuple(dict.fromkeys(self.inputs + inputs_of(new._source, labels)))
+        result = replace(self, edited=edited, added=added if len(added.ids) else None, inputs=inputs)
         if not labels:
             return result
         validation = (self.validation and self.validation.without(labels.ids)) or None
@@ -106,7 +111,16 @@ class Result(Generic[StateT]):
 
     def write(self, folder: RunFolder) -> None:
         folder.write_result(self.bundle(folder.path.resolve()), finished=self.finished)
+        self.versions[folder.path.resolve()] = folder.version
         self.predictors.move_to(folder.path.resolve())
+
+    def is_stale(self, folder: RunFolder) -> bool:
+        """Whether someone else has saved other content there since this was read from it."""
+        return folder.version not in ("", self.versions.get(folder.path.resolve(), folder.version))
+
+    def read_from(self, folder: RunFolder) -> Self:
+        self.versions[folder.path.resolve()] = folder.version
+        return self.stored_in(folder.path.resolve())
 
     def stored_in(self, folder: Path | None) -> Self:
         """Itself, now with the predictors of the folder that it was read from."""
@@ -118,7 +132,7 @@ class Result(Generic[StateT]):
     def bundle(self, folder: Path) -> Bundle:
         about = {"identity": self.identity, "network": self.network}
         return Bundle.join(
-            run=Bundle({"about": about, "summary": self.summary, "recipe": self.recipe}),
+            run=Bundle({"about": about, "summary": self.summary, "recipe": self.recipe, "inputs": self.inputs}),
             embedding=self.fitted._bundle(),
             edited=None if self.edited is None else self.edited._bundle(),
             added=self.added.bundle() if self.added else None,
@@ -138,6 +152,7 @@ class Result(Generic[StateT]):
         return cls(
             **run["about"],
             recipe=run["recipe"],
+            inputs=saved_inputs(run),
             summary=run["summary"],
             fitted=parts.vectors_from(bundle.part("embedding")),
             edited=bundle.optional("edited", parts.vectors_from),

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from gpu_embed.data.graphs import NODE, Graph
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.options import with_keywords
@@ -29,6 +30,7 @@ from gpu_embed.readers.tables import further_files
 
 
 @with_keywords(ReadOptions)
+@reader
 def read_attributed(
     source: Any, features: Any = None, *, labels: Any = None, **options: Unpack[ReadKeywords]
 ) -> AttributedNetwork:

@@ -14,7 +14,9 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
+from gpu_embed.data.inputs import note_input
 from gpu_embed.errors import InputError, suggestion
+from gpu_embed.host import free_memory, size_text
 from gpu_embed.readers.datasets import DATASETS
 
 MAX_LINE = 16 << 20  # bytes
@@ -25,6 +27,8 @@ MAX_UNPACKED = 512 << 20  # bytes, or MAX_GROWTH times the packed size if that i
 MAX_GROWTH = 100
 
 _CHUNK = 1 << 20
+_BYTES_A_ROW = 30  # the least that a row takes as columns and codes, beyond its text
+_SURELY_FREE = 16 << 20  # bytes
 _BANNERS = {
     ".mtx": rb"(?i)%%?MatrixMarket\s",
     ".pajek": rb"(?i)(%.*\s+)*+(\*network.*\s+)?(%.*\s+)*+\*vertices\s+\d",
@@ -92,6 +96,7 @@ def opening(path: str | PathLike, *faults: type[Exception]) -> Iterator[Path]:
         raise InputError(f"{path} is a folder. Name the file in it to read.")
     if not found.exists():
         raise InputError(f"There is no file or dataset {path}.{suggestion(str(path), DATASETS)}")
+    note_input(found)
     faults += OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
     try:
         yield found
@@ -117,11 +122,17 @@ def _unpacked(source: str | PathLike) -> Iterator[IO[bytes]]:
 
 def _chunks(source: str | PathLike) -> Iterator[bytes]:
     """The file, unpacked, and then an empty chunk."""
-    path, size = Path(source).expanduser(), 0
+    path, size, needed, room = Path(source).expanduser(), 0, 0, 0
     with _unpacked(source) as stream:
         while chunk := stream.read(_CHUNK):
             if path.suffix.lower() in _UNPACKERS:
                 check_unpacked_size(path, size := size + len(chunk))
+            needed += 2 * len(chunk) + _BYTES_A_ROW * chunk.count(b"\n")
+            if needed > _SURELY_FREE and needed > (room := room or free_memory()):
+                raise InputError(
+                    f"Reading {source} takes more than the {size_text(room)} of memory that this process may use. "
+                    "Read fewer rows, or allow more memory."
+                )
             yield chunk
     yield b""
 

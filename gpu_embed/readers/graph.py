@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from scipy import sparse
 
 from gpu_embed.data.graphs import CENTER, NODE, Graph, require_type
+from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.options import with_keywords
@@ -27,6 +28,7 @@ from gpu_embed.readers.tables import further_files, open_table, read_further_fil
 
 
 @with_keywords(GraphOptions)
+@reader
 def read_graph(
     source: Any = None,
     features: Any = None,

@@ -2,6 +2,7 @@
 
 from typing import Any, Unpack
 
+from gpu_embed.data.inputs import reader
 from gpu_embed.data.labels import Labels
 from gpu_embed.options import with_keywords
 from gpu_embed.readers import datasets
@@ -11,6 +12,7 @@ from gpu_embed.readers.options import ReadKeywords, ReadOptions
 
 
 @with_keywords(ReadOptions)
+@reader
 def read_labels(source: Any, **options: Unpack[ReadKeywords]) -> Labels:
     """Labels from a file or a DataFrame of nodes and classes, a dict or a Series, an array, or a named dataset.
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from gpu_embed.data.graphs import NODE, Graph
+from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError, warn
 from gpu_embed.readers.attributed import build_attributed
@@ -13,6 +14,7 @@ from gpu_embed.readers.options import GraphOptions, ReadOptions
 from gpu_embed.readers.star import build_star, read_star
 
 
+@reader
 def read_like(
     source: Any, recipe: dict[str, Any] | None, *, features: Any = None, kind: str = "star", **options: Any
 ) -> StarNetwork | AttributedNetwork:
@@ -39,6 +41,7 @@ def read_like(
     return read_star(source, features=features, **{**saved, **options})
 
 
+@reader
 def read_graph_like(source: Any, like: Graph, *, features: Any = None, **options: Any) -> Graph:
     """New nodes and edges for `like.joined`, read as `like` was. Their edges and joins may lead to its nodes.
 

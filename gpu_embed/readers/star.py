@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from gpu_embed.data.graphs import Features, Graph
+from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.options import with_keywords
@@ -22,6 +23,7 @@ from gpu_embed.readers.tables import further_files, open_table, read_further_fil
 
 
 @with_keywords(ReadOptions)
+@reader
 def read_star(
     source: Any, *, labels: Any = None, features: Any = None, center: str | None = None, **options: Unpack[ReadKeywords]
 ) -> StarNetwork:

@@ -6,23 +6,25 @@ A save writes new files, switches the manifest to them in one rename, and only t
 import json
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.inputs import InputFile
 from gpu_embed.errors import InputError, notice
-from gpu_embed.runs.store import DamagedError, Listing, files_of, read_bundle, to_json, write_bundle
-from gpu_embed.vectors.files import MANIFEST, OWN_FILE, move_into_place
+from gpu_embed.runs.store import DamagedError, Listing, files_of, read_bundle, read_meta, to_json, write_bundle
+from gpu_embed.vectors.files import MANIFEST, OWN_FILE, move_into_place, sweep_scratch
 
 FORMAT_VERSION = 1
 _LOCK = ".gpu-embed.lock"
 _SCRATCH = ".gpu-embed-partial"
+_Read = TypeVar("_Read")
 _REMEDY = "Choose another folder, or pass `overwrite=True` to replace it."
 
 
@@ -30,10 +32,18 @@ class RunFolder:
     def __init__(self, path: str | os.PathLike) -> None:
         self.path = Path(path).expanduser()
         self.manifest: dict[str, Any] = {}
+        self._opened: tuple[int, ...] = ()  # tells the manifest's file from a later one with the same text
+        self._unwritable: OSError | None = None
 
     @property
     def finished(self) -> bool:
         return self.manifest["finished"]
+
+    @property
+    def version(self) -> str:
+        """Changes with the result's vectors, ids and labels, and not with its summary. Empty without a result."""
+        result = self.manifest["result"]
+        return "".join(file["sha256"] for file in files_of(result)[1:]) if result else ""
 
     def open(self) -> None:
         """Read the manifest of a run that must exist."""
@@ -42,7 +52,8 @@ class RunFolder:
             cause = f"it has no {MANIFEST}" if self.path.exists() else "it does not exist"
             raise InputError(f"{self.path} is not a run folder: {cause}.")
         try:
-            manifest = json.loads(file.read_bytes())
+            with file.open("rb") as stream:
+                manifest, status = json.load(stream), os.fstat(stream.fileno())
             if (version := manifest["format_version"]) <= FORMAT_VERSION:
                 _check_shape(manifest)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -52,7 +63,7 @@ class RunFolder:
                 f"{self.path} is saved in format version {version}, which is newer than this gpu_embed's "
                 f"version {FORMAT_VERSION}. Upgrade gpu_embed to open it."
             )
-        self.manifest = manifest
+        self.manifest, self._opened = manifest, (status.st_ino, status.st_mtime_ns)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -62,15 +73,21 @@ class RunFolder:
         created = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
         try:
-            lock = FileLock(self.path / _LOCK).acquire(timeout=0)
+            lock: AbstractContextManager = FileLock(self.path / _LOCK).acquire(timeout=0)
         except Timeout:
             raise InputError(f"Another process is writing to {self.path}. Wait, or choose another folder.") from None
+        except OSError as error:  # a finished run can still be read
+            lock, self._unwritable = nullcontext(), error
         with lock:
             try:
                 yield
             finally:
                 if created and [file.name for file in self.path.iterdir()] == [_LOCK]:
                     shutil.rmtree(self.path, ignore_errors=True)
+
+    def require_writable(self) -> None:
+        if error := self._unwritable:
+            raise InputError(f"Cannot write to {self.path}: {error.strerror or error}. Choose another folder.")
 
     def claim(self, identity: dict[str, Any], defaults: dict[str, Any], overwrite: bool) -> None:
         """Take up the run that is here if it has this identity. Another stays on disk until the first save."""
@@ -97,9 +114,23 @@ class RunFolder:
         }
 
     def read_result(self) -> Bundle:
-        if self.manifest["result"] is None:
-            raise InputError(f"The run in {self.path} has not finished. Run its command again to continue it.")
-        return read_bundle(self.manifest["result"], self.path)
+        return self._read_whole(read_bundle)
+
+    def read_inputs(self) -> tuple[InputFile, ...]:
+        return saved_inputs(self._read_whole(read_meta)["run"])
+
+    def _read_whole(self, read: Callable[[Listing, Path], _Read]) -> _Read:
+        """Readers take no lock, so a save may delete the files under them. They then read what it wrote."""
+        while True:
+            if self.manifest["result"] is None:
+                raise InputError(f"The run in {self.path} has not finished. Run its command again to continue it.")
+            try:
+                return read(self.manifest["result"], self.path)
+            except (DamagedError, OSError, RuntimeError):
+                before = self.manifest, self._opened
+                self.open()
+                if (self.manifest, self._opened) == before:
+                    raise
 
     def read_checkpoint(self) -> Bundle | None:
         """The newest checkpoint that is whole, or None if none was written."""
@@ -130,6 +161,7 @@ class RunFolder:
 
     @contextmanager
     def _saving(self) -> Iterator[Path]:
+        self.require_writable()
         scratch, before = self.path / _SCRATCH, set(self.path.iterdir())
         try:
             scratch.mkdir(exist_ok=True)
@@ -154,12 +186,21 @@ class RunFolder:
 
     def _sweep(self) -> None:
         """Delete our own files that the manifest does not list: old saves, and what a killed one left."""
+        if self._unwritable:  # without the lock, they may be another process's
+            return
         listed = _listed_names(self.manifest)
+        sweep_scratch(self.path)
         shutil.rmtree(self.path / _SCRATCH, ignore_errors=True)
         for file in self.path.iterdir():
             if OWN_FILE.fullmatch(file.name) and file.name not in listed:
                 with suppress(OSError):  # Windows keeps a file that is mapped; the next save takes it
                     file.unlink()
+
+
+def saved_inputs(run: dict[str, Any]) -> tuple[InputFile, ...]:
+    """A run that is older than the list knows only its data's name."""
+    files = run.get("inputs", [(run["summary"].get("data", {}).get("name", ""), -1)])
+    return tuple(InputFile(*file) for file in files)
 
 
 def _listed_names(manifest: dict[str, Any]) -> set[str]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +41,17 @@ def write_bundle(bundle: Bundle, role: str, scratch: Path, folder: Path) -> List
     meta, tensors, table = (scratch / f"new.{suffix}" for suffix in ("json", "safetensors", "parquet"))
     meta.write_text(to_json(bundle.meta), encoding="utf-8")
     save_file(separate(bundle.tensors), tensors)
-    shutil.copymode(meta, tensors)  # safetensors ignores the umask
+    with suppress(OSError):  # mounted Drive and SMB folders have no modes
+        shutil.copymode(meta, tensors)  # safetensors ignores the umask
     listing: Listing = {"meta": keep(meta), "tensors": keep(tensors), "tables": {}}
     for name, content in bundle.tables.items():
         pq.write_table(content, table, compression="zstd")
         listing["tables"][name] = keep(table)
     return listing
+
+
+def read_meta(listing: Listing, folder: Path) -> dict[str, Any]:
+    return json.loads(_verified(listing["meta"], folder).read_bytes())
 
 
 def read_bundle(listing: Listing, folder: Path) -> Bundle:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from gpu_embed.data.bundle import Bundle
@@ -25,7 +24,7 @@ ResultT = TypeVar("ResultT", bound=Saveable)
 
 def run_to_end(
     train: Callable[[Session], ResultT],
-    restore: Callable[[Bundle, Path], ResultT],
+    restore: Callable[[Bundle, RunFolder], ResultT],
     *,
     identity: dict[str, Any],
     options: TrainingOptions,
@@ -54,7 +53,7 @@ def run_to_end(
             folder.restart(identity)
         try:
             if folder.finished:
-                result = restore(folder.read_result(), folder.path.resolve())
+                result = restore(folder.read_result(), folder)
                 notice(f"{folder.path} already holds this run, finished. Pass `overwrite=True` to train it again.")
                 return result
             if folder.manifest["result"]:
@@ -65,6 +64,7 @@ def run_to_end(
                 raise InputError(f"{error} Restore the file, or pass `overwrite=True` to start again.") from None
             folder.restart(identity)
             session = Session(backend, options, folder)
+        folder.require_writable()
         with session.deferring_ctrl_c():
             result = trained(session)
             result.write(folder)

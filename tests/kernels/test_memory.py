@@ -2,8 +2,7 @@ import psutil
 import pytest
 import torch
 
-from gpu_embed import InputError
-from gpu_embed.kernels import memory
+from gpu_embed import InputError, host
 from gpu_embed.kernels.memory import MemoryPlan
 from gpu_embed.options import TrainingOptions
 
@@ -43,6 +42,6 @@ def test_a_limit_on_a_control_group_above_counts(monkeypatch, tmp_path, files):
     ).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(memory, "_CGROUP_ROOT", tmp_path)
-    monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(host, "_CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(host, "_OWN_CGROUPS", tmp_path / "own")
     assert MemoryPlan.budget(TrainingOptions(), CPU) == 5000

@@ -49,7 +49,7 @@ def reader(read: _Reader) -> _Reader:
 
     @wraps(read)
     def reading(*sources: Any, **options: Any) -> Any:
-        outer, token = _opened.get([]), _opened.set(opened := [])
+        outer, token = _opened.get([]), _opened.set(opened := list[InputFile]())
         try:
             found = read(*sources, **options)
         except MemoryError:

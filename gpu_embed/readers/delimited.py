@@ -168,9 +168,13 @@ def _check_quotes(body: _Body, columns: list[pa.ChunkedArray]) -> None:
         if not pc.any(broken := pc.match_substring(column, "\n")).as_py():
             continue
         cells = column.filter(broken)
-        lines, signs = pc.count_substring_regex(cells, r"\n\s*"), pc.count_substring(cells, body.separator)
-        whole = np.flatnonzero(signs.to_numpy() == lines.to_numpy() * (len(columns) - 1))
-        if len(whole) and (len(whole) == 1 or 2 * len(whole) > len(cells) or lines[whole[0]].as_py() > 2):
+        lines = pc.count_substring_regex(cells, r"\n\s*").to_numpy()
+        signs = {sign: pc.count_substring(cells, sign).to_numpy() for sign in {body.separator, *",;\t"}}
+        fits = signs[body.separator] == lines * (len(columns) - 1)
+        for counts in signs.values():  # the file may since have been saved with another separator, or a column more
+            fits |= (lines > 1) & (counts % lines == 0) & (counts // lines >= max(len(columns) - 2, 2))
+        whole = np.flatnonzero(fits)
+        if len(whole) and (len(whole) == 1 or 2 * len(whole) > len(cells) or lines[whole[0]] > 2):
             start = body.line_of(int(np.flatnonzero(broken)[whole[0]]))
             end = start + cells[whole[0]].as_py().count("\n")
             warn(

@@ -148,7 +148,7 @@ def _with_directions(sheet: Sheet, columns: EdgeColumns, declared: Declared) -> 
 def _named_sides(sheet: Sheet, columns: EdgeColumns, hints: Collection[Any]) -> tuple[str, str] | None:
     """The types that the header gives: Neo4j's in brackets, or names such as user and item."""
     names = sheet.names[columns.source], sheet.names[columns.target]
-    first, second = (re.search(r":(?:START|END)_ID\((.+)\)", name, re.IGNORECASE) for name in names)
+    first, second = (re.search(r"(?:START|END)[ _]?ID\s*[(（](.+)[)）]", name, re.IGNORECASE) for name in names)
     if first and second:
         return first[1], second[1]
     kinds = stem(names[0]), stem(names[1])

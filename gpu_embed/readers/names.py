@@ -38,7 +38,7 @@ _THINGS = (
 )
 # RecBole, Neo4j and Gremlin write a column's type after its name.
 _TYPED = r"(?i)(?<=.):((token|float)(_seq)?|(int|long|double|string|boolean|date|datetime)(\[\])?)$"
-_TOOL_NAMES = r"(?i).*:(start|end)_id(?:\(.*\))?|:(type)|~(from|to|id)"
+_TOOL_NAMES = r"(?i)(?:.*:)?\s*(start|end)[ _]?id\s*(?:[(（].*[)）])?|:(type)|~(from|to|id)"
 
 
 def bare(name: str) -> str:
@@ -91,7 +91,12 @@ def end_places(names: Sequence[str]) -> tuple[int, int] | None:
         if (other := re.sub(mark, twin, key)) != key and other in keys and not meaning(key)
     ]
     # Further along a header, twins are as likely to be two of a table's columns.
-    early = [pair for pair in twins if all(meaning(name) or is_time_name(name) for name in names[: min(pair)])]
+    early = [
+        pair
+        for pair in twins
+        if re.match("node|vertex|protein|gene|user", name_key(names[pair[0]]))
+        or all(meaning(name) or is_time_name(name) for name in names[: min(pair)])
+    ]
     return min((pair for pair in early if len(names) > 2 and abs(pair[0] - pair[1]) <= 2), default=None)
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import warnings
 import zipfile
 from collections.abc import Collection
@@ -93,12 +94,14 @@ def text_of(source: Any, options: ReadOptions) -> tuple[bytearray, str | None]:
 
 def _read_json_lines(source: Any, options: ReadOptions) -> pa.Table:
     """Line by line, since pandas' own reader rounds long ids in a column that has blanks."""
-    records = []
-    for number, line in enumerate(read_text(source, options.encoding).split(b"\n"), 1):
+    records, text = [], read_text(source, options.encoding)
+    whole = re.match(rb"\s*\[\s*\{", text)  # one list of all the records
+    for number, line in enumerate([text] if whole else text.split(b"\n"), 1):
         try:
             records += [json.loads(line)] if line.strip() else []
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{source}, line {number}: expected JSON Lines, with a record on each line.") from error
+            place = number + getattr(error, "lineno", 1) - 1
+            raise InputError(f"{source}, line {place}: expected JSON Lines, with a record on each line.") from error
     if len(records) == 1 and isinstance(records[0], list) and all(isinstance(each, dict | list) for each in records[0]):
         records = records[0]
     if not any(records) or {*map(type, records)} not in ({dict}, {list}):

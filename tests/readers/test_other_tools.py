@@ -1,5 +1,6 @@
 """Files as other tools write them are read rightly, or refused with advice that works."""
 
+import csv
 import gzip
 import re
 import warnings
@@ -83,6 +84,15 @@ def test_files_of_other_tools(write, caplog, name, way):
     graph = read_or_follow(write(RESAVED[way](FILES[name]), name), ADVICE.get(name))
     assert (sizes(graph), told(graph), graph.features, graph.labels) == (*RIGHT[name], {}, None)
     assert f"{name}: read as " in caplog.messages[0] and "\n" not in caplog.messages[0]
+
+
+@pytest.mark.parametrize(("separator", "quoting"), [(",", csv.QUOTE_MINIMAL), (";", csv.QUOTE_ALL)])
+@pytest.mark.parametrize("name", [name for name in RIGHT if name != "town.net"])
+def test_after_a_spreadsheet_has_saved_them(write, name, separator, quoting):
+    rows = [re.split("::|," if "," in line else r"::|\s+", line.strip()) for line in FILES[name].splitlines()]
+    path = write(pd.DataFrame(rows).to_csv(sep=separator, quoting=quoting, header=False, index=False), name)
+    graph = read_or_follow(path, (ADVICE | {"ratings.dat": {"layout": "ratings"}}).get(name))
+    assert (sizes(graph), told(graph)) == RIGHT[name]
 
 
 @pytest.mark.parametrize("name", RIGHT)

@@ -14,10 +14,12 @@ _HOMES = {
     "Embedding": "vectors.embedding",
     "Graph": "data.graphs",
     "InputError": "errors",
+    "Interactions": "data.interactions",
     "LQANR": "models.lqanr",
     "Labels": "data.labels",
     "MetaPaths": "models.meta_paths",
     "QualityWarning": "errors",
+    "Recommender": "models.recommender",
     "SpectralCodes": "models.spectral",
     "StarNetwork": "data.networks",
     "compare": "evaluation.compare.front",
@@ -25,9 +27,11 @@ _HOMES = {
     "doctor": "diagnostics.doctor",
     "generate_attributed": "data.generate",
     "generate_graph": "data.generate",
+    "generate_interactions": "data.generate",
     "generate_star": "data.generate",
     "evaluate": "evaluation.classes",
     "evaluate_links": "evaluation.links",
+    "evaluate_ranking": "evaluation.ranking",
     "fit_with_holdout": "evaluation.holdout",
     "load": "models.loading",
     "plot_curriculum": "report.curriculum",
@@ -38,6 +42,7 @@ _HOMES = {
     "plot_sizes": "report.sizes",
     "read_attributed": "readers.attributed",
     "read_graph": "readers.graph",
+    "read_interactions": "readers.interactions",
     "read_labels": "readers.labels",
     "read_star": "readers.star",
     "throughput": "diagnostics.throughput",
@@ -48,8 +53,10 @@ __all__ = sorted(_HOMES)
 if TYPE_CHECKING:
     from gpu_embed.data.generate import generate_attributed as generate_attributed
     from gpu_embed.data.generate import generate_graph as generate_graph
+    from gpu_embed.data.generate import generate_interactions as generate_interactions
     from gpu_embed.data.generate import generate_star as generate_star
     from gpu_embed.data.graphs import Graph as Graph
+    from gpu_embed.data.interactions import Interactions as Interactions
     from gpu_embed.data.labels import Labels as Labels
     from gpu_embed.data.networks import AttributedNetwork as AttributedNetwork
     from gpu_embed.data.networks import StarNetwork as StarNetwork
@@ -61,14 +68,17 @@ if TYPE_CHECKING:
     from gpu_embed.evaluation.compare.front import compare as compare
     from gpu_embed.evaluation.holdout import fit_with_holdout as fit_with_holdout
     from gpu_embed.evaluation.links import evaluate_links as evaluate_links
+    from gpu_embed.evaluation.ranking import evaluate_ranking as evaluate_ranking
     from gpu_embed.models.compression import compress as compress
     from gpu_embed.models.curriculum import Curriculum as Curriculum
     from gpu_embed.models.loading import load as load
     from gpu_embed.models.lqanr import LQANR as LQANR
     from gpu_embed.models.meta_paths import MetaPaths as MetaPaths
+    from gpu_embed.models.recommender import Recommender as Recommender
     from gpu_embed.models.spectral import SpectralCodes as SpectralCodes
     from gpu_embed.readers.attributed import read_attributed as read_attributed
     from gpu_embed.readers.graph import read_graph as read_graph
+    from gpu_embed.readers.interactions import read_interactions as read_interactions
     from gpu_embed.readers.labels import read_labels as read_labels
     from gpu_embed.readers.star import read_star as read_star
     from gpu_embed.report.curriculum import plot_curriculum as plot_curriculum

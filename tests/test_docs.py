@@ -55,7 +55,7 @@ def anchors(page):
 
 
 def flags(command):
-    return {name for each in command.params for name in each.opts if name.startswith("--")}
+    return {name for each in command.params for name in (*each.opts, *each.secondary_opts) if name.startswith("--")}
 
 
 @each_page

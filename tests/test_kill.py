@@ -27,6 +27,7 @@ SAVING = ("keep", "_checksum", "move_into_place", "_switch", "_sweep")
 COMMON = {"dim": 16, "device": "cpu", "checkpoint_seconds": 0}
 JOBS = {
     "star": (lambda: generate_star(120), "Curriculum", {"steps": 3, "simulations": 2, "step_samples": 2000}),
+    "recommender": (lambda: ge.generate_interactions(60), "Recommender", {"steps": 3, "simulations": 2}),
     "lqanr": (lambda: generate_attributed(120), "LQANR", {"iterations": 3}),
     "spectral": (lambda: generate_attributed(120), "SpectralCodes", {}),
 }

@@ -1,8 +1,10 @@
 """Every whole job on the pretend CUDA device, which raises wherever a real one would refuse a tensor."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from scipy import sparse
@@ -57,6 +59,22 @@ def test_a_job_stops_resumes_opens_transforms_and_searches(name, tmp_path):
     for rows, neighbours in results:
         np.testing.assert_allclose(rows.vectors, on_host.transform(new).vectors, atol=1e-4)
         np.testing.assert_allclose(neighbours.score, on_host.similar(network.ids[0], type="center").score, atol=1e-5)
+
+
+def test_a_recommender_stops_resumes_and_answers_as_on_the_host(tmp_path):
+    log = ge.generate_interactions(100)
+    log = replace(log, times=np.arange(log.edge_count) % 7.0)
+    options, asked = {"dim": 8, "steps": 2, "simulations": 24, "device": "cuda"}, ["u1", "nobody", "u2"]
+    with pretend_cuda() as card:
+        assert ge.Recommender(**options, time_limit=0).fit(log, run=tmp_path).summary["stopped_early"]
+        model = ge.Recommender(**options).fit(log, run=tmp_path)
+        assert (model.summary["device"], model.summary["stopped_early"]) == ("cuda", False)
+        assert 0 < card.count("operation", inside="recall_reward") < 2 * model.summary["simulations"]  # batched
+        assert not card.count("wait", inside="environment")
+        found, users = model.recommend(asked, 3, deny=["i0"]), model.embedding_of("user")
+    on_host = ge.load(tmp_path, device="cpu", backend="torch")
+    pd.testing.assert_frame_equal(found, on_host.recommend(asked, 3, deny=["i0"]))
+    np.testing.assert_allclose(users.vectors, on_host.embedding_of("user").vectors, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["spectral", "lqanr"])

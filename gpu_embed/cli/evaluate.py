@@ -5,18 +5,20 @@ from typing import Annotated, Any
 
 import typer
 
+import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, app, print_json, with_options
 from gpu_embed.cli.codes import Method, code_model
 from gpu_embed.cli.flags import flag
-from gpu_embed.cli.inputs import READING, FeaturesFile, LabelsFile, load_attributed
+from gpu_embed.cli.inputs import FeaturesFile, LabelsFile, load_attributed
 from gpu_embed.codes.options import LQANROptions, SpectralOptions
 from gpu_embed.errors import InputError
-from gpu_embed.evaluation.options import RATIOS, ClassOptions, LinkOptions
+from gpu_embed.evaluation.options import RATIOS, ClassOptions, HidingOptions
+from gpu_embed.readers.log_options import LogOptions
 from gpu_embed.vectors.display import text_table
 
 
 @app.command()
-@with_options(scoring=(ClassOptions, LinkOptions), options=(SpectralOptions, LQANROptions), reading=READING)
+@with_options(scoring=(ClassOptions, HidingOptions), options=(SpectralOptions, LQANROptions), reading=LogOptions)
 def evaluate(
     source: Annotated[str, typer.Argument(help="A run, exported vectors, or a network to fit codes to.")],
     scoring: dict[str, Any],
@@ -33,15 +35,31 @@ def evaluate(
         typer.Option(metavar="classification|regression", help="Labels are classes or numbers. Default: the run's."),
     ] = None,
     links: Annotated[bool, typer.Option("--links", help="Hide edges, fit codes and score them by AUC.")] = False,
+    test: Annotated[Path | None, typer.Option(help="For a recommender: a file of pairs that it never saw.")] = None,
+    k: Annotated[
+        int | None, typer.Option("-k", help="For a recommender: the length of each list.", show_default="20")
+    ] = None,
     method: Annotated[Method, typer.Option(help="For a network: the algorithm.")] = Method.spectral,
     as_json: AsJson = False,
 ) -> None:
-    """Score vectors or codes by F1 on classes, by R² on numbers, or by AUC on hidden edges."""
+    """Score vectors or codes by F1 on classes, by R² on numbers, by AUC on hidden edges, or by recall."""
     from gpu_embed.evaluation import classes
-    from gpu_embed.evaluation.links import evaluate_links
+    from gpu_embed.evaluation.links import evaluate_links, read_linked
     from gpu_embed.evaluation.vector_files import is_vector_file
     from gpu_embed.vectors.files import is_run
 
+    if is_run(source) and isinstance(saved := ge.load(source), ge.Recommender) and not labels:
+        others = {"ratio": ratio, "task": task, "links": links, "features": features} | scoring | options
+        if unusable := [name for name, value in others.items() if value not in (None, False) and name != "split"]:
+            raise InputError(f"{Path(source).name} is a recommender, which {flag(unusable[0])} does not apply to.")
+        if reading and not test:
+            raise InputError(f"{flag(next(iter(reading)))} describes the file of --test.")
+        pairs = test and ge.read_interactions(test, **reading)
+        table = ge.evaluate_ranking(saved, test=pairs, split=scoring.get("split"), k=20 if k is None else k)
+        print_json(table.to_dict("records")) if as_json else print(text_table(table, floats=".4f"))
+        return
+    if test or k is not None or reading.keys() & {"user", "item", "weight", "time"}:
+        raise InputError("--test, -k and a log's columns are for a run of `gpu-embed interactions`.")
     if links and (ratio or labels or task or "protocol" in scoring):
         raise InputError("--labels, --ratio, --task and --protocol are for labels, and do not go with --links.")
     if "split" in scoring and not links:
@@ -53,12 +71,12 @@ def evaluate(
         table = classes.evaluate(source, labels, ratios=ratio or RATIOS, task=task, **scoring)
     else:
         model = code_model(method, {"for_": "links"} | options if links and method == Method.spectral else options)
-        network, known = load_attributed(source, features, reading, labels)
         if links:
-            table = evaluate_links(model, network, **scoring)
-        elif known is None:
-            raise InputError(f"{source} has no labels to score against. Give some with --labels, or use --links.")
+            table = evaluate_links(model, read_linked(source, features, **reading), **scoring)
         else:
+            network, known = load_attributed(source, features, reading, labels)
+            if known is None:
+                raise InputError(f"{source} has no labels to score against. Give some with --labels, or use --links.")
             table = classes.evaluate(model.fit(network), ratios=ratio or RATIOS, task=task, **scoring)
     if as_json:
         print_json(table.to_dict("records"))

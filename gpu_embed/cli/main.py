@@ -14,6 +14,8 @@ _COMMAND_MODULES: tuple[str, ...] = (
     "demo",
     "star",
     "graph",
+    "interactions",
+    "recommend",
     "similar",
     "predict",
     "embed",

@@ -46,7 +46,7 @@ def id_list(given: list[str] | None, file: Path | None) -> list[str]:
     return [*map(str.strip, given or []), *filter(None, map(str.strip, lines))]
 
 
-def deliver(frame: "pd.DataFrame", output: Path | None, as_json: bool) -> None:
+def deliver(frame: "pd.DataFrame", output: Path | None, as_json: bool, floats: str = ".3f") -> None:
     """Print a table. When it goes to a file, print only its start."""
     if output:
         from gpu_embed.vectors.text import write_table
@@ -56,4 +56,4 @@ def deliver(frame: "pd.DataFrame", output: Path | None, as_json: bool) -> None:
     if as_json:
         print_json(json.loads(frame.to_json(orient="records", double_precision=7)))
     else:
-        print(text_table(frame.head(_SHOWN_BESIDE_A_FILE) if output else frame))
+        print(text_table(frame.head(_SHOWN_BESIDE_A_FILE) if output else frame, floats=floats))

@@ -1,4 +1,4 @@
-"""What `star` and `graph` share: their flags, and the account of a planned run."""
+"""What `star`, `graph` and `interactions` share: their flags, and the account of a planned run."""
 
 from itertools import groupby
 from pathlib import Path
@@ -34,9 +34,12 @@ def describe_run(summary: dict[str, Any]) -> str:
         lines = _plan(summary)
     if summary["reward"] is not None:
         lines["Reward"] = f"{summary['reward']:.4f} ({summary['reward_name']})"
-    lines["Search"] = (
-        f"{summary['steps']} steps, {summary['simulations']:,} states, {summary['samples']:,} LINE samples"
-    )
+    if recalls := summary.get("recall"):
+        shown = ", ".join(f"{name} {recall:.3f}" for name, recall in recalls.items())
+        lines["Recall@20"] = f"{shown} (on the {summary['hidden']['pairs']:,} hidden pairs that guided the plan)"
+    lines["Search"] = f"{summary['steps']} steps, {summary['simulations']:,} states"
+    if "samples" in summary:
+        lines["Search"] += f", {summary['samples']:,} LINE samples"
     phases = ", ".join(f"{phase} {seconds:.1f}" for phase, seconds in summary["phases"].items())
     lines["Time"] = f"{summary['seconds']:.1f} s ({phases}) with {summary['ran_with']}"
     if held := summary.get("holdout"):
@@ -56,9 +59,9 @@ def _held_out(held: dict[str, Any], task: str) -> str:
 
 
 def _plan(summary: dict[str, Any]) -> dict[str, str]:
-    """A graph run's start, each action with what it added to the reward, and the views that it ends with."""
+    """A run's start, each action with what it added to the reward, and the views that a graph's ends with."""
     start = ", ".join(summary["signals"]) + (f" (reward {summary['rewards'][0]:.4f})" if summary["rewards"] else "")
     steps = [("" if each["gain"] is None else f"{each['gain']:+.4f}  ") + each["action"] for each in summary["plan"]]
-    views = [f"{share:4.0%}  {name}" for name, share in summary["views"].items()] if steps else []
+    views = [f"{share:4.0%}  {name}" for name, share in summary.get("views", {}).items()] if steps else []
     lines = {"Start": start, "Plan": _NEXT_LINE.join(steps) or "no step", "Result": _NEXT_LINE.join(views)}
     return {name: text for name, text in lines.items() if text}

@@ -2,8 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,8 +15,8 @@ from gpu_embed.curriculum.options import MetaPathOptions
 from gpu_embed.curriculum.probe_reward import ProbeReward
 from gpu_embed.curriculum.replay import as_path
 from gpu_embed.curriculum.rewards import CustomReward, Reward, UserReward
-from gpu_embed.curriculum.search import Search
-from gpu_embed.curriculum.settings import Settings, resolve_for_graph
+from gpu_embed.curriculum.search import Search, in_force
+from gpu_embed.curriculum.settings import resolve_for_graph
 from gpu_embed.curriculum.snapshots import Snapshots
 from gpu_embed.curriculum.supervision import can_reward
 from gpu_embed.curriculum.view_moves import ViewMoves
@@ -54,11 +52,7 @@ class GraphTraining:
         elif replay is None and not self.reward:
             notice("With no labels to plan by, the run takes a fixed plan.")
             replay = [name for name in _fixed_plan(self.views) if name in moves.names]
-        settings = resolve_for_graph(options, backend.device.type == "cuda")
-        if session.resumed:
-            settings = Settings(**session.resumed.meta["settings"])
-        if replay is not None:
-            settings = replace(settings, steps=len(replay), keep_best=False)
+        settings = in_force(resolve_for_graph(options, backend.device.type == "cuda"), session, replay)
         self._names = moves.reachable(moves.actions if replay is None else moves.history(as_path(replay, moves, None)))
         rewarded, budget = len(self.reward.rows) if self.reward else 0, MemoryPlan.budget(options, backend.device)
         self.plan, self.views.room, scored = lay_out(
@@ -80,16 +74,15 @@ class GraphTraining:
         names, matrix = moves.recipe(path)
         vectors = self.views.mapped(names, matrix).mul_(self.views.evidence())
         summary["phases"]["finishing"] = round(time.perf_counter() - started, 3)
-        summary |= {"memory_plan": self.plan.parts, "samples": moves.samples, **self._explanation(path, summary)}
+        summary |= {"memory_plan": self.plan.parts, "samples": moves.samples, **self._explanation(path)}
         return vectors, Encoder.of(self.views, names, matrix), summary
 
-    def _explanation(self, path: Path, summary: dict[str, Any]) -> dict[str, Any]:
-        scores, energies = summary["rewards"], self.moves.mix(path).energies
-        gains = [after - before for before, after in pairwise(scores)] or [None] * len(path)
+    def _explanation(self, path: Path) -> dict[str, Any]:
+        energies = self.moves.mix(path).energies
         return {
             "target": self.views.graph.target,
             "signals": self.views.signals,
-            "plan": [{"action": name, "gain": gain} for name, gain in zip(summary["curriculum"], gains, strict=True)],
+            "plan": self.search.gains(path),
             "views": {
                 name: energies[name] / sum(energies.values())
                 for name in sorted(energies, key=lambda each: -energies[each])

@@ -61,3 +61,18 @@ class Moves(ABC, Generic[A]):
     @abstractmethod
     def vectors(self, states: Sequence[State], paths: Sequence[Path], rows: Tensor) -> Tensor:
         """(states, rows, dim) of the nodes' vectors."""
+
+
+class PathMoves(Moves[A], ABC):
+    """Moves whose states are a few numbers that follow from the path, so that none needs a snapshot."""
+
+    starts_whole = True
+
+    def start(self) -> State:
+        return ()
+
+    def step_bytes(self, action: int) -> int:
+        return 0
+
+    def advance(self, states: Sequence[State], paths: Sequence[Path]) -> list[State]:
+        return list(states)

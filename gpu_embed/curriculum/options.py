@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpu_embed.curriculum.actions import GRAPH_KINDS, STAR_KINDS
+from gpu_embed.curriculum.actions import FILTER_KINDS, GRAPH_KINDS, STAR_KINDS
 from gpu_embed.errors import InputError, suggestion
 from gpu_embed.options import Texts, TrainingOptions, option
 
@@ -13,12 +13,9 @@ ACTION_KINDS = STAR_KINDS
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlanningOptions(TrainingOptions):
+class SearchOptions(TrainingOptions):
     """An option left at None follows the data's size, the actions and the preset: see `settings.py`."""
 
-    task: str = option(
-        "classification", "Whether labels are classes or numbers.", choices=("classification", "regression")
-    )
     policy: str = option("drl", "How the next action is chosen.", choices=POLICIES)
     steps: int | None = option(None, "The most steps to take.", low=1, high=10_000)
     simulations: int | None = option(None, "Simulations before each step.", low=1, high=10_000)
@@ -27,6 +24,32 @@ class PlanningOptions(TrainingOptions):
     penalty: float | None = option(None, "Taken from each action's reward; larger stops sooner.", low=0)
     patience: int | None = option(None, "Stop once STOP was the best action this many steps in a row.", low=1)
     shuffle: bool = option(False, "Replay the curriculum in a random order.")
+
+    @property
+    def numeric(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilterOptions(SearchOptions):
+    policy: str = option("drl", "How the next action is chosen; start takes none.", choices=GRAPH_POLICIES)
+    rank: int | None = option(
+        None, "Eigenvectors that the filter may use. Default: by the log's size.", low=1, high=4096
+    )
+    without: Texts = option((), f"Leave out a kind of action: {', '.join(FILTER_KINDS)}. Repeatable.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_kinds(self.without, FILTER_KINDS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanningOptions(SearchOptions):
+    """For the models that plan by labels."""
+
+    task: str = option(
+        "classification", "Whether labels are classes or numbers.", choices=("classification", "regression")
+    )
 
     @property
     def numeric(self) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from tqdm.auto import tqdm
@@ -21,6 +21,12 @@ from gpu_embed.planning.tree import Path, Tree
 from gpu_embed.runs.session import Session
 
 _DEPTHS = {"greedy": 1, "brute-force": 3}
+
+
+def in_force(settings: Settings, session: Session, replay: Sequence[str] | None) -> Settings:
+    """A resumed run keeps the settings that it began with, and a replay takes all its steps."""
+    settings = Settings(**session.resumed.meta["settings"]) if session.resumed else settings
+    return settings if replay is None else replace(settings, steps=len(replay), keep_best=False)
 
 
 class Search:
@@ -98,6 +104,14 @@ class Search:
             "phases": {phase: round(seconds, 3) for phase, seconds in self.environment.seconds.items()},
             "settings": asdict(self.settings),
         }
+
+    def gains(self, path: Path) -> list[dict[str, Any]]:
+        """Each action of a curriculum, with what it added to the reward."""
+        nodes, names, reward = self.tree.nodes, self.environment.moves.names, self.environment.reward
+        return [
+            {"action": names[action], "gain": reward and nodes[path[: step + 1]].score - nodes[path[:step]].score}
+            for step, action in enumerate(path)
+        ]
 
     def _policy(self, name: str, seed: int) -> Policy:
         settings, environment = self.settings, self.environment

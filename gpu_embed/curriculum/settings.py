@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, fields
 from typing import Any
 
-from gpu_embed.curriculum.options import MetaPathOptions, PlanningOptions, StarOptions
+from gpu_embed.curriculum.options import FilterOptions, MetaPathOptions, SearchOptions, StarOptions
 from gpu_embed.data.networks import StarNetwork
 
 RANDOM_STEPS = 40
@@ -34,7 +34,22 @@ class StarSettings(Settings):
 
 
 def resolve_for_graph(options: MetaPathOptions, on_gpu: bool) -> Settings:
-    values = {"steps": 8, "simulations": 32, "exploration": None, "penalty": 1e-3, "patience": 3, "updates": 3}
+    return _from_a_whole_start(options, on_gpu, steps=8, penalty=1e-3)
+
+
+def resolve_for_filters(options: FilterOptions, on_gpu: bool) -> Settings:
+    return _from_a_whole_start(options, on_gpu, steps=12, penalty=2e-4)
+
+
+def _from_a_whole_start(options: SearchOptions, on_gpu: bool, steps: int, penalty: float) -> Settings:
+    values: dict[str, Any] = {
+        "steps": steps,
+        "simulations": 32,
+        "exploration": None,
+        "penalty": penalty,
+        "patience": 3,
+        "updates": 3,
+    }
     if options.policy == "random":  # as many states in all as the tree search may simulate
         steps = options.steps or RANDOM_STEPS
         values |= {"steps": steps, "simulations": math.ceil(values["steps"] * values["simulations"] / steps)}
@@ -50,7 +65,7 @@ def resolve(options: StarOptions, network: StarNetwork, labelled: int, on_gpu: b
     return StarSettings(**values, warm_up=flat)
 
 
-def _given(defaults: dict[str, Any], options: PlanningOptions, kind: type[Settings], on_gpu: bool) -> dict[str, Any]:
+def _given(defaults: dict[str, Any], options: SearchOptions, kind: type[Settings], on_gpu: bool) -> dict[str, Any]:
     given = {each.name: getattr(options, each.name, None) for each in fields(kind)}
     values = defaults | {name: value for name, value in given.items() if value is not None}
     # A GPU needs many branches to be full. On a CPU, small batches let each leaf profit from the earlier ones.

@@ -11,7 +11,7 @@ from torch.nn.functional import embedding, pad
 
 from gpu_embed.curriculum.actions import GRAPH_KINDS
 from gpu_embed.curriculum.dense import per_branch, principal_axes, upload
-from gpu_embed.curriculum.moves import Moves
+from gpu_embed.curriculum.moves import PathMoves
 from gpu_embed.curriculum.snapshots import State
 from gpu_embed.curriculum.views.catalogue import Views
 from gpu_embed.curriculum.views.mix import Mix, MixAction
@@ -21,10 +21,8 @@ SUBSPACE_ROUNDS = 2  # few, so that a weak view is damped and not cut off
 TILT_FLOOR = 2.0  # of the mean variance, added to each direction's before it is sharpened or whitened
 
 
-class ViewMoves(Moves[MixAction]):
-    """A state follows from its path, so it needs no snapshot. The search sees each view on a few rows only."""
-
-    starts_whole = True
+class ViewMoves(PathMoves[MixAction]):
+    """The search sees each view on a few rows only."""
 
     def __init__(self, views: Views, dim: int, without: Sequence[str] = ()) -> None:
         files = [import_module(f"gpu_embed.curriculum.actions.{kind}") for kind in GRAPH_KINDS if kind not in without]
@@ -51,15 +49,6 @@ class ViewMoves(Moves[MixAction]):
 
     def allowed(self, path: Path) -> Sequence[int]:
         return self._allowed(path)
-
-    def start(self) -> State:
-        return ()
-
-    def step_bytes(self, action: int) -> int:
-        return 0
-
-    def advance(self, states: Sequence[State], paths: Sequence[Path]) -> list[State]:
-        return list(states)
 
     def vectors(self, states: Sequence[State], paths: Sequence[Path], rows: Tensor) -> Tensor:
         columns, maps = self._maps(paths)

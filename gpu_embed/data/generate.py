@@ -8,6 +8,7 @@ from scipy import sparse
 from gpu_embed.data.features import Features
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.interactions import Interactions
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import AttributedNetwork, EdgeType, StarNetwork
 from gpu_embed.data.relations import Relation, plain_name
@@ -128,6 +129,18 @@ def generate_graph(
         values += rng.standard_normal((classes, features), np.float32)[authors] * (0.7 / features**0.5)
         columns["author"] = Features(values, Ids.numbered(features, "f"))
     return Graph(ids, tuple(relations), columns, _labels(ids["author"], authors), target="author", name="generated")
+
+
+def generate_interactions(
+    users: int = 1000, *, items: int | None = None, pairs: int | None = None, tastes: int = 8, seed: int = 0
+) -> Interactions:
+    """A log in which each user mostly has the items of one taste. The items' attribute `genre` names theirs."""
+    rng, items = np.random.default_rng(seed), items or users // 2
+    people, things = _plant(rng, users, tastes), _plant(rng, items, tastes)
+    matrix = _draw_edges(rng, people, things, pairs or 20 * users, 0.8)
+    genres = sparse.csr_array((np.ones(items), things, np.arange(items + 1)), (items, tastes))
+    attributes = {"genre": EdgeType(Ids.numbered(tastes, "genre"), genres)}
+    return Interactions(Ids.numbered(users, "u"), Ids.numbered(items, "i"), matrix, None, attributes, name="generated")
 
 
 def _plant(rng: np.random.Generator, count: int, classes: int) -> np.ndarray:

@@ -28,3 +28,15 @@ class LinkOptions(SplitOptions):
         "With `evaluate_links`: hide a tenth of all edges, or of each node's neighbours.",
         choices=("uniform", "neighbours"),
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class HidingOptions(SplitOptions):
+    """The command line has one flag for the splits of edges and of a log."""
+
+    split: str | None = option(
+        None,
+        "With `evaluate_links`: hide a tenth of all edges (uniform), or of each node's neighbours. "
+        "For a recommender: hide a fifth of each user's pairs, at random or the latest in time.",
+        choices=("uniform", "neighbours", "random", "time"),
+    )

@@ -4,6 +4,7 @@ from gpu_embed.models.compression import Compression
 from gpu_embed.models.curriculum import Curriculum
 from gpu_embed.models.lqanr import LQANR
 from gpu_embed.models.meta_paths import MetaPaths
+from gpu_embed.models.recommender import Recommender
 from gpu_embed.models.spectral import SpectralCodes
 
-__all__ = ["LQANR", "Compression", "Curriculum", "MetaPaths", "SpectralCodes"]
+__all__ = ["LQANR", "Compression", "Curriculum", "MetaPaths", "Recommender", "SpectralCodes"]

@@ -27,11 +27,12 @@ from gpu_embed.vectors.base import Vectors
 
 if TYPE_CHECKING:
     from gpu_embed.data.graphs import Graph
+    from gpu_embed.data.interactions import Interactions
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    network: "StarNetwork | AttributedNetwork | Graph"
+    network: "StarNetwork | AttributedNetwork | Graph | Interactions"
     kind: str  # of the network, as `read_like` names it
     labels: Labels | None  # joined: all of known nodes, in the network's order
     validation: Labels | None = None
@@ -101,7 +102,8 @@ def fit(
             validation=data.validation,
             features=star.features if star else None,
             numbers=star.numbers if star else None,
-            contents=None if data.kind == "graph" else contents(data.network),  # a graph run keeps the data itself
+            # The other runs keep the data itself.
+            contents=contents(data.network) if isinstance(data.network, StarNetwork | AttributedNetwork) else None,
             seen=learnt.seen,
             inputs=inputs_of(data.network, data.labels, data.validation),
         )

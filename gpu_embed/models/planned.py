@@ -5,7 +5,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from torch import Tensor
 
-from gpu_embed.curriculum.options import PlanningOptions
+from gpu_embed.curriculum.options import SearchOptions
 from gpu_embed.curriculum.replay import read_curriculum
 from gpu_embed.curriculum.rewards import UserReward, function_name
 from gpu_embed.data.ids import Ids
@@ -22,7 +22,7 @@ class PlannedState(State, Protocol):
     def tree(self) -> Tree: ...
 
 
-OptionsT = TypeVar("OptionsT", bound=PlanningOptions)
+OptionsT = TypeVar("OptionsT", bound=SearchOptions)
 StateT = TypeVar("StateT", bound=PlannedState)
 
 

@@ -23,6 +23,8 @@ from gpu_embed.readers.parts import as_attributed
 def load_dataset(source: str | Path, options: ReadOptions | None = None) -> StarNetwork | AttributedNetwork:
     """A dataset as a labelled network of its kind."""
     name = str(source)
+    if DATASETS[name].kind == "interactions":
+        raise InputError(f"{name} is a log of who had what. Use it with `gpu-embed interactions`.")
     if options and (options.has_roles or options.label or options.edges):
         raise InputError(
             f"{name} is a ready network and takes no roles. `gpu-embed info` with `save_to` gives its files."

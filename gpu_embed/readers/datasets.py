@@ -13,11 +13,12 @@ from gpu_embed.errors import InputError
 
 
 class Dataset(NamedTuple):
-    kind: str  # star or attributed
+    kind: str  # star, attributed or interactions
     about: str
     credit: str
     licence: str = "none stated"
     nodes: str = "paper"  # the type of a star's centres in a graph
+    folder: str = "source"  # the one that holds its own, in the cache or in GPU_EMBED_DATA
 
 
 _SEN = "Sen et al., AI Magazine 2008"
@@ -49,6 +50,13 @@ DATASETS = {
     "citeseer": Dataset("attributed", "papers, citations and words; 6 classes", f"Giles et al. 1998; {_SEN}"),
     "blogcatalog": Dataset("attributed", "bloggers, links and keywords; 6 classes", "Huang, Li and Hu, WSDM 2017"),
     "wiki": Dataset("attributed", "pages, links and words; 17 classes", f"{_SEN}; Yang et al. (TADW), IJCAI 2015"),
+    "ml-latest-small": Dataset(
+        "interactions",
+        "ratings of films by 610 users, with times, titles and genres",
+        "Harper and Konstan, The MovieLens Datasets, 2015 (GroupLens)",
+        "for research and non-commercial use; redistribution under the same terms",
+        folder="raw",
+    ),
 }
 
 
@@ -68,7 +76,7 @@ def fetch(name: str) -> Path:
     import pooch
 
     root = os.environ.get("GPU_EMBED_DATA")
-    folder = Path(root or pooch.os_cache("gpu_embed")) / "source" / name
+    folder = Path(root or pooch.os_cache("gpu_embed")) / DATASETS[name].folder / name
     for row in published_files(name):
         path = folder / row["file"]
         by_hand = f"Put {row['url']} in the folder {folder}."

@@ -18,6 +18,7 @@ from gpu_embed.readers.delimited import UnevenRowsError
 from gpu_embed.readers.edge_files import EdgeFile, open_edges, own_layout
 from gpu_embed.readers.files import file_format
 from gpu_embed.readers.graph import given_sides, read_graph
+from gpu_embed.readers.interactions import read_interactions
 from gpu_embed.readers.matrices import is_matrix
 from gpu_embed.readers.names import end_places, is_time_name, name_key, weight_place
 from gpu_embed.readers.neighbours import is_square_matrix
@@ -59,6 +60,9 @@ def describe(
     if datasets.is_named(data):
         about |= {name: getattr(datasets.DATASETS[data], name) for name in ("kind", "about", "credit", "licence")}
         attributed = about["kind"] == "attributed"
+        if about["kind"] == "interactions":
+            log = read_interactions(data, **options)
+            return Description(about | {"users": len(log.users), "items": len(log.items), "pairs": log.edge_count})
     elif data and not (has_roles or is_matrix(data) or file_format(data) == ".mat"):
         named = [name for name in (reading.id, reading.label) if name]
         found = _table_or_edges(data, reading, named, must_be_edges=typed or attributed, hints={target, *features})

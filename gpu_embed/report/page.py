@@ -33,6 +33,7 @@ _KINDS = {
     "curriculum": "Star network vectors",
     "meta-paths": "Graph vectors",
     "compressed": "Compressed vectors",
+    "recommender": "Recommender",
     "lqanr": "LQANR codes",
     "spectral": "Spectral codes",
 }
@@ -83,6 +84,7 @@ def _plots(model: Any, labels: Labels | None) -> dict[str, Callable[[], Figure]]
     if model.kind in PLANNED:
         plots["curriculum"] = lambda: plot_curriculum(model)
         plots["search"] = lambda: plot_search(model)
+    if model.kind in PLANNED and model.kind != "recommender":
         plots["types"] = lambda: plot_edge_types(model)
     return plots
 

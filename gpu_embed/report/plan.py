@@ -1,4 +1,4 @@
-"""A graph run in words: what it started from, what each action added, and what its result is made of."""
+"""A graph run or a recommender in words: its start, what each action added, and what its result is made of."""
 
 from typing import Any
 
@@ -17,6 +17,15 @@ _MEANINGS = {
     "whiten": "evens out the weights of the result's directions",
 }
 
+_FILTER_MEANINGS = {
+    "favour": "multiplies each item's score by a higher or a lower power of its popularity",
+    "count": "changes how much some items of a user's history say",
+    "trust": "changes how much the users with the shortest or the longest histories say",
+    "blur": "adds the history's projection on some leading eigenvectors, which are the broad tastes",
+    "sharpen": "takes away what a second trip along item-user-item reaches",
+    "follow": "adds the items that share attributes with the history's",
+}
+
 
 def explain(model: Any) -> dict[str, Any] | None:
     """None for a run of another kind."""
@@ -25,20 +34,23 @@ def explain(model: Any) -> dict[str, Any] | None:
         return None
     colours, rewards = ActionColours(model), summary["rewards"] or [None] * (len(summary["plan"]) + 1)
     verbs = dict.fromkeys(colours.parts(action)[0] for action in model.curriculum)
+    meanings = _FILTER_MEANINGS if "filter" in summary else _MEANINGS
     return {
-        "target": summary["target"],
+        "target": summary.get("target"),
         "signals": summary["signals"],
         "start": rewards[0],
         "steps": [step | {"reward": reward} for step, reward in zip(summary["plan"], rewards[1:], strict=True)],
         "note": _note(summary),
-        "meanings": {verb: _MEANINGS[verb] for verb in verbs if verb in _MEANINGS},
-        "views": summary["views"],
+        "meanings": {verb: meanings[verb] for verb in verbs if verb in meanings},
+        "views": summary.get("views"),
+        "filter": summary.get("filter"),
     }
 
 
 def _note(summary: dict[str, Any]) -> str:
     if summary["reward"] is None:
-        return "There were too few labels to judge an action by, so the planner made no search."
+        lacking = "pairs" if "filter" in summary else "labels"
+        return f"There were too few {lacking} to judge an action by, so the planner made no search."
     if summary["plan"]:
         return ""
     if summary["simulations"]:

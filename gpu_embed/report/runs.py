@@ -18,7 +18,7 @@ from gpu_embed.readers.labels import read_labels
 from gpu_embed.report.style import COLOURS, GREY, PALE
 from gpu_embed.vectors.base import Vectors
 
-PLANNED = "curriculum", "meta-paths"
+PLANNED = "curriculum", "meta-paths", "recommender"
 
 
 def fitted(run: Any, *kinds: str) -> Any:
@@ -60,11 +60,11 @@ def node_name(vectors: Vectors, row: int) -> str:
 class ActionColours:
     """A colour for each group of actions, the same in every plot of a run. The groups that it used most come first.
 
-    A star's actions, such as "more:author", go by their edge type. A graph's are sentences, and go by their verb.
+    A star's actions, such as "more:author", go by their edge type. The others are sentences, and go by their verb.
     """
 
     def __init__(self, model: Any) -> None:
-        self.sentences = graph_of(model) is not None
+        self.sentences = "plan" in model.summary
         uses = Counter(self.parts(action)[1] for action in model.curriculum)
         groups = model._result.state.edge_types
         if self.sentences:

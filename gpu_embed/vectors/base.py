@@ -46,9 +46,9 @@ def as_matrix(values: Any, what: str, one_row: bool = False) -> np.ndarray:
     return matrix
 
 
-def require_count(k: Any) -> None:
-    if not isinstance(k, Integral) or k < 1:
-        raise InputError(f"k must be a whole number, at least 1, not {k!r}.")
+def require_count(k: Any, name: str = "k", least: int = 1) -> None:
+    if not isinstance(k, Integral) or k < least:
+        raise InputError(f"{name} must be a whole number, at least {least}, not {k!r}.")
 
 
 class Vectors(ABC):

@@ -1,3 +1,5 @@
+import json
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -5,7 +7,7 @@ from scipy import sparse
 
 import gpu_embed as ge
 from gpu_embed.data.generate import generate_attributed
-from gpu_embed.evaluation.links import adamic_adar, hide_edges
+from gpu_embed.evaluation.links import adamic_adar, hide_edges, read_linked
 
 NETWORK = generate_attributed(300, edges=3000, features=100)
 
@@ -48,3 +50,20 @@ def test_random_edges_score_as_chance_since_the_fit_never_saw_them():
 def test_networks_that_cannot_be_scored_are_refused(nodes, cause):
     with pytest.raises(ge.InputError, match=cause):
         ge.evaluate_links(ge.SpectralCodes(), nx.complete_graph(nodes))
+
+
+def test_user_7_is_not_movie_7(cli, tmp_path):
+    pairs = ge.generate_interactions(200).pairs()[["user", "item"]].map(lambda name: name[1:])
+    pairs.set_axis(["userId", "movieId"], axis=1).to_csv(tmp_path / "log.csv", index=False)
+    graph = read_linked(tmp_path / "log.csv")
+    assert (len(graph.nodes["user"]), len(graph.nodes["movie"]), graph.edge_count) == (200, 100, len(pairs))
+    ours, rival = json.loads(cli("evaluate", tmp_path / "log.csv", "--links", "--repeats", 1, "--json").out)
+    assert rival["method"] == "popularity" and ours["auc"] > 70
+
+
+def test_a_stars_edges_compete_with_pairs_of_their_own_types():
+    def auc(signal):
+        star = ge.generate_star(300, types={"word": (100, 3000, signal), "tag": (60, 900, signal)})
+        return ge.evaluate_links(ge.SpectralCodes(for_="links"), star, repeats=1)["auc"][0]
+
+    assert auc(0.0) < 60 < 70 < auc(0.9)

@@ -17,3 +17,13 @@ GRAPH_KINDS = (
     "weigh",
     "tilt",
 )
+FILTER_KINDS = (
+    "popularity",
+    "rarity",
+    "recency",
+    "strength",
+    "activity",
+    "blur",
+    "contrast",
+    "resemble",
+)

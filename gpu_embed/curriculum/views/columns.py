@@ -1,5 +1,7 @@
 """The last steps of a view, which bring its columns to a common scale. All take and give (nodes, columns)."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -65,6 +67,14 @@ def whitening(values: Tensor, power: float) -> Tensor:
     gram = values.T @ values
     matrix = inverse_power(gram[None], [power])[0]
     return matrix / torch.linalg.matrix_norm(gram).sqrt().clamp_min(1e-12)
+
+
+def power_rounds(gram: Callable[[Tensor], Tensor], basis: Tensor, rounds: int) -> Tensor:
+    """The heart of a randomized SVD: about orthonormal columns that span the leading eigenvectors of `gram`."""
+    for _ in range(rounds):
+        basis = gram(basis)
+        basis = basis @ whitening(basis, 0.5)
+    return basis
 
 
 def _inverse(spread: Tensor, size: Tensor) -> Tensor:

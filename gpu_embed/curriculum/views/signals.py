@@ -8,7 +8,7 @@ from scipy import sparse
 from torch import Tensor
 
 from gpu_embed.curriculum.propagation import Propagator
-from gpu_embed.curriculum.views.columns import scaled, top_axes, unit, whitening
+from gpu_embed.curriculum.views.columns import power_rounds, scaled, top_axes, unit, whitening
 from gpu_embed.curriculum.views.paths import Step, by_rows, product, with_values
 from gpu_embed.curriculum.views.tape import Tape
 from gpu_embed.curriculum.weighting import rarities, weighted_rows
@@ -34,13 +34,12 @@ def smooth_axes(features: sparse.csr_array, blur: Step, tape: Tape, width: int, 
     """Sparse features along the axes that are strongest after two hops. The rows themselves are not smoothed."""
     terms = SparseMatrix(tfidf(features), backend)
 
+    def gram(basis: Tensor) -> Tensor:
+        values = terms @ basis
+        return terms.T @ blur(blur(blur(blur(values.sub_(values.mean(0))))))
+
     def axes() -> Tensor:
-        basis = tape.noise(features.shape[1], min(features.shape[1], width))
-        for _ in range(POWER_ROUNDS):
-            values = terms @ basis
-            basis = terms.T @ blur(blur(blur(blur(values.sub_(values.mean(0))))))
-            basis = basis @ whitening(basis, 0.5)
-        return basis
+        return power_rounds(gram, tape.noise(features.shape[1], min(features.shape[1], width)), POWER_ROUNDS)
 
     return scaled(terms @ tape.table(features.shape[1], axes), tape)
 
@@ -56,11 +55,11 @@ def _singular_vectors(path: Sequence[sparse.csr_array], tape: Tape, width: int, 
     lengths = product(there, tape.noise(ends, width)).norm(dim=1, keepdim=True)  # by a sketch: the rows are not formed
     scales = torch.where(lengths > 1e-15, 1 / lengths, 0)
 
+    def gram(basis: Tensor) -> Tensor:
+        return product([each.T for each in reversed(there)], product(there, basis).mul_(scales).mul_(scales))
+
     def axes() -> Tensor:
-        basis = tape.noise(ends, min(ends, width + SPARE_COLUMNS))
-        for _ in range(POWER_ROUNDS):
-            basis = product([each.T for each in reversed(there)], product(there, basis).mul_(scales).mul_(scales))
-            basis = basis @ whitening(basis, 0.5)
+        basis = power_rounds(gram, tape.noise(ends, min(ends, width + SPARE_COLUMNS)), POWER_ROUNDS)
         return basis @ top_axes(product(there, basis).mul_(scales), width)
 
     return product(there, tape.table(ends, axes)).mul_(scales)

@@ -1,0 +1,26 @@
+"""Add an ideal low-pass filter: a history's projection on the leading eigenvectors, which are the broad tastes."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from gpu_embed.curriculum.filters.dials import Turn, both_ways
+from gpu_embed.curriculum.filters.item_graph import ItemGraph
+
+STOPS = 0.0, 0.25, 0.5, 1.0, 2.0, 4.0
+NARROWING, FEWEST = 3, 8  # each further filter keeps a third of the eigenvectors
+
+
+def _low_pass(rank: int, values: Tensor) -> Tensor:
+    """As high as the mean eigenvalue of its last half, so that one weight means the same on every log."""
+    return (torch.arange(len(values), device=values.device) < rank) * values[rank // 2 : rank].mean()
+
+
+def offered(graph: ItemGraph) -> Iterator[Turn]:
+    ranks = [graph.rank // NARROWING**step for step in range(4)]
+    for rank in (ranks[0], *(each for each in ranks[1:] if each >= FEWEST)):
+        name = f"{rank} tastes"
+        graph.bands[name] = partial(_low_pass, rank)
+        yield from both_ways(f"blur over {name}", f"blur less over {name}", name, STOPS)

@@ -1,0 +1,22 @@
+"""Let the items that a user had often, or rated highly, say more."""
+
+import numpy as np
+
+from gpu_embed.curriculum.filters.dials import Turn
+from gpu_embed.curriculum.filters.item_graph import ItemGraph
+
+HEAVY = "items of high weight"
+
+
+def offered(graph: ItemGraph) -> list[Turn]:
+    weights = graph.log.matrix.data
+    if weights.min() == weights.max():
+        return []
+    # Ratings and counts differ in scale and in tail, so a weight counts by its place among the log's.
+    known = np.sort(weights[:: len(weights) // 100_000 + 1])
+
+    def quantiles(values: np.ndarray) -> np.ndarray:
+        return (known.searchsorted(values) + known.searchsorted(values, "right") + 1) / (2 * len(known) + 2)
+
+    graph.histories[HEAVY] = lambda had: quantiles(had.matrix.data) ** 2
+    return [Turn(f"count {HEAVY} more", HEAVY, (0.0, 2.0, 8.0, 32.0))]

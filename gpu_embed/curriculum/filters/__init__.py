@@ -1,0 +1,1 @@
+"""Graph filters: the scorers among which a recommender's planner chooses."""

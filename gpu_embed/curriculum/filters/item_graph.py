@@ -1,0 +1,152 @@
+"""The meta-path item-user-item, and the parts that a filter on it is made of.
+
+With R the users' items as 0 and 1, S = D_user^-½ R D_item^-½, and V Λ Vᵀ the leading part of SᵀS, a history q scores as
+q (Sᵀ diag(n) S + V diag(h) Vᵀ + Σ w X Xᵀ) D_item^p. Here n weighs the users, h shapes the spectrum, and X holds one
+type of attribute. The matrix in brackets is never formed. V comes from the SVD of S D_item^TILT, scaled back. The
+low-pass and the sharpening terms are the ideas of GF-CF and BSPM.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from importlib import import_module
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+from torch.nn.functional import embedding
+
+from gpu_embed.curriculum.actions import FILTER_KINDS
+from gpu_embed.curriculum.dense import upload
+from gpu_embed.curriculum.filters.dials import POPULARITY, Filter, Turn
+from gpu_embed.curriculum.moves import Pulse
+from gpu_embed.curriculum.views.columns import power_rounds
+from gpu_embed.curriculum.views.paths import by_rows, with_values
+from gpu_embed.data.interactions import Interactions
+from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.sparse import SparseMatrix
+
+PIECE = 64  # columns that go through the users at a time, which bounds that side's memory
+# At the symmetric normalisation, users whose items nobody else has would fill the leading eigenvectors.
+TILT = 0.25
+_NEGLIGIBLE = 1e-6  # an eigenvalue; the largest is 1
+
+
+class Spectrum(NamedTuple):
+    values: Tensor  # (rank,), falling
+    vectors: Tensor  # (items, rank)
+
+
+class ItemGraph:
+    """The actions' files define the parts, and the filter to `start` from. Set `spectrum` before any scoring."""
+
+    spectrum: Spectrum
+
+    def __init__(self, log: Interactions, rank: int, backend: Backend) -> None:
+        self.log, self.rank, self.backend, self.device = log, rank, backend, backend.device
+        self.degrees = log.popularity.clip(min=1).astype(np.float32)
+        self.start: dict[str, float] = {"all items": 1.0, "all users": 1.0}
+        # A weight for each pair of some users; for each user; for each eigenvector; and the items' attributes.
+        self.histories: dict[str, Callable[[Interactions], np.ndarray]] = {
+            "all items": lambda had: np.ones(had.edge_count)
+        }
+        self.neighbours: dict[str, np.ndarray] = {"all users": np.ones(len(log.users), np.float32)}
+        self.bands: dict[str, Callable[[Tensor], Tensor]] = {}
+        self.attributes: dict[str, SparseMatrix] = {}
+        self.actions: dict[str, list[Turn]] = {
+            kind: [*import_module(f"gpu_embed.curriculum.actions.{kind}").offered(self)] for kind in FILTER_KINDS
+        }
+
+    @property
+    def paths(self) -> list[str]:
+        """The parts that lead from a history to scores, in the order of `terms`."""
+        return [*self.neighbours, *self.attributes, *self.bands]
+
+    @cached_property
+    def log_degrees(self) -> Tensor:
+        return upload(np.log(self.degrees), self.device)
+
+    @cached_property
+    def _there(self) -> SparseMatrix:
+        matrix, lengths = self.log.matrix, self.log.lengths
+        scales = np.repeat(lengths.astype(np.float32), lengths) * self.degrees[matrix.indices]
+        return SparseMatrix(with_values(matrix, scales**-0.5), self.backend)
+
+    def decompose(self, basis: Tensor, rounds: int, pulse: Pulse) -> Tensor:
+        """Set `spectrum` by a randomized SVD from the guess `basis` (items, width), and return a better guess."""
+        tilt = (TILT * self.log_degrees).exp_()[:, None]
+
+        def loop(values: Tensor) -> Tensor:
+            pulse()
+            result = torch.empty_like(values)
+            for piece, place in zip(values.split(PIECE, 1), result.split(PIECE, 1), strict=True):
+                place.copy_(self._there.T @ (self._there @ (piece * tilt)))
+            return result.mul_(tilt)
+
+        basis = power_rounds(loop, basis, rounds)
+        values, turns = torch.linalg.eigh(basis.T @ loop(basis))
+        top, values, turns = values[-1], values.flip(0)[: self.rank], turns.flip(1)[:, : self.rank]
+        real = values > _NEGLIGIBLE * top
+        self.spectrum = Spectrum(values * real / top, (basis @ (turns * real)).mul_(top.sqrt() / tilt))
+        return basis
+
+    def queries(self, state: Filter, had: Interactions) -> sparse.csr_array:
+        """(users, items): the weight of each item in each history. A row sums to 1."""
+        parts = [
+            state[name] * by_rows(with_values(had.matrix, weigh(had))).data
+            for name, weigh in self.histories.items()
+            if state.get(name)
+        ]
+        return by_rows(with_values(had.matrix, np.sum(parts, axis=0)))
+
+    def response(self, state: Filter) -> Tensor:
+        """(rank,): h."""
+        values = self.spectrum.values
+        shapes = (state[name] * shape(values) for name, shape in self.bands.items() if state.get(name))
+        return sum(shapes, torch.zeros_like(values))
+
+    def boost(self, state: Filter) -> Tensor:
+        """(items,): the diagonal of D_item^p."""
+        return (state.get(POPULARITY, 0.0) * self.log_degrees).exp()
+
+    def spread(self, state: Filter, queries: sparse.csr_array) -> Tensor:
+        """(queries, items): the queries times the symmetric matrix in brackets."""
+        dense = self._dense(queries)
+        shares = sum(state.get(name, 0.0) * each for name, each in self.neighbours.items())
+        scores = self._there.T @ (self._there @ dense).mul_(upload(shares, self.device)[:, None])
+        for name, matrix in self.attributes.items():
+            if state.get(name):
+                matrix.multiply((matrix.T @ dense).mul_(state[name]), add_to=scores)
+        spectral = self.projected(queries).mul_(self.response(state))
+        return scores.addmm_(self.spectrum.vectors, spectral.T).T
+
+    def terms(self, queries: list[sparse.csr_array], wanted: Tensor) -> Tensor:
+        """(queries, paths, users, c): what each path alone gives to the `wanted` items (users, c)."""
+        walked = []
+        for dense in map(self._dense, queries):
+            near = self._there @ dense
+            ends = [(self._there.T, near * upload(each, self.device)[:, None]) for each in self.neighbours.values()]
+            ends += [(matrix, matrix.T @ dense) for matrix in self.attributes.values()]
+            walked.append(torch.stack([(back @ values).T.gather(1, wanted) for back, values in ends]))
+        values, vectors = self.spectrum
+        shapes = torch.stack([shape(values) for shape in self.bands.values()])  # (bands, rank)
+        spectral = torch.stack([self.projected(each) for each in queries], 1)[:, :, None] * shapes
+        banded = torch.bmm(spectral.flatten(1, 2), embedding(wanted, vectors).mT)
+        return torch.cat([torch.stack(walked), banded.unflatten(1, (len(queries), -1)).permute(1, 2, 0, 3)], 1)
+
+    def projected(self, queries: sparse.csr_array) -> Tensor:
+        """(queries, rank)."""
+        return SparseMatrix(queries, self.backend) @ self.spectrum.vectors
+
+    def _dense(self, queries: sparse.csr_array) -> Tensor:
+        """(items, queries)."""
+        dense = torch.zeros(queries.shape[::-1], dtype=torch.float32, device=self.device)
+        dense.T[places(queries, self.device)] = upload(queries.data, self.device)
+        return dense
+
+
+def places(matrix: sparse.csr_array, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The row and the column of each entry."""
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    return upload(rows, device), upload(matrix.indices.astype(np.int64), device)

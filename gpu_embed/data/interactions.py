@@ -1,0 +1,126 @@
+"""A log of who had what: users and items, each with ids of their own."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.networks import EdgeType, checksum
+
+HIDDEN_PARTS = 5  # one in this many of a user's pairs is hidden
+
+
+@dataclass(frozen=True, eq=False)
+class Interactions:
+    """Pairs of a user and an item. An item that only a table of items names has no pair."""
+
+    users: Ids
+    items: Ids
+    matrix: sparse.csr_array  # (users, items), positive float32 weights, sorted, no repeats
+    times: np.ndarray | None = None  # float64, of each entry of `matrix`; only their order within a user counts
+    attributes: dict[str, EdgeType] = field(default_factory=dict)  # with a row for each item
+    titles: Ids | None = None  # of the items
+    recipe: dict[str, Any] | None = None  # how the table of items was read
+    name: str = ""
+
+    @property
+    def ids(self) -> Ids:
+        """The nodes whose vectors are a run's `embedding`."""
+        return self.items
+
+    @property
+    def edge_count(self) -> int:
+        return self.matrix.nnz
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """(users,): how many items each had."""
+        return np.diff(self.matrix.indptr)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """(pairs,): the user of each."""
+        return np.repeat(np.arange(len(self.users), dtype=np.int32), self.lengths)
+
+    @cached_property
+    def popularity(self) -> np.ndarray:
+        """(items,): how many users had each."""
+        return np.bincount(self.matrix.indices, minlength=len(self.items))
+
+    def __repr__(self) -> str:
+        return f"Interactions({len(self.users):,} users, {len(self.items):,} items, {self.edge_count:,} pairs)"
+
+    def pairs(self) -> Any:
+        """A DataFrame with the columns user, item and weight, and time if there are times."""
+        ends = {"user": self.users[self.owners].array, "item": self.items[self.matrix.indices].array}
+        times = {} if self.times is None else {"time": self.times}
+        return pa.table(ends | {"weight": self.matrix.data} | times).to_pandas()
+
+    def of_users(self, rows: np.ndarray) -> Self:
+        """Some of the users, by position, with all the items."""
+        matrix, times = self.matrix[rows], self.times
+        if times is not None:
+            shifts = np.repeat(self.matrix.indptr[rows] - matrix.indptr[:-1], np.diff(matrix.indptr))
+            times = times[np.arange(matrix.nnz) + shifts]
+        return replace(self, users=self.users[rows], matrix=matrix, times=times)
+
+    def split(self, seed: Any, *, by_time: bool, users: np.ndarray | None = None) -> tuple[Self, Self]:
+        """What remains, and what is hidden: a fifth of the pairs of each of `users`, the latest or any.
+
+        The fifth is rounded, so a user with one or two pairs hides none.
+        """
+        owners = self.owners
+        entries = np.arange(len(owners)) if users is None else np.flatnonzero(np.isin(owners, users))
+        owners, keys = owners[entries], [np.random.default_rng(seed).random(len(entries))]
+        if by_time and self.times is not None:
+            keys.append(-self.times[entries])
+        places = np.arange(len(entries)) - np.searchsorted(owners, owners)
+        chosen = np.lexsort((*keys, owners))[places < np.round(self.lengths / HIDDEN_PARTS)[owners]]
+        hidden = np.zeros(self.edge_count, bool)
+        hidden[entries[chosen]] = True
+        return self._only(~hidden), self._only(hidden)
+
+    def _only(self, kept: np.ndarray) -> Self:
+        whole = self.matrix
+        starts = np.r_[0, kept.cumsum()][whole.indptr].astype(whole.indptr.dtype)
+        matrix = sparse.csr_array((whole.data[kept], whole.indices[kept], starts), whole.shape)
+        return replace(self, matrix=matrix, times=None if self.times is None else self.times[kept])
+
+    def digest(self) -> str:
+        times = [] if self.times is None else [self.times]
+        attributes = [part for edges in self.attributes.values() for part in (edges.ids, edges.matrix)]
+        return checksum(self.users, self.items, self.matrix, *times, Ids(self.attributes), *attributes)
+
+    def bundle(self) -> Bundle:
+        named = {"users": self.users, "items": self.items} | ({"titles": self.titles} if self.titles else {})
+        named |= {f"attribute{place}": edges.ids for place, edges in enumerate(self.attributes.values())}
+        about: dict[str, Any] = {"name": self.name, "recipe": self.recipe, "attributes": [*self.attributes]}
+        about["ids"] = [[name, len(ids)] for name, ids in named.items()]
+        return Bundle.join(
+            about=Bundle(about, tables={"ids": pa.table({"id": Ids.chain(*named.values()).array})}),
+            matrix=Bundle.of_matrix(self.matrix),
+            times=None if self.times is None else Bundle.of_matrix(self.times),
+            **{
+                f"attribute{place}": Bundle.of_matrix(each.matrix)
+                for place, each in enumerate(self.attributes.values())
+            },
+        )
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        about, rest, named = bundle.meta["about"], Ids(bundle.tables["about.ids"]["id"]), {}
+        for name, count in about["ids"]:
+            named[name], rest = rest[:count], rest[count:]
+        attributes = {
+            kind: EdgeType(named[f"attribute{place}"], bundle.part(f"attribute{place}").matrix())
+            for place, kind in enumerate(about["attributes"])
+        }
+        pairs = bundle.part("matrix").matrix(), bundle.optional("times", Bundle.matrix)
+        return cls(
+            named["users"], named["items"], *pairs, attributes, named.get("titles"), about["recipe"], about["name"]
+        )

@@ -1,0 +1,221 @@
+"""The curriculum model for a log of who had what."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from gpu_embed.curriculum.filter_training import FilterTraining
+from gpu_embed.curriculum.filters.dials import Filter
+from gpu_embed.curriculum.filters.item_graph import ItemGraph, Spectrum
+from gpu_embed.curriculum.filters.scorer import Scorer
+from gpu_embed.curriculum.filters.sizes import lay_out
+from gpu_embed.curriculum.options import FilterOptions
+from gpu_embed.curriculum.views.paths import by_rows
+from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.features import Features
+from gpu_embed.data.graphs import CENTER
+from gpu_embed.data.interactions import Interactions
+from gpu_embed.data.networks import EdgeType, StarNetwork
+from gpu_embed.data.tfidf import column_counts, idf
+from gpu_embed.errors import InputError
+from gpu_embed.kernels.backend import choose_backend
+from gpu_embed.kernels.memory import MemoryPlan
+from gpu_embed.kernels.precision import plain_torch
+from gpu_embed.models import fitting
+from gpu_embed.models.planned import Planned
+from gpu_embed.options import takes
+from gpu_embed.planning.tree import Tree
+from gpu_embed.runs.session import Session
+from gpu_embed.vectors import lookup
+from gpu_embed.vectors.base import Vectors, require_count
+from gpu_embed.vectors.embedding import Embedding
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+USER, ITEM = "user", "item"
+
+
+@dataclass(frozen=True, eq=False)
+class FilterState:
+    tree: Tree
+    log: Interactions
+    filter: Filter
+    spectrum: Spectrum  # on the host
+
+    @property
+    def edge_types(self) -> dict[str, EdgeType]:
+        return self.log.attributes
+
+    def scorer(self, options: FilterOptions) -> Scorer:
+        backend = choose_backend(options.device, options.backend)
+        graph = ItemGraph(self.log, len(self.spectrum.values), backend)
+        block = lay_out(graph, options.dim, MemoryPlan.budget(options, backend.device))[1]
+        graph.spectrum = Spectrum(*(each.to(backend.device) for each in self.spectrum))
+        return Scorer(graph, self.filter, block)
+
+    def encode(self, network: StarNetwork, fitted: Embedding, options: FilterOptions) -> Embedding:
+        rows = _from_attributes(network.types, len(network.ids), self.log, fitted.vectors)
+        return Embedding(network.ids, rows, evidence=np.asarray(rows.any(axis=1)))
+
+    def bundle(self, folder: Path) -> Bundle:
+        chosen = Bundle({"weights": dict(self.filter)}, self.spectrum._asdict())
+        return Bundle.join(log=self.log.bundle(), filter=chosen, search=Bundle(self.tree.as_dict()))
+
+    @classmethod
+    def restore(cls, bundle: Bundle, folder: Path) -> Self:
+        chosen, log = bundle.part("filter"), Interactions.from_bundle(bundle.part("log"))
+        return cls(Tree.from_dict(bundle.meta["search"]), log, chosen.meta["weights"], Spectrum(**chosen.tensors))
+
+
+def _own_name(kind: Any) -> Any:
+    return CENTER if kind == ITEM else kind
+
+
+def _from_attributes(types: dict[str, EdgeType], count: int, log: Interactions, vectors: np.ndarray) -> np.ndarray:
+    """An attribute lies at the mean of its items that have pairs, and a new item at the mean of its attributes."""
+    sums, totals, had = np.zeros((count, vectors.shape[1]), np.float32), np.zeros(count), log.popularity > 0
+    for kind in sorted(types.keys() & log.attributes.keys()):
+        known, new = log.attributes[kind], types[kind]
+        members = known.matrix[had].sign()
+        counts = column_counts(members)
+        rows = Features(new.matrix.sign(), new.ids).like(Features(members, known.ids)).matrix
+        rows = sparse.csr_array(rows * (idf(counts, members.shape[0]) ** 2 * (counts > 0)))
+        used = np.unique(rows.indices)
+        sums += rows[:, used] @ (by_rows(members.T.tocsr()[used]) @ vectors[had])
+        totals += rows.sum(axis=1)
+    return sums / totals.clip(1e-9)[:, None].astype(np.float32)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Arguments(FilterOptions):
+    """The constructor's signature: the options, and the argument that is not JSON."""
+
+    replay: Any = None
+
+
+class Recommender(Planned[FilterOptions, FilterState]):
+    """Each user's next items, from a graph filter that a planner chooses. Nothing is trained by gradients.
+
+    A filter carries a user's items along the meta-path item-user-item. `Curriculum`'s planner blurs and sharpens it,
+    and weighs popularity, recency and attributes, for as long as Recall@20 on hidden pairs rises. The chosen filter is
+    then fitted to all the pairs. `embedding` holds the items' vectors, and `embedding_of("user")` the users'.
+
+    `replay` is as for `Curriculum`.
+    """
+
+    kind = "recommender"
+    options_type = FilterOptions
+    _state_type = FilterState
+
+    @takes(_Arguments)
+    def __init__(self, *, replay: Any = None, **options: Any) -> None:
+        super().__init__(FilterOptions, None, replay, options)
+        self._serving: tuple[FilterState, Scorer] | None = None
+
+    def fit(
+        self,
+        pairs: Any,
+        items: Any = None,
+        *,
+        run: str | os.PathLike | None = None,
+        overwrite: bool = False,
+        **reading: Any,
+    ) -> Self:
+        """Train on what `read_interactions` gives or takes. With `run`, save in that folder, or continue."""
+        from gpu_embed.readers.interactions import read_interactions
+
+        log = read_interactions(pairs, items, **reading)
+        data, made_with = fitting.TrainingData(log, "star", None), self._made_with(None)
+        self._latest = fitting.fit(self, data, lambda session: self._train(log, session), run, overwrite, made_with)
+        return self
+
+    @property
+    def interactions(self) -> Interactions:
+        """The log that it was fitted to."""
+        return self._result.state.log
+
+    def recommend(
+        self,
+        users: Any = None,
+        k: int = 10,
+        *,
+        history: Any = None,
+        allow: Any = None,
+        deny: Any = None,
+        explain: bool | None = None,
+    ) -> "pd.DataFrame":
+        """The `user`, `item` and `score` of the best k items that each user has not had, best first.
+
+        `users` is one id or several, and by default all. An unknown one gets the most popular items. `history` serves
+        new users instead: a list of items, oldest first, or a dict of such lists by user. Only items in `allow`, and
+        none in `deny`, are given. `explain` adds the column `because`; by default, unless all users are asked for.
+        """
+        from gpu_embed.models.recommending import recommend
+
+        explain = users is not None or history is not None if explain is None else explain
+        with plain_torch():
+            return recommend(self._scorer(), self.embedding, users, history, k, allow, deny, explain)
+
+    def similar(
+        self, ids: Any, k: int = 10, *, type: str | None = None, to: str | None = None, **search: Any
+    ) -> "pd.DataFrame":
+        """As for every model. The ids are items unless `type` says "user", and `min_count` counts the log's pairs."""
+        source, target = type or ITEM, to or type or ITEM
+        least, log = search.pop("min_count", None), self.interactions
+        if least is not None and target in (USER, ITEM, CENTER):
+            require_count(least, "`min_count`", 0)
+            kept = log.users[log.lengths >= least] if target == USER else log.items[log.popularity >= least]
+            among = search.get("among")
+            kept = kept if among is None else kept[lookup.member_mask(kept, lookup.as_ids(among))]
+            search["among"], least = (
+                kept if target == USER else kept[lookup.member_mask(kept, self.embedding.ids)],
+                None,
+            )
+        if USER not in (source, target):
+            return super().similar(ids, k, type=_own_name(type), to=_own_name(to), min_count=least, **search)
+        if search.pop("where", None) is not None or least is not None:
+            raise InputError("With users, filter the answers by `among`.")
+        search = {"metric": "cosine", "device": self.options.device, "backend": self.options.backend} | search
+        queries = (own := self.embedding_of(source)).select(lookup.as_ids(ids))
+        found = (own if source == target else self.embedding_of(target))._neighbours(
+            queries, k, source == target, **search
+        )
+        return found.drop(columns="query") if lookup.is_single(ids) else found
+
+    def embedding_of(self, type: str) -> Vectors:
+        """The vectors of each "user" or "item", whose dot products rank, or those of one type of attribute."""
+        if type != USER:
+            return super().embedding_of(_own_name(type))
+        log, fingerprint = self.interactions, self.embedding.fingerprint
+        with plain_torch():
+            vectors = self._scorer().user_vectors(log, self.options.dim).cpu().numpy()
+        return Embedding(log.users, vectors, fingerprint=fingerprint, evidence=log.lengths > 0)
+
+    def transform(self, source: Any, features: Any = None, **reading: Any) -> Embedding:
+        """Vectors for new items, from a table like the run's `items`. After `add`, they can be recommended."""
+        if not self.interactions.attributes:
+            raise InputError("A new item is placed by its attributes, and this run had none. Train it with `items`.")
+        return super().transform(source, features, **reading)
+
+    def _scorer(self) -> Scorer:
+        """Kept between calls, so that one user's answer does not pay for the graph's set-up."""
+        state = self._result.state
+        if self._serving is None or self._serving[0] is not state:
+            self._serving = state, state.scorer(self.options)
+        return self._serving[1]
+
+    def _train(self, log: Interactions, session: Session) -> fitting.Learnt[FilterState]:
+        training = FilterTraining(log, self.options, session, self._replay)
+        scorer, summary = training.run()
+        vectors, unused = scorer.item_vectors(self.options.dim).cpu().numpy(), log.popularity == 0
+        types = {kind: EdgeType(edges.ids, edges.matrix[unused]) for kind, edges in log.attributes.items()}
+        vectors[unused] = _from_attributes(types, int(unused.sum()), log, vectors)
+        spectrum = Spectrum(*(each.cpu() for each in scorer.graph.spectrum))
+        state = FilterState(training.search.tree, log, scorer.state, spectrum)
+        embedding = Embedding(log.items, vectors, evidence=~unused | vectors.any(axis=1))
+        return fitting.Learnt(embedding, state, summary | {"users": len(log.users)})

@@ -1,0 +1,148 @@
+"""From a fitted filter to a table of recommendations, under the user's ids."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from scipy import sparse
+
+from gpu_embed.curriculum.dense import upload
+from gpu_embed.curriculum.filters.scorer import Scorer, best_unseen, blocks
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.interactions import Interactions
+from gpu_embed.errors import InputError, notice
+from gpu_embed.vectors import lookup
+from gpu_embed.vectors.base import require_count
+from gpu_embed.vectors.embedding import Embedding
+
+NEW_USER = "new"
+
+
+class Catalogue:
+    """The log's items and then those added since. Of an item without pairs, only its vector can tell."""
+
+    def __init__(self, log: Interactions, current: Embedding) -> None:
+        self.ids = log.items if current.ids is log.items else log.items.extended(current.ids)
+        rows = np.arange(len(current)) if current.ids == self.ids else current.ids.rows(self.ids)
+        self.offered = (rows >= 0) & current.evidence[rows] if len(current) else rows >= 0
+        self.popularity = np.pad(log.popularity, (0, len(self.ids) - len(log.items)))
+        self.unused = np.flatnonzero(self.offered & (self.popularity == 0))
+        self.unused_vectors = current.vectors[rows[self.unused]]
+        added = (current.titles or current.ids)[rows[len(log.items) :]]
+        self.titles = log.titles and Ids.chain(log.titles, added)
+
+    def rows(self, names: Any, what: str) -> np.ndarray:
+        """Of the names that are an item's id or title."""
+        names = lookup.as_ids(names)
+        rows = lookup.find_rows(self.ids, names)
+        if self.titles and (titled := (rows < 0) & lookup.member_mask(names, self.titles)).any():
+            rows[titled] = lookup.require_rows(self.ids, self.titles, names[titled])
+        if (unknown := rows < 0).any():
+            notice(f"Left out {unknown.sum():,} unknown items of `{what}`, such as {names[unknown][0]!r}.")
+        return rows[~unknown]
+
+    def restrict(self, allow: Any, deny: Any) -> None:
+        if allow is not None:
+            self.offered &= np.isin(np.arange(len(self.ids)), self.rows(allow, "allow"))
+        if deny is not None:
+            self.offered[self.rows(deny, "deny")] = False
+        if not self.offered.any():
+            raise InputError("No item is left to recommend. Check `allow` and `deny`.")
+
+
+def recommend(
+    scorer: Scorer, current: Embedding, users: Any, history: Any, k: int, allow: Any, deny: Any, explain: bool
+) -> pd.DataFrame:
+    require_count(k)
+    if users is not None and history is not None:
+        raise InputError("Name known users, or give a new one's `history`, but not both.")
+    log = scorer.graph.log
+    catalogue = Catalogue(log, current)
+    catalogue.restrict(allow, deny)
+    had, seen = _known(log, users) if history is None else _new(log, catalogue, history)
+    scores, items = _best(scorer, catalogue, had, seen, min(k, int(catalogue.offered.sum())))
+    found = np.isfinite(scores)
+    if (sated := ~found.any(axis=1)).any():
+        notice(f"{_some(had.users[sated])} already had every item that is on offer, so nothing is left to recommend.")
+    owners, items = np.nonzero(found)[0], items[found]
+    columns = {"user": had.users[owners].array, "item": catalogue.ids[items].array, "score": scores[found]}
+    if catalogue.titles:
+        columns["title"] = catalogue.titles[items].array
+    if explain:
+        columns["because"] = _because(scorer, catalogue, had, owners, items)
+    return pa.table(columns).to_pandas()
+
+
+def _some(users: Ids) -> str:
+    return f"The user {users[0]!r}" if len(users) == 1 else f"{len(users):,} users, such as {users[0]!r},"
+
+
+def _known(log: Interactions, users: Any) -> tuple[Interactions, sparse.csr_array]:
+    """The users' histories, and the items that they are not to be given. An unknown user has none."""
+    if users is None:
+        return log, log.matrix
+    names = Ids(pc.unique(lookup.as_ids(users).array))
+    rows = lookup.find_rows(log.users, names)
+    if (rows < 0).any():
+        notice(f"{_some(names[rows < 0])} had nothing in the log, and will get the most popular items.")
+    had = log.of_users(rows[rows >= 0])
+    starts = had.matrix.indptr[np.r_[0, np.cumsum(rows >= 0)]]
+    matrix = sparse.csr_array((had.matrix.data, had.matrix.indices, starts), (len(names), len(log.items)))
+    return replace(had, users=names, matrix=matrix), matrix
+
+
+def _new(log: Interactions, catalogue: Catalogue, history: Any) -> tuple[Interactions, sparse.csr_array]:
+    lists = history if isinstance(history, Mapping) else {NEW_USER: history}
+    # An entry is its item's last place in the list, counted from 1.
+    places = sparse.lil_array((len(lists), len(catalogue.ids)), dtype=np.float64)
+    for user, names in enumerate(lists.values()):
+        rows = catalogue.rows(names, "history")
+        places[user, rows] = np.arange(1, len(rows) + 1)
+    seen = places.tocsr()
+    order = seen[:, : len(log.items)]
+    had = replace(log, users=Ids(lists), matrix=order.sign().astype(np.float32), times=order.data)
+    if not had.lengths.all():
+        notice(f"{_some(had.users[had.lengths == 0])} had no item of the log, and will get the most popular items.")
+    return had, seen
+
+
+def _best(
+    scorer: Scorer, catalogue: Catalogue, had: Interactions, seen: sparse.csr_array, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Scores and items, each (users, k). A list that runs out is padded with scores of -inf."""
+    device, added = scorer.graph.device, len(catalogue.ids) - len(had.items)
+    scores, items = np.empty((len(had.users), k), np.float32), np.empty((len(had.users), k), np.int64)
+    barred, unused, vectors = (
+        upload(each, device)
+        for each in (np.flatnonzero(~catalogue.offered), catalogue.unused, catalogue.unused_vectors)
+    )
+    shares = upload((catalogue.popularity / len(scorer.graph.log.users)).astype(np.float32), device)
+    for part in blocks(len(had.users), 64 * scorer.block):  # the host waits once for each of these
+        some, lists = had.of_users(np.arange(len(had.users))[part]), []
+        strangers, hidden = upload(some.lengths[:, None] == 0, device), seen[part]
+        tastes = scorer.user_vectors(some, vectors.shape[1]) if len(unused) else None
+        for rows, block in scorer.scores(some):
+            block = torch.nn.functional.pad(block, (0, added)) if added else block
+            if tastes is not None:
+                block.index_copy_(1, unused, tastes[rows] @ vectors.T)
+            if not some.lengths[rows].all():
+                block = torch.where(strangers[rows], shares, block)
+            lists.append(best_unseen(block.index_fill_(1, barred, -torch.inf), hidden[rows], k))
+        scores[part], items[part] = (torch.cat(each).cpu().numpy() for each in zip(*lists, strict=True))
+    return scores, items
+
+
+def _because(scorer: Scorer, catalogue: Catalogue, had: Interactions, users: np.ndarray, items: np.ndarray) -> pa.Array:
+    """The two items of the history that add most to each score."""
+    personal, new = had.lengths[users] > 0, catalogue.popularity[items] == 0
+    reasons, scored = np.full((len(users), 2), -1), personal & ~new
+    reasons[scored] = scorer.reasons(had, users[scored], items[scored], 2)
+    names = (catalogue.titles or catalogue.ids).array
+    first, second = (names.take(pa.array(each, mask=each < 0)).cast(pa.string()) for each in reasons.T)
+    others = pa.array(["its popularity", "its attributes", ""]).take(np.where(personal, np.where(new, 1, 2), 0))
+    return pc.coalesce(pc.binary_join_element_wise(first, second, " and "), first, others)

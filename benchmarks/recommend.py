@@ -2,8 +2,8 @@
 
 python -m benchmarks.recommend FOLDER [--cases lastfm ...] [--no-als] [-o results.csv]
 
-FOLDER holds NAME/train.tsv.gz and NAME/test.tsv.gz for gowalla and lastfm. In ml-latest-small each user's latest fifth is
-the test, and in the generated log a random fifth of the pairs of 2,000 users.
+FOLDER holds NAME/train.tsv.gz and NAME/test.tsv.gz for gowalla and lastfm. In ml-latest-small each user's latest fifth
+is the test, and in the generated log a random fifth of the pairs of 2,000 users.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from gpu_embed.vectors.display import text_table
 
 TOP = 20
 CASES = "lastfm", "ml-latest-small", "gowalla", "generated"
-FACTORS, ALPHAS, REGULARIZATION = (64, 256), (2, 10, 40), 30
+FACTORS, ALPHAS, REGULARIZATION = (64, 256), (3, 10, 30), 20
 _TESTED_USERS = 2000  # of the generated log
 
 

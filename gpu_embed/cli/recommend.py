@@ -35,7 +35,7 @@ def recommend(
     """List the best items that each user has not had yet."""
     from gpu_embed.vectors.text import table_format
 
-    spare_inputs(output, users_file, allow, deny)
+    spare_inputs(output, users_file, allow, deny, run=run)
     if output:
         table_format(output)
     model = ge.load(run, **placement)

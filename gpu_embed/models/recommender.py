@@ -170,12 +170,9 @@ class Recommender(Planned[FilterOptions, FilterState]):
         if least is not None and target in (USER, ITEM, CENTER):
             require_count(least, "`min_count`", 0)
             kept = log.users[log.lengths >= least] if target == USER else log.items[log.popularity >= least]
-            among = search.get("among")
-            kept = kept if among is None else kept[lookup.member_mask(kept, lookup.as_ids(among))]
-            search["among"], least = (
-                kept if target == USER else kept[lookup.member_mask(kept, self.embedding.ids)],
-                None,
-            )
+            for others in search.get("among"), None if target == USER else self.embedding.ids:
+                kept = kept if others is None else kept[lookup.member_mask(kept, lookup.as_ids(others))]
+            search["among"], least = kept, None
         if USER not in (source, target):
             return super().similar(ids, k, type=_own_name(type), to=_own_name(to), min_count=least, **search)
         if search.pop("where", None) is not None or least is not None:

@@ -10,6 +10,7 @@ from scipy import sparse
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import EdgeType
 from gpu_embed.data.relations import as_weights
+from gpu_embed.readers.hashing import distinct_texts
 
 
 class Coded(NamedTuple):
@@ -86,17 +87,29 @@ def encode(texts: pa.Array | pa.ChunkedArray) -> Coded:
     """
     if not len(texts):
         return Coded(Ids([]), np.empty(0, np.int32))
-    encoded = pc.dictionary_encode(texts)
-    chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
-    distinct = pc.utf8_trim_whitespace(chunks[-1].dictionary)
-    keys = pa.record_batch({"length": pc.binary_length(distinct), "text": distinct})
-    order = pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()
+    distinct, spread = distinct_texts(texts if isinstance(texts, pa.ChunkedArray) else pa.chunked_array([texts]))
+    distinct = pc.utf8_trim_whitespace(distinct)
+    order = _standard_order(distinct)
     ordered = distinct.take(order)
     new = np.ones(len(order), bool)  # trimming can make two texts equal
     new[1:] = pc.not_equal(ordered[1:], ordered[:-1])
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.cumsum(new) - 1
-    return Coded(Ids(ordered.filter(new)), np.concatenate([ranks[chunk.indices.to_numpy()] for chunk in chunks]))
+    return Coded(Ids(ordered.filter(new)), spread(ranks))
+
+
+def _standard_order(texts: pa.Array) -> np.ndarray:
+    lengths = pc.binary_length(texts)
+    if len(texts) < 1000 or pc.max(lengths).as_py() > 15:
+        keys = pa.record_batch({"length": lengths, "text": texts})
+        return pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()
+    # A short text fits two numbers with its length. Those sort several times faster, being side by side in memory.
+    padded = pc.ascii_rpad(texts, 15, "\0").buffers()[2]
+    rows = np.column_stack(
+        [lengths.to_numpy().astype(np.uint8), np.frombuffer(padded, np.uint8, 15 * len(texts)).reshape(-1, 15)]
+    )
+    first, second = rows.view(">u8").astype(np.uint64).T
+    return np.lexsort([second, first]) if second.any() else np.argsort(first)
 
 
 def union(*groups: Ids) -> Ids:

@@ -15,6 +15,7 @@ from gpu_embed.readers.options import ReadOptions
 
 _SEPARATORS = "\t", ";", ",", " ", "|"  # of two that fit equally well, the earlier wins
 _SAMPLE_BYTES, _SAMPLE_ROWS = 1 << 18, 200
+_JUDGED = 100  # columns tell whether a row is the header
 
 
 class Row(NamedTuple):
@@ -25,7 +26,7 @@ class Row(NamedTuple):
     @property
     def used(self) -> int:
         """The width without trailing empty cells."""
-        return max((place for place, cell in enumerate(self.cells, 1) if cell), default=0)
+        return next((place for place in range(len(self.cells), 0, -1) if self.cells[place - 1]), 0)
 
     @property
     def filled(self) -> int:
@@ -147,6 +148,8 @@ class _Trial:
 
     def _known_names(self, row: Row, depth: int) -> int:
         """How many usual column names a row holds, if it can be the header. `depth` full rows stand above it."""
+        if row.filled > _JUDGED and depth > 0:
+            return 0
         ends = paired_places(row.cells) or () if depth <= 0 else ()
         others = [cell for place, cell in enumerate(row.cells) if cell and place not in ends and not meaning(cell)]
         known = row.filled - len(others)
@@ -209,7 +212,7 @@ def _looks_like_header(row: Row, rest: list[Row]) -> bool | None:
     counting = [str(number) for number in range(row.used - 1)]
     if row.cells[1 : row.used] == counting and (not row.cells[0] or meaning(row.cells[0])):
         return True  # pandas' default names
-    columns = [(cell, [other.cells[place] for other in rest]) for place, cell in enumerate(row.cells) if cell]
+    columns = [(cell, [other.cells[place] for other in rest]) for place, cell in enumerate(row.cells[:_JUDGED]) if cell]
     if any(_looks_like_data(cell, below) for cell, below in columns):
         return False
     if (

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from gpu_embed.errors import warn
 
@@ -36,6 +37,7 @@ _THINGS = (
     "item|movie|film|product|song|track|book|artist|album|game|paper|article|business|venue|tag|group|club|course|"
     "video|recipe|app|place|hotel|restaurant|drug|disease|gene|word|term|keyword|topic|repo|project|asin|sku|isbn"
 )
+_MOST_COLUMNS = 100  # of an edge list whose ends are twins
 # RecBole, Neo4j and Gremlin write a column's type after its name.
 _TYPED = r"(?i)(?<=.):((token|float)(_seq)?|(int|long|double|string|boolean|date|datetime)(\[\])?)$"
 _TOOL_NAMES = r"(?i)(?:.*:)?\s*(start|end)[ _]?id\s*(?:[(（].*[)）])?|:(type)|~(from|to|id)"
@@ -48,11 +50,13 @@ def bare(name: str) -> str:
     return "relation" if name == "~label" else re.sub(_TYPED, "", name).lstrip("#")
 
 
+@lru_cache(maxsize=1 << 14)
 def name_key(name: str) -> str:
     """What two spellings of a column's name have in common: `Movie ID` and `#movie_id` give `movieid`."""
     return re.sub(r'[\s_"#-]', "", bare(name)).casefold()
 
 
+@lru_cache(maxsize=1 << 14)
 def _word(name: str) -> str:
     return re.sub(r"(?<=.)(node)?(id|name)?$", "", name_key(name))
 
@@ -82,6 +86,7 @@ def end_places(names: Sequence[str]) -> tuple[int, int] | None:
     twins = [
         (place, keys[other])
         for key, place in keys.items()
+        if len(keys) <= _MOST_COLUMNS
         for mark, twin in (
             (r"1(?=(id|name)?$)", "2"),
             (r"(?<=...)a$", "b"),

@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import InputError, notice, suggestion
 from gpu_embed.readers import cells
-from gpu_embed.readers.assembly import Coded
+from gpu_embed.readers.assembly import Coded, encode
 from gpu_embed.readers.dates import DoubtfulDateError
+from gpu_embed.readers.files import MAX_TYPES
 from gpu_embed.readers.label_sources import column_labels
 from gpu_embed.readers.names import is_id_name, name_key, stem
 from gpu_embed.readers.options import ROLES, ReadOptions
@@ -22,6 +24,7 @@ from gpu_embed.readers.sources import open_sheet
 _UNIQUE = 0.9  # the share of distinct values above which a column links almost no rows
 _MOST_CLASSES = 30  # of a column that is offered as the label
 _MOST_WORDS = 3.5  # in the mean entry of a list; between the commas of a sentence stand more
+_DATE_NAME = "(?i)date|time|_at$"
 
 Facts = dict[str, Any]
 Arguments = list[tuple[str, str]]  # (name, value), where a name may repeat
@@ -201,11 +204,14 @@ def _columns(sheet: Sheet) -> list[Facts]:
 
 
 def _column(sheet: Sheet, place: int) -> Facts:
-    rows, coded = cells.values(sheet, place)
+    plain = _is_plain_numbers(sheet, place)  # a wide table has thousands of these, and they need few checks
+    rows, coded = (np.arange(len(sheet)), encode(sheet.texts(place))) if plain else cells.values(sheet, place)
     values, filled, name, form = coded.ids, len(np.unique(rows)), sheet.heading(place), ""
     distinct = len(values) > _UNIQUE * filled  # as a category, such a column would link no rows
     if len(values) < 2 or (place == 0 and sheet.indexed):
         role = "unused"
+    elif plain:
+        role = "number"
     elif (written := _date_form(sheet, place, values)) is not None:
         role, form = "date", written
     elif found := _list_entries(sheet, place, filled):
@@ -219,6 +225,16 @@ def _column(sheet: Sheet, place: int) -> Facts:
     example = " ".join(values[len(values) // 2].split())[:40] if len(values) else ""
     shown = {"column": name, "role": role, "blanks": len(sheet) - filled, "distinct": len(values), "example": example}
     return shown | {"place": place, "filled": filled, "form": form, "values": coded}
+
+
+def _is_plain_numbers(sheet: Sheet, place: int) -> bool:
+    name = sheet.heading(place)
+    if sheet.options.missing or is_list(sheet.columns[place].type) or is_id_name(name) or re.search(_DATE_NAME, name):
+        return False
+    try:
+        return bool(np.isfinite(sheet.texts(place).cast(pa.float64())).all())
+    except pa.ArrowInvalid:
+        return False
 
 
 def _spaces(values: Ids) -> float:
@@ -238,7 +254,7 @@ def _date_form(sheet: Sheet, place: int, values: Ids) -> str | None:
     """What the column's role must say of its format, which is mostly nothing. None if it does not hold dates."""
     if is_list(sheet.columns[place].type) or not re.search(r"\d\d", values[len(values) - 1]):
         return None
-    shape = r"^\d{8,13}$" if re.search("(?i)date|time|_at$", sheet.heading(place)) else r"^$"
+    shape = r"^\d{8,13}$" if re.search(_DATE_NAME, sheet.heading(place)) else r"^$"
     if pc.mean(pc.match_substring_regex(values.array, shape + r"|\w+([-/.]|,? )\w+([-/.]|,? )\d\d")).as_py() < 0.5:
         return None
     try:
@@ -274,4 +290,7 @@ def _roles(columns: list[Facts], prefix: str = "") -> Arguments:
             name = re.sub(r"\d+", "", each["column"]) if each["role"] == "category" else each["column"]
             text = prefix + each["column"] + (f":{each['form']}" if each["form"] else "")
             groups[ROLES.index(each["role"]), name].append(text)
-    return [(ROLES[role], "+".join(sorted(texts))) for (role, _), texts in sorted(groups.items())]
+    if len(groups) > MAX_TYPES:
+        notice(f"Only {MAX_TYPES} columns can have roles. Give further numbers as `features`.")
+    kept = sorted(groups, key=lambda group: group[0])[:MAX_TYPES]
+    return [(ROLES[role], "+".join(sorted(groups[role, name]))) for role, name in sorted(kept)]

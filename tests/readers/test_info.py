@@ -65,3 +65,10 @@ def test_comma_lists_dates_and_the_label_are_seen(cli, write):
     network = json.loads(cli("info", *shlex.split(facts["command"])[2:-2], "--json").out)
     assert (network["classes"], [each["type"] for each in network["types"]]) == (2, ["day", "plot", "price", "tags"])
     assert "--label price --task regression" in cli("info", table, "--label", "price", "--encoding", "cp1252").out
+
+
+def test_a_wide_table_gets_a_command_that_works(cli, write):
+    frame = pd.DataFrame([[row * column % 7 for column in range(1, 400)] for row in range(9)]).add_prefix("c")
+    table = write(frame.rename_axis("id").to_csv(), "wide.csv")
+    command = json.loads(cli("info", table, "--json").out)["command"]
+    assert len(json.loads(cli("info", *shlex.split(command)[2:-2], "--json").out)["types"]) == 256

@@ -2,11 +2,13 @@ import gzip
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
 import gpu_embed as ge
-from gpu_embed.readers import files
+from gpu_embed.readers import files, hashing
+from gpu_embed.readers.assembly import encode
 
 
 def test_a_long_line(write):
@@ -57,3 +59,15 @@ def test_pickles_are_never_loaded(tmp_path):
     np.save(tmp_path / "labels.npy", np.array([{}], object))
     with pytest.raises(ge.InputError, match="pickle"):
         ge.read_labels(tmp_path / "labels.npy")
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
+def test_a_long_column_is_coded_as_a_short_one_is(monkeypatch, kind):
+    texts = np.random.default_rng(0).choice(["", " 7", "é", "é" * 7, *map(str, range(0, 10**9, 10**5))], 2000).tolist()
+    column = pa.chunked_array([pa.array(texts[:900], kind), pa.array([], kind), pa.array(texts[800:], kind)[100:]])
+    whole = encode(column)
+    monkeypatch.setattr(hashing, "_BLOCK", 256)
+    monkeypatch.setattr(hashing, "_FEW", 2)
+    ids, codes = encode(column)
+    assert ids == sorted(whole.ids, key=lambda text: (len(text.encode()), text.encode()))
+    assert ids[codes] == [text.strip() for text in texts]

@@ -34,7 +34,7 @@ def evaluate(
 ) -> pd.DataFrame:
     """Micro- and Macro-F1 in percent at each training ratio, with their standard deviations and the majority class's.
 
-    `source` is a fitted model, its folder, an `Embedding`, `Codes`, or a file of ids and vectors.
+    `source` is a fitted model, its folder, an `Embedding`, `Codes`, or a file or frame of ids and vectors.
     `labels` defaults to the run's own. Each ratio is tried on `repeats` splits. `protocol` is what the SVM scales to
     unit length: "rows", "columns", or "auto" for rows of floats and columns of codes.
     Where the `task`, by default the run's, is "regression", it gives R² and MAE, beside the R² of the labels' mean.
@@ -42,6 +42,8 @@ def evaluate(
     chosen = ClassOptions(repeats=repeats, protocol=protocol)
     if isinstance(source, str | os.PathLike):
         source = read_vectors(Path(source)) if Path(source).is_file() else load(source)
+    elif isinstance(source, pd.DataFrame):
+        source = read_vectors(source)
     model = source if isinstance(source, Model) else None
     vectors: Vectors = model.embedding if model else source
     labels = (model.labels if model else None) if labels is None else read_labels(labels)

@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -12,6 +13,7 @@ from scipy import sparse
 
 from gpu_embed.errors import InputError
 from gpu_embed.readers.features import read_features
+from gpu_embed.readers.files import source_name
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.vectors.embedding import Embedding
 
@@ -21,7 +23,11 @@ def is_vector_file(path: str | os.PathLike) -> bool:
     return _is_npz(path) or _is_parquet(path)
 
 
-def read_vectors(path: Path) -> Embedding:
+def read_vectors(path: Path | pd.DataFrame) -> Embedding:
+    if isinstance(path, pd.DataFrame):
+        if not {"id", "vector"} <= set(path.columns):
+            return _from_columns(path)
+        return Embedding(path["id"], path["vector"].tolist())
     try:
         if _is_npz(path):
             with np.load(path, allow_pickle=False) as stored:
@@ -33,9 +39,13 @@ def read_vectors(path: Path) -> Embedding:
             raise ValueError("it is not an .npz file with `ids` and `vectors`")
     except (ValueError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read vectors from {path}: {error}") from None
-    table = read_features(path, ReadOptions())
+    return _from_columns(path)
+
+
+def _from_columns(source: Path | pd.DataFrame) -> Embedding:
+    table = read_features(source, ReadOptions())
     if table.by_position or not len(table.names):
-        raise InputError(f"{path} must have a column of ids and then a column for each dimension.")
+        raise InputError(f"{source_name(source)} must have a column of ids and then a column for each dimension.")
     return Embedding(table.ids, table.values.toarray() if sparse.issparse(table.values) else table.values)
 
 

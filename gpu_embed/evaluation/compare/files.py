@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
@@ -31,12 +32,14 @@ def own_vectors(name: str, source: Any, ids: Ids, seed: int, train: Labels, test
     """(ids, dim). A labelled node without a vector gets zeros, so that every row is tested on the same nodes."""
     if isinstance(source, str | os.PathLike):
         source = _read(Path(os.fspath(source).replace("{seed}", str(seed))).expanduser())
+    elif isinstance(source, pd.DataFrame):
+        source = read_vectors(source)
     if isinstance(source, Model):
         if source._result.seen.among(test.ids).any():
             warn(f"{name} was planned with some of the test labels, so its score may be too high.")
         source = source._result.fitted
     if not isinstance(source, Vectors):
-        raise InputError(f"{name} must be a file, a run, a fitted model, an Embedding or Codes.")
+        raise InputError(f"{name} must be a file, a DataFrame, a run, a fitted model, an Embedding or Codes.")
     missing = [node for labels in (train, test) for node in labels.ids[source.ids.rows(labels.ids) < 0]]
     if len(missing) == len(train) + len(test):
         raise InputError(f"{name} has a vector for none of the labelled nodes, such as {min(missing)!r}.")

@@ -1,6 +1,6 @@
 """`predict` on real tables, beside what scikit-learn gets from the same columns and the same labels.
 
-GPU_EMBED_DATA names a folder with raw/chinook/*.csv, source/imdb/movie_metadata.csv and the dataset wiki_films.
+GPU_EMBED_DATA names a folder with raw/chinook/*.csv, source/imdb/movie_metadata.csv and star/wiki_films/.
 """
 
 import argparse
@@ -95,7 +95,7 @@ def content_rating(folder: Path, seed: int) -> Iterator[Comparison]:
 
 def wiki_films(folder: Path, seed: int) -> Iterator[Comparison]:
     """With four fifths of the labels hidden."""
-    network = ge.read_star("wiki_films")
+    network = ge.read_star(folder / "star/wiki_films/edges.tsv.gz", labels=folder / "star/wiki_films/labels.tsv.gz")
     ids, classes = network.labels.pairs()
     truth, hidden = pd.Series(classes.tolist(), ids.tolist()), _hidden(len(ids), 0.8, seed)
     ours = _accuracy(ge.Curriculum(seed=seed).fit(network, truth[~hidden].to_dict()), truth[hidden])

@@ -1,6 +1,7 @@
 """How the CPU time of reading grows with the file. Run: python -m benchmarks.reading_growth [EDGES]"""
 
 import logging
+import multiprocessing
 import sys
 import time
 from pathlib import Path
@@ -14,18 +15,26 @@ REPEATS = 3
 
 def cpu_seconds(path: Path) -> float:
     """Of all threads, so that other work on the machine matters less than it does to the clock."""
+    logging.getLogger("gpu_embed").setLevel(logging.ERROR)
+    read_star(path.with_name("first.tsv"))  # imports and threads
     start = time.process_time()
     read_star(path)
     return time.process_time() - start
 
 
+def in_new_process(path: Path) -> float:
+    """As a command reads it. In one process, the small file alone would find its memory already mapped."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(cpu_seconds, [path])
+
+
 def main(edges: int = EDGES["full"]) -> bool:
-    logging.getLogger("gpu_embed").setLevel(logging.ERROR)
     with TemporaryDirectory() as folder:
         paths = {count: Path(folder) / f"{count}.tsv" for count in (edges // 10, edges)}
+        write_edges(Path(folder) / "first.tsv", 1000)
         for count, path in paths.items():
             write_edges(path, count)
-        rounds = [[cpu_seconds(path) for path in paths.values()] for _ in range(REPEATS)]
+        rounds = [[in_new_process(path) for path in paths.values()] for _ in range(REPEATS)]
         sizes = [path.stat().st_size for path in paths.values()]
     seconds = [sorted(each)[REPEATS // 2] for each in zip(*rounds, strict=True)]
     for count, size, median in zip(paths, sizes, seconds, strict=True):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import wraps
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -16,6 +17,10 @@ _Reader = TypeVar("_Reader", bound=Callable[..., Any])
 class InputFile(NamedTuple):
     path: str  # absolute
     size: int  # with its name, this tells it again after its folder has moved
+
+    @classmethod
+    def at(cls, path: str | PathLike) -> "InputFile":
+        return cls(str(place := Path(path).expanduser().resolve()), place.stat().st_size)
 
     def is_at(self, place: Path) -> bool:
         with suppress(OSError):
@@ -33,7 +38,7 @@ _opened: ContextVar[list[InputFile]] = ContextVar("opened")
 
 def note_input(path: Path) -> None:
     if path.is_file():
-        _opened.get([]).append(InputFile(str(path.resolve()), path.stat().st_size))
+        _opened.get([]).append(InputFile.at(path))
 
 
 def inputs_of(*sources: Any) -> tuple[InputFile, ...]:

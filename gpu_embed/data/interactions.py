@@ -10,13 +10,14 @@ from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import FromFiles
 from gpu_embed.data.networks import EdgeType, checksum
 
 HIDDEN_PARTS = 5  # one in this many of a user's pairs is hidden
 
 
 @dataclass(frozen=True, eq=False)
-class Interactions:
+class Interactions(FromFiles):
     """Pairs of a user and an item. An item that only a table of items names has no pair."""
 
     users: Ids

@@ -13,6 +13,7 @@ from gpu_embed.codes import compression
 from gpu_embed.codes.options import CompressOptions
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import InputFile
 from gpu_embed.data.networks import AttributedNetwork, EdgeType
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import choose_backend
@@ -126,4 +127,6 @@ def _read(source: Any, ids: Any, first: int) -> tuple[AttributedNetwork, Model |
         raise InputError(f"There are {len(names):,} ids for {count:,} rows.")
     lookup.require_distinct(names)
     rows = AttributedNetwork(names, sparse.csr_array((count, count), dtype=np.float32), matrix, Ids.numbered(dim))
-    return replace(rows, name=str(source)) if isinstance(source, str | os.PathLike) else rows, None
+    if isinstance(source, str | os.PathLike):
+        rows = replace(rows, name=str(source), inputs=(InputFile.at(source),))
+    return rows, None

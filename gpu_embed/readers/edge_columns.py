@@ -1,7 +1,7 @@
 """Which column of an edge list is which: by the header's names, by a named layout, or by what the values look like."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,16 @@ import pyarrow.compute as pc
 
 from gpu_embed.errors import InputError
 from gpu_embed.readers.files import MAX_TYPES
-from gpu_embed.readers.names import end_places, is_id_name, is_kind, is_time_name, meaning, name_key, weight_place
+from gpu_embed.readers.names import (
+    best_place,
+    end_places,
+    is_id_name,
+    is_kind,
+    is_time_name,
+    meaning,
+    name_key,
+    weight_place,
+)
 from gpu_embed.readers.sheet import Sheet
 
 # The columns of each layout. A file may stop after any of them, once it has both nodes.
@@ -43,9 +52,10 @@ class EdgeColumns(NamedTuple):
     direction: int | None = None  # Gephi's Type
 
 
-def by_name(sheet: Sheet) -> EdgeColumns:
-    """A column that the header does not explain is not used."""
-    names, places = sheet.names, range(len(sheet.names))
+def by_name(sheet: Sheet, given: Mapping[str, int]) -> EdgeColumns:
+    """With the `given` places of some roles. A column that the header does not explain is not used."""
+    names = ["" if place in given.values() else name for place, name in enumerate(sheet.names)]
+    places = range(len(names))
     kinds = [place for place in places if meaning(names[place]) == "type"]
     direction = next((place for place in kinds if _holds_directions(sheet, place)), None)
     kinds = sorted(set(kinds) - {direction}, key=lambda place: name_key(names[place]) != "type")
@@ -53,24 +63,26 @@ def by_name(sheet: Sheet) -> EdgeColumns:
         "relation": kinds[0] if kinds else None,
         "weight": weight_place(names),
         "time": next((place for place in places if is_time_name(names[place])), None),
-        "source_type": sheet.meaning("source_type"),
-        "target_type": sheet.meaning("target_type"),
+        "source_type": best_place(names, "source_type"),
+        "target_type": best_place(names, "target_type"),
         "direction": direction,
-    }
-    ends = end_places(names)
+    } | dict(given)
+    missing = [end for end in ("source", "target") if end not in given]
+    ends = end_places(names) if len(missing) == 2 else None
     free = [place for place in places if place not in roles.values()]
-    if not ends and len(free) < 2:  # nodes may be years or scores too
-        roles |= {"time": None, "weight": sheet.meaning("weight")}
+    if not ends and len(free) < len(missing):  # nodes may be years or scores too
+        roles |= {"time": None, "weight": best_place(names, "weight")} | dict(given)
         free = [place for place in places if place not in roles.values()]
-    if not ends and len(free) < 2:
+    if not ends and len(free) < len(missing):
         raise InputError(f"{sheet.name}: expected two columns of nodes, found {len(free)}. Check `separator`.")
-    source, target = ends or _unnamed_ends(sheet, free)
+    roles |= zip(missing, ends or (_unnamed_ends(sheet, free) if len(missing) == 2 else free), strict=False)
     if (roles["source_type"] is None) != (roles["target_type"] is None):
         if roles["source_type"] is not None or roles["relation"] is not None:
             found = sheet.heading(roles["source_type"] or roles["target_type"] or 0)
             raise InputError(f"{sheet.name} has {found}, and needs both source_type and target_type.")
         roles |= {"relation": roles["target_type"], "target_type": None}
-    return EdgeColumns(source, target, **{role: place for role, place in roles.items() if _is_filled(sheet, place)})
+    blank = [role for role in EdgeColumns._fields[2:] if role not in given and not _is_filled(sheet, roles[role])]
+    return EdgeColumns(**{role: place for role, place in roles.items() if place is not None and role not in blank})
 
 
 def _is_filled(sheet: Sheet, place: int | None) -> bool:

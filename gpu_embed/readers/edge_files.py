@@ -1,7 +1,7 @@
 """The one way in for edges, whatever wrote them: it says what it took the source to be, or refuses a doubt."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,6 +35,11 @@ class EdgeFile(files.Opened):
     declared: Declared
     sides: tuple[str, str]  # the node types at the two ends, where no columns give them
     headed: bool  # whether the source named its columns
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """What a model keeps, to read new rows alike."""
+        return {} if self.headed or len(self.sheet.names) < 3 else {"usual": self.sheet.names}
 
     @property
     def is_typed(self) -> bool:
@@ -74,11 +79,14 @@ def open_edges(
     hints: Collection[Any] = (),
     *,
     apart: bool = False,
-    quiet: bool = False,
+    usual: Sequence[str] = (),
+    choose: Callable[[Sheet], dict[str, int]] = lambda _: {},
 ) -> EdgeFile:
     """`sides` are the two ends' types if the user gave them, and `hints` other names that the user gave to types.
 
     With `apart` the caller takes the two columns as two sets of nodes unless the file says otherwise, as a star does.
+    A few new rows show too little to guess from, so without a header they get the old rows' `usual` names.
+    Once the columns have names, it may `choose` the places of some of `EdgeColumns`.
     """
     if isinstance(source, EdgeFile):
         return source
@@ -90,11 +98,13 @@ def open_edges(
         sheet, declared = _open_rows(source, options)
     layout = options.layout if options.layout in COLUMN_LAYOUTS and not options.columns else ""
     headed, guessed = any(sheet.names), not (layout or declared.layout or any(sheet.names))
-    if guessed:
+    if guessed and len(usual) == len(sheet.columns):
+        sheet, guessed = replace(sheet, names=[*usual]), False
+    elif guessed:
         sheet = replace(sheet, names=by_looks(sheet, counted=declared.counted))
     elif layout or not headed:
         sheet = replace(sheet, names=by_layout(sheet, layout or declared.layout))
-    columns = by_name(sheet)
+    columns = by_name(sheet, choose(sheet))
     if columns.direction is not None:
         sheet, declared = _with_directions(sheet, columns, declared)
     declared = replace(declared, sides=_named_sides(sheet, columns, hints) or declared.sides)
@@ -104,9 +114,11 @@ def open_edges(
         declared = _renamed(declared, declared.sides, sides)
     sides = sides or declared.sides or ONE_TYPE
     found = EdgeFile(sheet.name, sheet, columns, declared, sides, headed and not (layout or form))
-    if quiet:
-        return found
-    if files.is_path(source) or isinstance(source, Sheet) or (guessed and len(sheet.columns) > 2):
+    if (
+        (sheet.frame is None and isinstance(source, Sheet))
+        or files.is_path(source)
+        or (guessed and len(sheet.columns) > 2)
+    ):
         notice(_account(found, apart))
     for note in sheet.notes:
         notice(note)

@@ -170,18 +170,18 @@ def _read(
         return Parts(edges), {}
     if source is None:
         return Parts(), {}
-    labels = {}
+    labels, recipe = {}, {"options": options.for_new_rows()}
     if not is_matrix(source):
-        usual = bool(like and (like.recipe or {}).get("star"))
-        source = open_edges(source, options, sides, hints, apart=usual)
-        labels = source.declared.labels
-        if not options.node_types and (source.is_star or (usual and not source.is_typed)):
+        old = (like and like.recipe) or {}
+        source = open_edges(source, options, sides, hints, apart="star" in old, usual=old.get("usual", ()))
+        labels, recipe = source.declared.labels, recipe | source.recipe
+        if not options.node_types and (source.is_star or ("star" in old and not source.is_typed)):
             groups = [read_typed_edges(source, options, UNTYPED)]
             groups += [read_further_file(file, options) for file in further_files(options)]
-            star = replace(star_of(groups, source.name), recipe={"options": options.for_new_rows()})
+            star = replace(star_of(groups, source.name), recipe=recipe)
             return Parts.of(Graph.from_star(star, like=like)), {}
     edges, sides = _read_edges(source, options, sides)
-    return Parts(edges, labels=dict(labels), recipe={"options": options.for_new_rows(), "sides": sides}), {}
+    return Parts(edges, labels=dict(labels), recipe={**recipe, "sides": sides}), {}
 
 
 def given_sides(options: GraphOptions, like: Graph | None = None) -> tuple[str, str] | None:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import reader
 from gpu_embed.data.interactions import Interactions
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError, notice, quietly
@@ -16,21 +18,22 @@ from gpu_embed.options import with_keywords
 from gpu_embed.readers import datasets
 from gpu_embed.readers.assembly import Pairs
 from gpu_embed.readers.delimited import UnevenRowsError
-from gpu_embed.readers.edge_files import open_edges
+from gpu_embed.readers.edge_files import open_edges, own_layout
 from gpu_embed.readers.edge_lists import read_weights
 from gpu_embed.readers.files import source_name
 from gpu_embed.readers.log_options import LogKeywords, LogOptions
 from gpu_embed.readers.matrices import is_matrix, matrix_pairs
-from gpu_embed.readers.names import is_kind, is_person, weight_place
+from gpu_embed.readers.names import is_kind, is_person, name_key, stem
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheet import LARGEST, Sheet
-from gpu_embed.readers.sources import open_sheet
+from gpu_embed.readers.sources import read_sheet
 from gpu_embed.readers.star import build_star
 
 _OF_THE_LOG = "layout", "columns", "header", "comments", "separator"
 
 
 @with_keywords(LogOptions)
+@reader
 def read_interactions(source: Any, items: Any = None, **options: Unpack[LogKeywords]) -> Interactions:
     """Read pairs of a user and an item from a file, a DataFrame, a list of pairs, a matrix or a named dataset.
 
@@ -78,46 +81,39 @@ def _from_rows(source: Any, reading: LogOptions) -> tuple[Interactions, str | No
     name, source = source_name(source), pd.DataFrame(source) if isinstance(source, list | tuple) else source
     if isinstance(source, pd.DataFrame) and source.empty:
         raise InputError(f"{name} holds no pair of a user and an item.")
-    wanted = reading.user, reading.item, reading.weight, reading.time
-    sheet = _open(source, reading, [*filter(None, wanted)])
-    user, item, weight, time = _columns(sheet, [each and sheet.require(each) for each in wanted])
-    key = None if sheet.names[item] == "target" else sheet.names[item]
+    named = {"source": reading.user, "target": reading.item, "weight": reading.weight, "time": reading.time}
+    wanted = {role: column for role, column in named.items() if column}
+    if wanted and reading.layout in ("auto", "xlsx", "jsonl") and not own_layout(source, reading):
+        source = _headed(source, reading, [*wanted.values()])
+    file = open_edges(source, reading, apart=True, choose=partial(_chosen, wanted))
+    sheet, (user, item, _, weight, time, *_) = file.sheet, file.columns
+    if time is not None and not reading.time:
+        notice(f"{sheet.name}: to learn from the order of the pairs, pass `time` {sheet.heading(time)}.")
     pairs = Pairs(sheet.ids(user)[0], sheet.ids(item)[0], read_weights(sheet, weight))
-    return _assembled(pairs, None if time is None else _times(sheet, time), sheet.name), key
+    times = _times(sheet, time) if reading.time and time is not None else None
+    return _assembled(pairs, times, sheet.name), None if sheet.names[item] == "target" else sheet.names[item]
 
 
-def _open(source: Any, reading: LogOptions, wanted: list[str]) -> Sheet:
-    """Columns without a header get an edge list's names for them: source, target, weight and time."""
-    if reading.layout == "auto":
-        with suppress(UnevenRowsError):  # the edge lists' reader knows what such a file may be
-            source = open_sheet(source, reading, wanted).without_index(2)
-            if any(source.names):
-                return source
-    return open_edges(source, reading, apart=True, quiet=True).sheet
+def _headed(source: Any, reading: LogOptions, wanted: list[str]) -> Any:
+    """The sheet whose header has those names. Without one they may be the reader's own, such as time."""
+    with suppress(UnevenRowsError):
+        sheet = read_sheet(source, reading, wanted)
+        if not set(wanted) <= {"user", "item", "weight", "time"} or all(map(sheet.names.count, wanted)):
+            return sheet
+    return source
 
 
-def _columns(sheet: Sheet, given: list[Any]) -> tuple[int, int, int | None, int | None]:
-    """Those that were not given go by their names, and else by position."""
-    user, item, weight, time = given
-    if len(taken := [place for place in given if place is not None]) > len(set(taken)):
+def _chosen(wanted: dict[str, str], sheet: Sheet) -> dict[str, int]:
+    """The columns that the user named, and those named after people and things, in whichever order they stand."""
+    given = {role: sheet.require(column) for role, column in wanted.items()}
+    if len(set(given.values())) < len(given):
         raise InputError("`user`, `item`, `weight` and `time` must name different columns.")
-    free = [place for place in range(len(sheet.columns)) if place not in taken]
-
-    def claim(place: int | None, fitting: list[Any]) -> int | None:
-        found = next((each for each in fitting if each in free), None) if place is None else None
-        return place if found is None else free.pop(free.index(found))
-
-    user = claim(user, [*(place for place in free if is_person(sheet.names[place])), sheet.meaning("center")])
-    item = claim(item, [*(place for place in free if is_kind(sheet.names[place])), sheet.meaning("attribute")])
-    weight = claim(weight, [weight_place(sheet.names)])
-    if (user is None or item is None) and len(free) > (user is None) + (item is None):
-        notice(f"{sheet.name}: took the users' and items' columns by position. Name them with `user` and `item`.")
-    user, item = claim(user, free), claim(item, free)
-    if user is None or item is None:
-        raise InputError(f"{sheet.name}: expected a column of users and one of items. Check `separator`.")
-    if free:
-        notice(f"{sheet.name}: unused columns: {', '.join(map(sheet.heading, free))}. See `weight` and `time`.")
-    return user, item, weight, time
+    kinds = [place for place, name in enumerate(sheet.names) if is_kind(name) and place not in given.values()]
+    for place in sorted(kinds, key=lambda place: name_key(stem(sheet.names[place])) not in ("user", "item")):
+        given.setdefault("source" if is_person(sheet.names[place]) else "target", place)
+    if "source" not in given and "target" not in wanted and len(kinds) > 1:
+        del given["target"]  # two kinds of thing, as in song,tag, go by position
+    return given
 
 
 def _times(sheet: Sheet, place: int) -> np.ndarray:

@@ -36,7 +36,7 @@ def read_like(
         return build_attributed(source, features, reading, recipe)[0]
     if features is not None and not recipe.get("features"):
         raise InputError("This star network has no features. Leave out `features`.")
-    if reading.has_roles:
+    if reading.has_roles or "usual" in recipe:
         return build_star(source, features, reading, recipe=recipe)[0]
     return read_star(source, features=features, **{**saved, **options})
 

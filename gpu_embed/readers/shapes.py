@@ -8,6 +8,7 @@ import pandas as pd
 
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.networks import AttributedNetwork
+from gpu_embed.errors import quietly
 from gpu_embed.readers import datasets, objects
 from gpu_embed.readers.edge_files import open_edges
 from gpu_embed.readers.files import file_format, is_path
@@ -30,5 +31,6 @@ def needs_graph(source: Any, options: ReadOptions | None = None, *, with_feature
         return False  # a pipe could not be read a second time
     if is_matrix(source):
         return with_features
-    file = open_edges(source, options, apart=True, quiet=True)
+    with quietly():
+        file = open_edges(source, options, apart=True)
     return file.is_typed or file.is_plain or (with_features and not file.is_star)

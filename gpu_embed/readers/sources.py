@@ -113,10 +113,13 @@ def _read_json_lines(source: Any, options: ReadOptions) -> pa.Table:
 
 
 def _read_parquet(source: Any) -> pa.Table:
-    with opening(source, pa.ArrowException) as path, parquet.ParquetFile(path) as file:
+    with opening(source, pa.ArrowException, ValueError, LookupError) as path, parquet.ParquetFile(path) as file:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         check_unpacked_size(path, sum(group.total_byte_size for group in groups))
-        return file.read()
+        table = file.read()
+        table.validate(full=True)
+        names, columns = _table_columns(table)
+        return pa.table(columns, names)
 
 
 def _table_columns(table: pa.Table) -> tuple[list[str], list[pa.ChunkedArray]]:

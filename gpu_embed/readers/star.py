@@ -1,6 +1,6 @@
 """Reading a star network from any source."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -70,15 +70,16 @@ def build_star(
         sheet = open_table(source, options)
         network, rows = read_table(sheet, options, further_files(options), recipe), Rows.of(sheet, options)
     else:
-        network = _read_edges(source, options, center)
+        network = _read_edges(source, options, center, (recipe or {}).get("usual", ()))
     if features is not None:
         network = _with_features(network, features_beside(features, options, rows))
         network = replace(network, recipe={**(network.recipe or {}), "features": True})
     return network, rows
 
 
-def _read_edges(source: Any, options: ReadOptions, center: str | None) -> StarNetwork:
+def _read_edges(source: Any, options: ReadOptions, center: str | None, usual: Sequence[str]) -> StarNetwork:
     labels = features = None
+    recipe = {"options": options.for_new_rows()}
     if objects.is_networkx(source):
         typed, labels, features = objects.networkx_star(source, center, options.label)
         groups = [typed]
@@ -88,11 +89,12 @@ def _read_edges(source: Any, options: ReadOptions, center: str | None) -> StarNe
     else:
         refuse_table_options(source, options)
         if is_path(source) and not is_matrix(source):
-            labels = own_labels(source := open_edges(source, options, apart=True))
+            source = open_edges(source, options, apart=True, usual=usual)
+            labels, recipe = own_labels(source), recipe | source.recipe
         sources = source if isinstance(source, Mapping) else {UNTYPED: source}
         groups = [read_typed_edges(each, options, str(kind), center) for kind, each in sources.items()]
     groups += [read_further_file(file, options) for file in further_files(options)]
-    network = replace(star_of(groups, source_name(source)), labels=labels, recipe={"options": options.for_new_rows()})
+    network = replace(star_of(groups, source_name(source)), labels=labels, recipe=recipe)
     return _with_features(network, features) if features else network
 
 

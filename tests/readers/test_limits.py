@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 
 import gpu_embed as ge
+from benchmarks import fuzz
 from gpu_embed.readers import files, hashing
 from gpu_embed.readers.assembly import encode
 
@@ -71,3 +72,7 @@ def test_a_long_column_is_coded_as_a_short_one_is(monkeypatch, kind):
     ids, codes = encode(column)
     assert ids == sorted(whole.ids, key=lambda text: (len(text.encode()), text.encode()))
     assert ids[codes] == [text.strip() for text in texts]
+
+
+def test_damaged_files_end_in_a_result_or_a_refusal(tmp_path):
+    assert set(fuzz.outcomes(150, tmp_path)) == {"read", "refused"}

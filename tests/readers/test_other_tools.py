@@ -12,6 +12,7 @@ import pytest
 
 import gpu_embed as ge
 from gpu_embed.errors import QualityWarning
+from gpu_embed.readers.new_nodes import read_graph_like, read_like
 from gpu_embed.vectors.text import write_table
 from tests.readers.samples import FILES, WRITERS, random_edges
 
@@ -103,6 +104,8 @@ def test_every_command_reads_them_alike(write, cli, name):
     both_ways = name in ("gephi.csv", "matrix.csv", "town.net")
     assert star.edge_count == edges.count(">") * (1 + both_ways)
     assert not both_ways or (len(star.ids), list(star.types)) == (4, ["attribute"])
+    pairs = ge.read_interactions(path, **advice).pairs()
+    assert name == "matrix.csv" or len(pairs) == len(set(re.findall(r"[^ :]+>[^ *]+", edges)))
     shown = cli("info", path, *(word for flag, value in advice.items() for word in (f"--{flag}", value)))
     assert f"edges: {edges.count('>')}\n" in shown.out
 
@@ -244,3 +247,38 @@ def test_tables_in_workbooks_and_json_lines(tmp_path):
     frame.to_json(tmp_path / "t.jsonl", orient="records", lines=True)
     sources = frame, tmp_path / "t.xlsx", tmp_path / "t.jsonl"
     assert len({ge.read_star(each, id="id", list="tags", number="size").digest() for each in sources}) == 1
+
+
+def test_new_rows_are_read_as_the_guessed_old_ones_were(write):
+    old, new = write(FILES["triples.tsv"]), write("rotor\tpart_of\tfan\n", "new.txt")
+    assert told(read_graph_like(new, ge.read_graph(old))) == "part_of:rotor>fan"
+    assert list(read_like(new, ge.read_star(old).recipe).types) == ["part_of"]
+
+
+def large(columns, rows=3000):
+    """A file of numbers without a header, with a column for each letter."""
+    random = np.random.default_rng(0)
+    drawn = {
+        "n": lambda: random.integers(0, 800, rows),  # nodes
+        "f": lambda: random.integers(0, 20, rows),  # a few nodes
+        "r": lambda: random.integers(1, 4, rows),  # relations, or ratings
+        "z": lambda: random.integers(0, 12, rows),  # relations from 0
+        "c": lambda: random.zipf(2, rows),  # counts
+        "p": lambda: random.integers(1, 101, rows),  # percentages
+        "x": lambda: random.random(rows),
+    }
+    return pd.DataFrame({place: drawn[letter]() for place, letter in enumerate(columns)}).to_csv(
+        header=False, index=False
+    )
+
+
+@pytest.mark.parametrize("columns", ["nnr", "nnc", "nnp", "nnx", "fnc", "nfc", "fnp", "nfx", "nnzc"])
+def test_large_lists_of_weights_need_no_flag(write, columns):
+    path = write(large(columns))
+    named = "source,target,type,weight" if len(columns) == 4 else "source,target,weight"
+    assert ge.read_star(path).digest() == ge.read_star(path, columns=named).digest()
+
+
+@pytest.mark.parametrize(("columns", "layout"), [("rnn", "type-first"), ("nzn", "triples"), ("nnz", "type-last")])
+def test_large_lists_of_numbered_relations_are_not_taken_for_weights(write, columns, layout):
+    assert len(read_or_follow(write(large(columns)), {"layout": layout}).relations) in (3, 12)

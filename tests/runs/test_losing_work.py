@@ -2,7 +2,6 @@
 
 import errno
 import gzip
-import multiprocessing
 import os
 import signal
 import sys
@@ -15,22 +14,13 @@ import pytest
 import torch
 
 import gpu_embed as ge
+from benchmarks.kills import in_child
 from gpu_embed.runs import store
 from gpu_embed.vectors.files import replacing
 from tests.toy import Toy, film_table
 
 forks = pytest.mark.skipif(sys.platform != "linux", reason="forks")
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork", "ignore::gpu_embed.QualityWarning")
-
-
-def in_child(work):
-    """Its exit code, or None if it hangs."""
-    child = multiprocessing.get_context("fork").Process(target=work)
-    child.start()
-    child.join(120)
-    code = child.exitcode
-    child.kill()
-    return code
 
 
 @pytest.mark.parametrize("command", [["predict"], ["export"], ["similar", "f0"], ["report"]])

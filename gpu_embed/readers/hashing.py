@@ -49,7 +49,7 @@ def _dealt(block: pa.Array) -> tuple[np.ndarray, list[int], pa.Array]:
     """The order of the rows by pile, where each pile starts, and the texts in that order."""
     _, offsets, data = block.buffers()
     width = np.int64 if block.type == pa.large_string() else np.int32
-    ends = np.frombuffer(offsets, width)[block.offset : block.offset + len(block) + 1]
+    ends: np.ndarray = np.frombuffer(offsets, width)[block.offset : block.offset + len(block) + 1]
     text, lengths = np.frombuffer(data if data and data.size else b"\0", np.uint8), np.diff(ends)
     piles = lengths.astype(np.uint8)
     for back in 1, 2, 3:

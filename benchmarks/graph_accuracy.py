@@ -22,6 +22,7 @@ def measure(data: Path, case: str, policy: str, seed: int) -> dict[str, object]:
     model = given.fit(seed=seed, **POLICIES[policy])
     row = {"case": case, "policy": policy, "seed": seed, "probe": given.probe(model)}
     row["predict"] = given.answers(model) if policy == "drl" else None
+    row["strict"] = given.answers(model, strict=True) if policy == "drl" else None
     return row | {name: model.summary[name] for name in ("reward", "simulations", "seconds")}
 
 
@@ -41,9 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             if asked.output:
                 pd.DataFrame(rows).round(4).to_csv(asked.output, index=False)
     runs = pd.DataFrame(rows)
-    for column in "probe", "predict", "simulations", "seconds":
+    for column in "probe", "predict", "strict", "reward", "simulations", "seconds":
         table = runs.dropna(subset=column).pivot_table(column, "case", "policy", sort=False)
-        print(f"\n{column}\n{pd.concat([table, table.mean().to_frame('mean').T]).round(2).to_string()}")
+        print(f"\n{column}\n{pd.concat([table, table.mean().to_frame('mean').T]).round(3).to_string()}")
 
 
 if __name__ == "__main__":

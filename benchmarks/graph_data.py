@@ -46,9 +46,10 @@ class Task(NamedTuple):
         best = max(fits, key=lambda fit: score(self.validation, fit.predict_proba(validation), fit.classes_))
         return score(self.test, best.predict_proba(test), best.classes_)
 
-    def answers(self, model: ge.MetaPaths) -> float:
-        """The test score of `predict`."""
-        classes, table = np.unique(self.train), model.predict(probabilities=True).set_index("id")
+    def answers(self, model: ge.MetaPaths, strict: bool = False) -> float:
+        """The test score of `predict`. It learns from the validation labels too or, if `strict`, never sees them."""
+        labels = ge.Labels.from_pairs(self.train.index, self.train) if strict else None
+        classes, table = np.unique(self.train), model.predict(labels, probabilities=True).set_index("id")
         return score(self.test, table.loc[self.test.index, [f"p:{name}" for name in classes]].to_numpy(float), classes)
 
 

@@ -106,10 +106,12 @@ class Peer:
 def race(given: Task, epochs: int) -> dict[str, float]:
     started = time.perf_counter()
     with quietly():
-        ours = given.answers(given.fit())
+        ours = given.answers(model := given.fit())
     middle, peer = time.perf_counter(), Peer(given, "cuda" if torch.cuda.is_available() else "cpu")
     theirs = max((peer.train(*setting, epochs) for setting in peer.settings()), key=lambda each: each[0])[1]
-    return {"ours": ours, "PyG": theirs, "our seconds": middle - started, "PyG's seconds": time.perf_counter() - middle}
+    seconds = {"our seconds": middle - started, "PyG's seconds": time.perf_counter() - middle}
+    with quietly():
+        return {"ours": ours, "ours, strict": given.answers(model, strict=True), "PyG": theirs, **seconds}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

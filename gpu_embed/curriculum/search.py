@@ -128,7 +128,9 @@ class Search:
         if name != "planning":
             self.learner = Learner(self.tree.actions, self.session.backend.device, seed)
         shape = settings.simulations, settings.branches, settings.steps, settings.exploration, settings.updates
-        search = SearchSettings(*shape, planning=name != "learning", optimistic=settings.optimistic, seed=seed)
+        search = SearchSettings(
+            *shape, planning=name != "learning", optimistic=settings.optimistic, thorough=settings.thorough, seed=seed
+        )
         return TreeSearch(environment, search, self.learner)
 
     def _restore(self, saved: Bundle) -> None:

@@ -1,7 +1,7 @@
 """The values of the options that the user left open."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from gpu_embed.curriculum.options import FilterOptions, MetaPathOptions, SearchOptions, StarOptions
@@ -24,6 +24,7 @@ class Settings:
     optimistic: bool  # back up the best next action's value, where Eq. 5 has the simulated one's
     keep_best: bool  # the result is the best simulated state, not the last
     updates: int = 24  # of the Q-learner in each step
+    thorough: bool = False  # see `SearchSettings`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +35,7 @@ class StarSettings(Settings):
 
 
 def resolve_for_graph(options: MetaPathOptions, on_gpu: bool) -> Settings:
-    return _from_a_whole_start(options, on_gpu, steps=8, penalty=1e-3)
+    return replace(_from_a_whole_start(options, on_gpu, steps=8, penalty=1e-3), thorough=True)
 
 
 def resolve_for_filters(options: FilterOptions, on_gpu: bool) -> Settings:

@@ -21,6 +21,9 @@ class SearchSettings:
     updates: int = 24  # of the learner, before each step
     planning: bool = True  # False is DRL-L
     optimistic: bool = False  # see `Tree.back_up`
+    # Try every action from the root before looking deeper, and value a state by the best way on. Then the search
+    # knows all that Greedy does. It suits actions of which a few hold most of the gain.
+    thorough: bool = False
     seed: int = 0
 
 
@@ -57,7 +60,7 @@ class TreeSearch(Policy):
 
     def observe(self, tree: Tree, paths: list[Path]) -> None:
         for path in paths:
-            tree.back_up(path, self.settings.optimistic)
+            tree.back_up(path, self.settings.optimistic, latest=self.settings.thorough)
 
     def values(self, tree: Tree) -> np.ndarray:
         return self._estimates(tree, tree.root)[0]
@@ -102,6 +105,8 @@ class TreeSearch(Policy):
             # Simulating STOP shows nothing at the root, or when every backup counts it anyway.
             if not allowed or (path != tree.root and not self.settings.optimistic):
                 options.append(STOP)
+            if self.settings.thorough and path == tree.root:
+                options = [each for each in options if (*path, each) not in tree.nodes] or options
             values, visits = self._estimates(tree, path)
             visits += [pending[(*path, action)] for action in (*range(tree.actions), STOP)]
             urges = values + exploration_bonus(visits, weight)

@@ -66,11 +66,12 @@ class Tree:
         visits[STOP] = self.nodes[path].stops
         return planned, visits
 
-    def back_up(self, path: Path, optimistic: bool = False) -> None:
+    def back_up(self, path: Path, optimistic: bool = False, latest: bool = False) -> None:
         """Eq. 5, from the end of a simulation back to the root.
 
         With `optimistic`, a_{i+1} is the best action known, STOP included, and not the simulated one. Most actions
         lose, so otherwise an action would look worse the more of its successors had been tried.
+        With `latest` too, the newest estimate replaces the mean: scores have no noise, so it knows the most.
         """
         self.simulations.append((self.step, path))
         if path[-1] == STOP:
@@ -80,7 +81,7 @@ class Tree:
         for length in range(len(path), self.step, -1):
             node = self.nodes[path[:length]]
             node.visits += 1
-            node.value += (self.reward(path[:length]) + following - node.value) / node.visits
+            node.value += (self.reward(path[:length]) + following - node.value) / (1 if latest else node.visits)
             following = float(self.statistics(path[: length - 1])[0].max()) if optimistic else node.value
 
     def renumbered(self, numbers: Sequence[int], actions: int) -> "Tree":

@@ -59,6 +59,14 @@ def test_a_batch_is_filled_past_a_state_whose_children_are_all_in_it(toy):
     assert [len(batch) for batch in environment.batches[:3]] == [1, 3, 9]
 
 
+def test_a_thorough_search_tries_every_action_first_and_values_it_by_the_best_way_on(toy):
+    environment = toy(6, lambda path: path.count(0) - path.count(1) / 2)
+    policy = environment.search(3, 20, learning=False, optimistic=True, thorough=True, exploration=0.01)
+    tree = environment.run(policy, 1)
+    assert sorted(path for _, path in tree.simulations[:6]) == [(action,) for action in range(6)]
+    assert tree.nodes[0,].value == max(node.score for path, node in tree.nodes.items() if path[:1] == (0,)) > 1
+
+
 def test_the_learner_alone_finds_the_paying_action(toy):
     environment = toy(4, lambda path: path.count(2) - 0.1 * len(path))
     assert environment.run(environment.search(10, 8, planning=False), 10, patience=3).root[-5:] == (2,) * 5

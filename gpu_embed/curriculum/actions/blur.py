@@ -1,4 +1,4 @@
-"""Add an ideal low-pass filter: a history's projection on the leading eigenvectors, which are the broad tastes."""
+"""Add a low-pass filter: a history's projection on the leading eigenvectors, which are the broad tastes."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,13 +9,13 @@ from torch import Tensor
 from gpu_embed.curriculum.filters.dials import Turn, both_ways
 from gpu_embed.curriculum.filters.item_graph import ItemGraph
 
-STOPS = 0.0, 0.25, 0.5, 1.0, 2.0, 4.0
-NARROWING, FEWEST = 3, 8  # each further filter keeps a third of the eigenvectors
+STOPS = 0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0
+NARROWING, FEWEST = 3, 8  # each further filter is a third as wide
 
 
 def _low_pass(rank: int, values: Tensor) -> Tensor:
-    """As high as the mean eigenvalue of its last half, so that one weight means the same on every log."""
-    return (torch.arange(len(values), device=values.device) < rank) * values[rank // 2 : rank].mean()
+    """It has fallen to half at `rank`. Its height follows the eigenvalues, so a weight means the same on every log."""
+    return values[rank // 2 : rank].mean() / (1 + (torch.arange(len(values), device=values.device) / rank).square())
 
 
 def offered(graph: ItemGraph) -> Iterator[Turn]:

@@ -8,7 +8,7 @@ from nbclient import NotebookClient
 import gpu_embed as ge
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
-PICTURES = {"films": 2, "graph": 2, "codes": 3, "throughput": 0}
+PICTURES = {"films": 2, "graph": 2, "recommend": 1, "codes": 3, "throughput": 0}
 
 
 def read(name):

@@ -27,8 +27,9 @@ class Catalogue:
     """The log's items and then those added since. Of an item without pairs, only its vector can tell."""
 
     def __init__(self, log: Interactions, current: Embedding) -> None:
-        self.ids = log.items if current.ids is log.items else log.items.extended(current.ids)
-        rows = np.arange(len(current)) if current.ids == self.ids else current.ids.rows(self.ids)
+        edited = current.ids != log.items
+        self.ids = log.items.extended(current.ids) if edited else log.items
+        rows = current.ids.rows(self.ids) if edited else np.arange(len(current))
         self.offered = (rows >= 0) & current.evidence[rows] if len(current) else rows >= 0
         self.popularity = np.pad(log.popularity, (0, len(self.ids) - len(log.items)))
         self.unused = np.flatnonzero(self.offered & (self.popularity == 0))

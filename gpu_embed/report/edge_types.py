@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 from gpu_embed.curriculum.actions.reweigh import FACTORS
 from gpu_embed.errors import InputError
-from gpu_embed.report.runs import PLANNED, ActionColours, fitted, graph_of
+from gpu_embed.report.runs import TYPED, ActionColours, fitted, graph_of
 from gpu_embed.report.style import COLOURS, GREY, SMALL, dress, new_plot, plain
 
 _SHOWN = 20
@@ -23,7 +23,7 @@ def plot_edge_types(run: Any) -> Figure:
 
     A graph's actions follow whole meta-paths, so each of its target's relations shows only the likeness.
     """
-    model = fitted(run, *PLANNED)._as_fitted()
+    model = fitted(run, *TYPED)._as_fitted()
     graph, colours, vectors = graph_of(model), ActionColours(model), model.embedding.vectors
     types = {hop.name: hop for hop in graph.hops(graph.target)} if graph else model._result.state.edge_types
     if not types:

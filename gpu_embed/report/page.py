@@ -23,7 +23,7 @@ from gpu_embed.report.edge_types import plot_edge_types
 from gpu_embed.report.lqanr import plot_lqanr
 from gpu_embed.report.nodes import plot_map
 from gpu_embed.report.plan import explain
-from gpu_embed.report.runs import PLANNED, fitted, graph_of, scoring_of, vectors_and_labels
+from gpu_embed.report.runs import PLANNED, TYPED, fitted, graph_of, scoring_of, vectors_and_labels
 from gpu_embed.report.scoring import plan_trial, score_table
 from gpu_embed.report.search import plot_search
 from gpu_embed.report.sizes import plot_sizes
@@ -84,7 +84,7 @@ def _plots(model: Any, labels: Labels | None) -> dict[str, Callable[[], Figure]]
     if model.kind in PLANNED:
         plots["curriculum"] = lambda: plot_curriculum(model)
         plots["search"] = lambda: plot_search(model)
-    if model.kind in PLANNED and model.kind != "recommender":
+    if model.kind in TYPED:
         plots["types"] = lambda: plot_edge_types(model)
     return plots
 

@@ -18,7 +18,8 @@ from gpu_embed.readers.labels import read_labels
 from gpu_embed.report.style import COLOURS, GREY, PALE
 from gpu_embed.vectors.base import Vectors
 
-PLANNED = "curriculum", "meta-paths", "recommender"
+TYPED = "curriculum", "meta-paths"  # the runs whose actions are of edge types
+PLANNED = *TYPED, "recommender"
 
 
 def fitted(run: Any, *kinds: str) -> Any:
@@ -28,7 +29,8 @@ def fitted(run: Any, *kinds: str) -> Any:
     model = run if isinstance(run, Model) else load(run)
     model._as_fitted()
     if kinds and model.kind not in kinds:
-        raise InputError(f"This plot is for {' and '.join(kinds)} runs, and this run's kind is {model.kind}.")
+        named = " and ".join(filter(None, [", ".join(kinds[:-1]), kinds[-1]]))
+        raise InputError(f"This plot is for {named} runs, and this run's kind is {model.kind}.")
     return model
 
 

@@ -114,6 +114,7 @@ def test_an_unknown_user_gets_popular_items_and_a_sated_one_none(model, log, cap
     assert "'nobody' had nothing in the log" in caplog.text and found["because"][0] == "its popularity"
     assert model.recommend(history=log.items).empty and "already had every item" in caplog.text
     assert model.recommend([]).empty
+    assert model.recommend(history=["nothing"], k=3)["item"].tolist() == found["item"][:3].tolist()
 
 
 def test_a_new_user_is_served_like_a_known_one(log):
@@ -171,6 +172,7 @@ def test_the_commands_work_on_a_run(cli, log, tmp_path):
     trained = cli("interactions", tmp_path / "train.csv", "--time", "time", "--dim", 8, "--steps", 1, "-o", run)
     assert "Recall@20:  filter" in trained.out
     assert cli("recommend", run, "-k", 2, "-o", tmp_path / "all.tsv").status == 0
+    assert "is an input of the run" in cli("recommend", run, "-o", tmp_path / "train.csv").err
     assert pd.read_csv(tmp_path / "all.tsv", sep="\t").shape == (400, 3)
     assert json.loads(cli("recommend", run, "--history", "i1", "--json").out)[0]["because"] == "i1"
     for more in ["--test", tmp_path / "test.csv"], ["--split", "random"], []:
@@ -187,3 +189,5 @@ def test_the_report_shows_the_recall_and_the_plan(folder, model, tmp_path):
     page = ge.write_report(folder, tmp_path / "page.html").read_text()
     assert f"{model.summary['recall']['most popular']:.3f}" in page
     assert model.curriculum and all(action in page for action in model.curriculum)
+    with pytest.raises(ge.InputError, match="kind is recommender"):
+        ge.plot_edge_types(model)

@@ -103,7 +103,7 @@ def test_a_long_run_of_many_types_without_a_reward():
 def test_the_wrong_kind_of_run_is_named(star, lqanr):
     with pytest.raises(ge.InputError, match="for lqanr runs"):
         ge.plot_lqanr(star)
-    with pytest.raises(ge.InputError, match="for curriculum and meta-paths runs"):
+    with pytest.raises(ge.InputError, match="for curriculum, meta-paths and recommender runs"):
         ge.plot_curriculum(lqanr)
     with pytest.raises(ge.InputError, match="not fitted"):
         ge.plot_map(ge.Curriculum())

@@ -241,6 +241,8 @@ def _texts_layout(name: str, first: _Looks, second: _Looks, third: _Looks) -> st
         if 2 * second.count <= third.count and not second.numeric:
             return "triples"
         raise _doubt(name, "its third column has more values than its second", ["triples", "type-last"])
+    if first.all(r".*\d") and second.all(r".*\d") and third.all(r"\D+"):  # ids, ids and words
+        return "type-last"
     if first.repeats and first.count < third.count and third.count >= min(32, second.count / 2) and first.count > 1:
         raise _doubt(name, "its third column has more values than its first", ["type-first", "type-last"])
     if first.count == 1 < third.count and first.all(r"\D+") and not third.all(r"[a-z_]+"):

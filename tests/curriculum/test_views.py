@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 import gpu_embed as ge
 from gpu_embed.curriculum.actions.line import walk_ends
 from gpu_embed.curriculum.probe_reward import ProbeReward
-from gpu_embed.curriculum.views.columns import ranked
+from gpu_embed.curriculum.views.columns import ranked, top_axes
 from gpu_embed.curriculum.views.paths import Loop, by_rows
 from gpu_embed.curriculum.views.tape import Tape
 from gpu_embed.data.graphs import Hop, Relation
@@ -69,3 +69,17 @@ def test_a_lucky_state_among_many_of_noise_gains_less_than_without_caution():
     cautious = reward(states)
     assert cautious[0] == pytest.approx(float(credulous[0]), abs=1e-6)
     assert (credulous - cautious)[1:].mean() > 0.05
+
+
+def test_top_axes_survive_a_solver_that_does_not_converge_in_float32(monkeypatch):
+    """MKL's does that on some matrices with hundreds of zero columns, which depend on the processor."""
+    eigh = torch.linalg.eigh
+
+    def fragile(matrix):
+        if matrix.dtype == torch.float32:
+            raise torch.linalg.LinAlgError("failed to converge")
+        return eigh(matrix)
+
+    monkeypatch.setattr(torch.linalg, "eigh", fragile)
+    axes = top_axes(torch.diag(torch.tensor([1.0, 0.0, 3.0])), 1)
+    assert (axes.dtype, axes.abs().flatten().tolist()) == (torch.float32, [0, 0, 1])

@@ -59,7 +59,11 @@ def narrowed(values: Tensor, tape: Tape, width: int) -> Tensor:
 
 def top_axes(values: Tensor, width: int) -> Tensor:
     """(columns, width at most): the strongest right singular vectors."""
-    return torch.linalg.eigh(values.T @ values).eigenvectors[:, -width:]
+    gram = values.T @ values
+    try:
+        return torch.linalg.eigh(gram).eigenvectors[:, -width:]
+    except torch.linalg.LinAlgError:  # float32 may not converge where many columns are zero, as for tiny relations
+        return torch.linalg.eigh(gram.double()).eigenvectors[:, -width:].float()
 
 
 def whitening(values: Tensor, power: float) -> Tensor:

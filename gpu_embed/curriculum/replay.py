@@ -29,6 +29,8 @@ def read_curriculum(source: Any, kind: str) -> tuple[list[str], dict[str, Any]]:
     if summary.get("kind", kind) != kind:
         raise InputError(f"{source} holds a run of another model, whose actions this one does not have.")
     options = {name: value for name, value in summary.get("options", {}).items() if name in _INHERITED}
+    if "target" in summary:  # as it was settled, perhaps by labels that the replay does not have
+        options["target"] = summary["target"]
     if kind != "curriculum":
         return names, options
     line_only = names[0].startswith("line:") or names[0] == "labels"

@@ -81,6 +81,12 @@ def test_labels_reach_the_vectors_only_through_the_choice_of_actions(mines, plan
     assert np.array_equal(ge.MetaPaths(replay=planned).fit(mines[0]).embedding.vectors, planned.embedding.vectors)
 
 
+def test_a_replay_without_labels_keeps_the_target_that_the_labels_chose():
+    edges = {("author", "paper"): pd.DataFrame({"source": [*"aabc"], "target": [*"pqqp"]})}
+    first = quick(policy="start").fit(edges, {"a": "x", "b": "y"})
+    assert ge.MetaPaths(replay=first).fit(edges).embedding.ids.tolist() == [*"abc"]
+
+
 def test_without_labels_a_fixed_plan_still_brings_the_neighbours_features(mines):
     model = quick(dim=32).fit(mines[0])
     assert (len(model.curriculum), model.summary["reward"]) == (3, None)

@@ -5,8 +5,9 @@ import math
 import numbers
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import Field, asdict, dataclass, field, fields
+from functools import wraps
 from types import NoneType
-from typing import Any, Concatenate, ParamSpec, Self, TypeAlias, TypeVar, get_args, get_origin
+from typing import Any, Concatenate, ParamSpec, Self, TypeAlias, TypeVar, cast, get_args, get_origin
 
 from gpu_embed.errors import InputError, UnknownOptionError, suggestion
 
@@ -72,10 +73,7 @@ class Options:
     @classmethod
     def create(cls, **values: Any) -> Self:
         """Like the constructor, with a helpful error for a misspelt name."""
-        known = [declared.name for declared in fields(cls)]
-        for name in values:
-            if name not in known:
-                raise UnknownOptionError(f"There is no option {name!r}.{suggestion(name, known)}")
+        _require_known(values, [declared.name for declared in fields(cls)])
         return cls(**values)
 
     @classmethod
@@ -105,6 +103,24 @@ def with_keywords(*kinds: Any) -> Callable[[_Function], _Function]:
         return function
 
     return decorate
+
+
+def checks_keywords(function: _Function) -> _Function:
+    """For a function that names all its options: a misspelt one gets the same error as from `Options.create`."""
+    known = list(inspect.signature(function).parameters)
+
+    @wraps(function)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        _require_known(keywords, known)
+        return function(*arguments, **keywords)
+
+    return cast(_Function, checked)
+
+
+def _require_known(names: Iterable[str], known: Sequence[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise UnknownOptionError(f"There is no option {name!r}.{suggestion(name, known)}")
 
 
 def takes(

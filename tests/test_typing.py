@@ -92,7 +92,7 @@ def test_help_shows_each_option_and_a_misspelt_one_is_named(kind):
 @pytest.mark.parametrize("name", [name for name in ge.__all__ if inspect.isfunction(getattr(ge, name))])
 def test_a_functions_keywords_are_typed_as_its_options_are_declared(name):
     function = getattr(ge, name)
-    code, shown = function.__code__, inspect.signature(function).parameters
+    code, shown = inspect.unwrap(function).__code__, inspect.signature(function).parameters
     assert all(each.kind != each.VAR_KEYWORD for each in shown.values()), "decorate it with `with_keywords`"
     if not code.co_flags & inspect.CO_VARKEYWORDS:
         return
@@ -101,3 +101,10 @@ def test_a_functions_keywords_are_typed_as_its_options_are_declared(name):
     declared = {name: each.annotation for name, each in shown.items() if name not in code.co_varnames[:count]}
     accepted = {tuple[str, ...]: Texts, tuple[Any, ...]: Any}  # a repeatable option takes one value too
     assert typed == {name: accepted.get(kind, kind) for name, kind in declared.items()}
+
+
+@pytest.mark.parametrize("name", ["evaluate", "evaluate_links"])
+def test_a_functions_misspelt_keyword_is_an_input_error(name):
+    for caught in (TypeError, ge.InputError):
+        with pytest.raises(caught, match="Did you mean 'repeats'"):
+            getattr(ge, name)(None, None, repeat=2)

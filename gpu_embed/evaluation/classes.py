@@ -18,11 +18,13 @@ from gpu_embed.evaluation.vector_files import read_vectors
 from gpu_embed.models.base import Model
 from gpu_embed.models.loading import load
 from gpu_embed.models.seen import SeenLabels
+from gpu_embed.options import checks_keywords
 from gpu_embed.readers.labels import read_labels
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.levels import LEVELS
 
 
+@checks_keywords
 def evaluate(
     source: Any,
     labels: Any = None,

@@ -17,6 +17,7 @@ from gpu_embed.data.relations import Relation
 from gpu_embed.errors import InputError, quietly
 from gpu_embed.evaluation.options import LinkOptions
 from gpu_embed.models import LQANR, SpectralCodes
+from gpu_embed.options import checks_keywords
 from gpu_embed.readers.assembly import undirected
 from gpu_embed.readers.attributed import read_attributed
 from gpu_embed.readers.graph import read_graph
@@ -25,6 +26,7 @@ _HIDDEN_SHARE = 0.1
 _PAIRS = 20_000  # non-edges drawn, and the most hidden edges scored
 
 
+@checks_keywords
 def evaluate_links(
     model: SpectralCodes | LQANR, network: Any, *, repeats: int = LinkOptions.repeats, split: str = LinkOptions.split
 ) -> pd.DataFrame:

@@ -29,7 +29,7 @@ def test_no_output_replaces_an_input_of_the_run(tmp_path, cli, command):
     film_table(0, 40).to_csv(project / "films.csv", index=False)
     (project / "labels.csv").write_text("node,label\nf0,a\nf1,b\n")
     (project / "more.csv").write_text("f0,x\nf1,x\n")
-    network = ge.read_star(project / "films.csv", id="film", list="tags", edges=project / "more.csv")
+    network = ge.read_star(project / "films.csv", id="film", list="tags", edges=str(project / "more.csv"))
     Toy().fit(network, project / "labels.csv", run=project / "run")
     (project / "link.csv").symlink_to("films.csv")
     for name in "films.csv", "labels.csv", "more.csv", "link.csv":
@@ -133,7 +133,7 @@ def _twice(number):
 
 
 @pytest.mark.parametrize("ending", ["nbi", "nbc"])
-@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:900] + bytes(400) + data[1300:-9]])
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-200] + bytes(100) + data[-100:]])
 def test_a_damaged_numba_cache_is_named_and_healed(tmp_path, monkeypatch, caplog, ending, damage):
     import numba
 
@@ -142,7 +142,7 @@ def test_a_damaged_numba_cache_is_named_and_healed(tmp_path, monkeypatch, caplog
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     compiled(_twice)(1)
     (file,) = tmp_path.rglob(f"*.{ending}")
-    file.write_bytes(damage(file.read_bytes()[:-40]))
+    file.write_bytes(damage(file.read_bytes()))
     assert compiled(_twice)(2) == 4
     assert "is damaged" in caplog.text and "NUMBA_CACHE_DIR" in caplog.text
     assert (again := compiled(_twice))(3) == 6 and again.stats.cache_hits

@@ -10,6 +10,8 @@ One-bit codes need half of their slices: with N the query's negative dimensions,
 dim + |N| - (the row's positive values + 2 · its negative values in N). Full adders count 512 rows at once.
 """
 
+from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,8 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from gpu_embed.kernels.search.simd import has_avx512
+
 ROWS = 512
 _WORDS = ROWS // 64  # in a slice
 _GROUP_BITS = 4
@@ -25,6 +29,7 @@ _GROUP = 2**_GROUP_BITS  # slices added between two carries into the counter's u
 _KINDS, _NEGATIVE, _OTHER = 3, 1, 2  # of slices, for each magnitude: positive, negative, and of another magnitude
 _WORD, _TRUTH_TABLE = ir.IntType(64), ir.IntType(32)
 _SLICE = ir.VectorType(_WORD, _WORDS)
+_HALF = ir.VectorType(ir.IntType(32), _WORDS)  # of a slice; AVX2 spreads the sign only of 32-bit lanes
 _intrinsic: Any = intrinsic(prefer_literal=True)
 
 
@@ -144,7 +149,7 @@ def _full_adder(
     context: Any, build: ir.IRBuilder, first: ir.Value, second: ir.Value, third: ir.Value
 ) -> list[ir.Value]:
     """The sum and the carry. Left to itself, LLVM spends four instructions where AVX-512 needs two."""
-    if "+avx512f" in context.codegen().magic_tuple()[2].split(","):
+    if has_avx512(context):
         kind = ir.FunctionType(_SLICE, [_SLICE, _SLICE, _SLICE, _TRUTH_TABLE])
         logic = cgutils.get_or_insert_function(build.module, kind, "llvm.x86.avx512.pternlog.q.512")
         # Each overwrites an operand, so the carry is found from the sum.
@@ -167,6 +172,36 @@ def _add(context: Any, build: ir.IRBuilder, counter: list[ir.Value], addends: li
         addends = carries
 
 
+def _add_in_order(build: ir.IRBuilder, counter: list[ir.Value], addends: Iterator[ir.Value]) -> None:
+    """Like `_add` for one group, depth first so that few carries wait in registers.
+
+    Addends travel in pairs (a, a ^ b). Two pairs enter a bit and leave as one in 8 operations, where two full adders
+    take 10 (Demenkov, Kojevnikov, Kulikov and Yaroslavtsev, 2010).
+    """
+    totals = [build.load(bit) for bit in counter]
+
+    def pair(level: int) -> tuple[ir.Value, ir.Value]:
+        if level == 0:
+            first = next(addends)
+            return first, build.xor(first, next(addends))
+        first, unlike = pair(level - 1)
+        middle = build.xor(totals[level - 1], unlike)
+        mixed = build.or_(unlike, build.xor(totals[level - 1], first))
+        carry = build.xor(mixed, middle)
+        second, unlike = pair(level - 1)
+        totals[level - 1] = build.xor(middle, unlike)
+        return carry, build.xor(mixed, build.and_(build.not_(unlike), build.xor(second, middle)))
+
+    last = _GROUP_BITS - 1
+    first, unlike = pair(last)
+    carry = build.xor(first, build.and_(unlike, build.xor(first, totals[last])))
+    totals[last] = build.xor(totals[last], unlike)
+    for place in range(_GROUP_BITS, len(totals)):
+        totals[place], carry = build.xor(totals[place], carry), build.and_(totals[place], carry)
+    for total, bit in zip(totals, counter, strict=True):
+        build.store(total, bit)
+
+
 @_intrinsic
 def any_reaches(_typing: Any, slices: Any, starts: Any, groups: Any, bits: Any, width: Any, limit: Any) -> Any:
     """Whether some row's count is at least `limit`, which is positive. The counter starts that far below its top."""
@@ -176,22 +211,34 @@ def any_reaches(_typing: Any, slices: Any, starts: Any, groups: Any, bits: Any, 
             context.make_array(signature.args[at])(context, build, arguments[at]) for at in range(3)
         )
         top, slots = width.literal_value - 1, cgutils.unpack_tuple(build, lists.shape)[1]
-        single = build.insert_element(_SLICE(None), build.sub(_WORD(2**top), arguments[-1]), _WORD(0))
-        start, counter = build.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), _WORDS)(None)), []
-        digits, carry = build.bitcast(table.data, _SLICE.as_pointer()), _SLICE(None)
-        for bit in range(top + 1):  # shifts, because LLVM would turn a choice into a branch
-            spread = build.ashr(build.shl(start, _SLICE([63 - bit] * _WORDS)), _SLICE([63] * _WORDS))
-            if bits.literal_value == 1:
-                digit = build.load(build.gep(digits, [_WORD(bit)]), align=64)
-                spread, carry = _full_adder(context, build, spread, digit, carry)
-            counter.append(cgutils.alloca_once_value(build, spread))
-        for weight in range(_weight_count(bits.literal_value)):
-            with cgutils.for_range(build, build.load(build.gep(counts.data, [_WORD(weight)]))) as group:
-                slot = build.add(build.mul(slots, _WORD(weight)), build.mul(group.index, _WORD(_GROUP)))
-                places = (build.load(build.gep(lists.data, [build.add(slot, _WORD(at))])) for at in range(_GROUP))
-                addresses = (build.bitcast(build.gep(table.data, [place]), _SLICE.as_pointer()) for place in places)
-                _add(context, build, counter[weight:], [build.load(address, align=64) for address in addresses])
-        whole = ir.IntType(ROWS)
-        return build.icmp_unsigned("!=", build.bitcast(build.load(counter[top]), whole), whole(0))
+        # Without AVX-512 the counter fits in the registers only for half of the rows, so the halves take turns.
+        kind, parts = (_SLICE, 1) if has_avx512(context) else (_HALF, 2)
+        lane, sign = kind.element, kind.element.width - 1
+        single = build.insert_element(kind(None), build.trunc(build.sub(_WORD(2**top), arguments[-1]), lane), _WORD(0))
+        start = build.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), _WORDS)(None))
+
+        def top_bits(data: ir.Value) -> ir.Value:
+            def load(place: ir.Value) -> ir.Value:
+                return build.load(build.bitcast(build.gep(data, [place]), kind.as_pointer()), align=64 // parts)
+
+            counter, carry = [], kind(None)
+            for bit in range(top + 1):  # shifts, because LLVM would turn a choice into a branch
+                spread = build.ashr(build.shl(start, kind([sign - bit] * _WORDS)), kind([sign] * _WORDS))
+                if bits.literal_value == 1:
+                    spread, carry = _full_adder(context, build, spread, load(_WORD(bit * _WORDS)), carry)
+                counter.append(cgutils.alloca_once_value(build, spread))
+            for weight in range(_weight_count(bits.literal_value)):
+                with cgutils.for_range(build, build.load(build.gep(counts.data, [_WORD(weight)]))) as group:
+                    slot = build.add(build.mul(slots, _WORD(weight)), build.mul(group.index, _WORD(_GROUP)))
+                    places = (build.load(build.gep(lists.data, [build.add(slot, _WORD(at))])) for at in range(_GROUP))
+                    if parts == 1:
+                        _add(context, build, counter[weight:], [*map(load, places)])
+                    else:
+                        _add_in_order(build, counter[weight:], map(load, places))
+            return build.load(counter[top])
+
+        tops = [top_bits(build.gep(table.data, [_WORD(first)])) for first in range(0, _WORDS, _WORDS // parts)]
+        whole = ir.IntType(ROWS // parts)
+        return build.icmp_unsigned("!=", build.bitcast(reduce(build.or_, tops), whole), whole(0))
 
     return types.boolean(slices, starts, groups, bits, width, types.int64), generate

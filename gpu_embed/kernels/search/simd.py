@@ -13,14 +13,20 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 _WORD, _LANE = ir.IntType(64), ir.IntType(32)
-_REGISTER = 8  # words in 512 bits
+_REGISTER, _NARROW = 8, 4  # words in 512 and in 256 bits
+_AHEAD = 256  # words; a single query waits for memory, and the processor's own prefetch stops at each page
 _with_constants: Any = intrinsic(prefer_literal=True)  # bits, cosine and lanes are known when the code is made
+
+
+def has_avx512(context: Any) -> bool:
+    return "+avx512f" in context.codegen().magic_tuple()[2].split(",")
 
 
 class _Rows:
     """Emits operations on a vector that holds one word of each of `lanes` rows."""
 
-    def __init__(self, builder: ir.IRBuilder, lanes: int) -> None:
+    def __init__(self, builder: ir.IRBuilder, lanes: int, prefetch: bool = False) -> None:
+        self.prefetch = prefetch
         self.builder, self.lanes, self.type = builder, lanes, ir.VectorType(_WORD, lanes)
 
     def constant(self, value: int) -> ir.Value:
@@ -32,6 +38,13 @@ class _Rows:
     def broadcast(self, scalar: ir.Value, lanes: int) -> ir.Value:
         single = self.builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, _LANE(0))
         return self.pick(single, [0] * lanes)
+
+    def fetch(self, address: ir.Value) -> None:
+        """A hint, which may point past the end."""
+        pointer = self.builder.bitcast(address, cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _LANE, _LANE, _LANE])
+        hint = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
+        self.builder.call(hint, [pointer, _LANE(0), _LANE(3), _LANE(1)])
 
     def count(self, marks: ir.Value, shift: int = 0) -> ir.Value:
         kind, name = ir.FunctionType(self.type, [self.type]), f"llvm.ctpop.v{self.lanes}i64"
@@ -69,6 +82,8 @@ class _Rows:
                 line = build.mul(build.add(build.mul(plane, words), loop.index), count)
                 address = build.bitcast(build.gep(planes.data, [build.add(line, row)]), self.type.as_pointer())
                 stored.append(build.load(address, align=8))
+                for ahead in range(_AHEAD, _AHEAD + self.lanes, _REGISTER) if self.prefetch else ():
+                    self.fetch(build.gep(planes.data, [build.add(build.add(line, row), _WORD(ahead))]))
                 place = build.add(build.mul(loop.index, _WORD(bits)), plane)
                 asked.append(self.broadcast(build.load(build.gep(query.data, [place])), self.lanes))
             build.store(build.add(build.load(cost), self.word_cost(stored, asked)), cost)
@@ -93,6 +108,19 @@ class _Rows:
             below = build.icmp_signed("<", costs, self.broadcast(build.fptosi(limit, _WORD), lanes))
         return build.icmp_unsigned("!=", build.bitcast(below, ir.IntType(lanes)), ir.IntType(lanes)(0))
 
+    def shortfalls(self, costs: ir.Value, limit: ir.Value) -> ir.Value:
+        """A register that has a negative lane if a cost is below the limit. AVX2 has no minimum of 64-bit numbers."""
+        build = self.builder
+        if costs.type == self.type:
+            marks = build.sub(costs, self.broadcast(build.fptosi(limit, _WORD), self.lanes))
+        else:
+            marks = build.sext(build.fcmp_ordered("<", costs, self.broadcast(limit, self.lanes)), self.type)
+        return reduce(build.or_, (self.pick(marks, range(at, at + _NARROW)) for at in range(0, self.lanes, _NARROW)))
+
+    def any_negative(self, marks: ir.Value) -> ir.Value:
+        build, mask = self.builder, ir.IntType(_NARROW)
+        return build.icmp_unsigned("!=", build.bitcast(build.icmp_signed("<", marks, marks.type(None)), mask), mask(0))
+
 
 def _costs(context: Any, rows: _Rows, signature: Any, arguments: Any) -> ir.Value:
     planes, query = (context.make_array(signature.args[at])(context, rows.builder, arguments[at]) for at in (0, 2))
@@ -105,8 +133,15 @@ def any_below(_typing: Any, planes: Any, row: Any, query: Any, bits: Any, cosine
     """Whether one of the `lanes` rows from `row` on costs less than `limit`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
-        rows = _Rows(builder, lanes.literal_value)
-        return rows.any_below(_costs(context, rows, signature, arguments), arguments[-1])
+        if has_avx512(context):
+            rows = _Rows(builder, lanes.literal_value)
+            return rows.any_below(_costs(context, rows, signature, arguments), arguments[-1])
+        # Sixteen narrow registers hold a quarter of the rows.
+        rows, parts = _Rows(builder, lanes.literal_value // 4, prefetch=True), []
+        for first in range(0, lanes.literal_value, rows.lanes):
+            moved = arguments[0], builder.add(arguments[1], _WORD(first)), *arguments[2:]
+            parts.append(rows.shortfalls(_costs(context, rows, signature, moved), arguments[-1]))
+        return rows.any_negative(reduce(builder.or_, parts))
 
     return types.boolean(planes, types.int64, query, bits, cosine, lanes, types.float64), generate
 

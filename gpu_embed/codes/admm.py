@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from gpu_embed.codes import svd
 from gpu_embed.codes.blocks import CPU, row_blocks
 from gpu_embed.codes.hops import HopOperator
 from gpu_embed.codes.options import LQANROptions
@@ -18,6 +19,7 @@ PROBES = 64  # columns of the sketch that measures each hop's error
 _CHECK_EVERY = 10  # ADMM steps between convergence checks, each of which waits for the device
 _TOLERANCE = 1e-5
 _FEW_NODES = 10  # for each dimension
+_MANY_NODES = 50_000
 
 
 def z_step(overlaps: Tensor, gram: Tensor, weights: Tensor, beta: float) -> Tensor:
@@ -72,7 +74,27 @@ class Solver:
                 codes[rows] = block.uniform_(-1, 1, generator=generator).round_()
         hops = len(self.options.hop_range)
         weights = torch.full((hops,), 1 / hops, dtype=torch.float64, device=device)
-        return self._sums(codes.to(device)) | {"weights": weights, "history": weights.new_empty(0, 2)}
+        state = self._sums(codes.to(device)) | {"weights": weights, "history": weights.new_empty(0, 2)}
+        if self.options.rho is None and len(codes) >= _MANY_NODES:
+            # Each hop is far smaller than the one before, and Eq. 17 makes up for little of that. A large network has
+            # enough popular features and hubs to fill every dimension, and the later hops would get none.
+            sizes = self._sketch[1]
+            scales = torch.where(sizes > 0, sizes.reciprocal(), 0).clamp(min=1e-30)
+            state |= self._sums(self._power_step(state["overlaps"]))
+            state |= {"scales": scales / scales.sum(), "weights": scales / scales.sum()}
+        return state
+
+    def _power_step(self, overlaps: Tensor) -> Tensor:
+        """A start for many nodes. There, random codes hold almost nothing of any P_k, and one round collapses them."""
+        weights = overlaps.square().sum(dim=(1, 2)).clamp(min=1e-30).reciprocal()
+        rows = self.operator.mix(overlaps, weights / weights.sum(), self.options.hop_range)
+        values, axes = torch.linalg.eigh(svd.gram(rows.sub_(rows.mean(dim=0)), centre=False))
+        whitening = (axes * values.clamp(min=1e-6 * values[-1] + 1e-30).rsqrt() @ axes.T).float()
+        codes = torch.empty_like(rows, dtype=torch.int8)
+        for block in row_blocks(*rows.shape, device=rows.device):
+            units = normalize(rows[block] @ whitening, eps=1e-30)
+            codes[block] = project(units * self.options.dim**0.5, LEVELS[self.options.levels])
+        return codes
 
     def _projected_hops(self, generator: torch.Generator) -> Tensor:
         """A start for few nodes. There, random codes already span much of every P_k, and the fit would keep them."""
@@ -87,7 +109,10 @@ class Solver:
         codes, dual, changed = self._recode(state, factors)
         after = self._sums(codes)
         errors = self._errors(after, factors)
-        weights = alpha_step(errors, self.options.r)
+        weights = alpha_step(errors * state.get("scales", 1), self.options.r)
+        if "scales" in state:  # each P_k counts as if it had unit norm
+            after["scales"] = state["scales"]
+            weights = normalize(weights * state["scales"], p=1, dim=0, eps=1e-300)
         objective = (weights * errors).sum() + self.options.beta * torch.linalg.vector_norm(factors) ** 2
         history = torch.cat([state["history"], torch.stack([objective, changed])[None]])
         return after | dual | {"weights": weights, "history": history}

@@ -1,7 +1,7 @@
 """What both solvers share: the memory check before a fit, its outcome, and what new nodes need."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from gpu_embed.codes.rounds import Rounds, State
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork
+from gpu_embed.data.weights import damped
 from gpu_embed.errors import notice, warn
 from gpu_embed.kernels.memory import MemoryPlan
 from gpu_embed.runs.session import Session
@@ -51,6 +52,11 @@ class Outcome(NamedTuple):
     codes: Codes
     encoder: Encoder
     summary: dict[str, Any]
+
+
+def with_damped_edges(network: AttributedNetwork) -> AttributedNetwork:
+    """A self-loop gets the mean weight, so one huge edge would cut every other node off from its neighbours."""
+    return replace(network, adjacency=damped(network.adjacency, "the edges"))
 
 
 def solve(

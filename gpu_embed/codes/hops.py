@@ -63,18 +63,20 @@ class HopOperator:
             )
         return total
 
-    def smoothed(self, right: Tensor, last: int) -> Tensor:
-        """F @ right, (n, w), where F = Σ_{k ≤ last} P_k."""
-        return self._sum_of_powers(self._attributes @ right, last)
+    def smoothed(self, right: Tensor, last: int, rough: bool = False) -> Tensor:
+        """F @ right, (n, w), where F = Σ_{k ≤ last} P_k. If `rough`, the hops may keep only two or three digits."""
+        return self._sum_of_powers(self._attributes @ right, last, rough)
 
-    def smoothed_transposed(self, left: Tensor, last: int) -> Tensor:
+    def smoothed_transposed(self, left: Tensor, last: int, rough: bool = False) -> Tensor:
         """Fᵀ @ left, (f, w), for a symmetric S."""
-        return self._attributes.T @ self._sum_of_powers(left, last)
+        return self._attributes.T @ self._sum_of_powers(left, last, rough)
 
-    def _sum_of_powers(self, rows: Tensor, last: int) -> Tensor:
+    def _sum_of_powers(self, rows: Tensor, last: int, rough: bool) -> Tensor:
+        rows = rows.to(self._shift.narrowest) if rough else rows
         # Two buffers take turns: fresh ones would cost a page fault for every ten rows.
         buffers, total = [torch.empty_like(rows) for _ in range(min(last, 2))], rows
         for hop in range(last):
             self._poll()
             total = self._shift.multiply(total, add_to=buffers[hop % 2].copy_(rows))
-        return total
+        del rows, buffers
+        return total.float()

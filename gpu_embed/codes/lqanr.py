@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 
 from gpu_embed.codes.admm import Solver, converged
 from gpu_embed.codes.blocks import row_blocks
-from gpu_embed.codes.fitting import Encoder, Outcome, Solution, neighbour_codes, packed, solve
+from gpu_embed.codes.fitting import Encoder, Outcome, Solution, neighbour_codes, packed, solve, with_damped_edges
 from gpu_embed.codes.hops import HopOperator
 from gpu_embed.codes.inputs import Inputs
 from gpu_embed.codes.memory import lqanr_plan
@@ -29,6 +29,7 @@ _STUCK = 0.05  # a share of changed codes below which a fit has kept its random 
 
 
 def fit(network: AttributedNetwork, options: LQANROptions, session: Session) -> Outcome:
+    network = with_damped_edges(network)
     inputs = Inputs.learn(network, tfidf=False, with_links=False)
     plan = partial(lqanr_plan, dim=options.dim, hops=len(options.hop_range), keeps_dual=options.rho is not None)
     return solve(network, inputs, options, session, plan, partial(_learn, network, inputs, options, session.backend))

@@ -12,6 +12,7 @@ from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.rounding import descend, project
 
 SWEEPS = 3  # in each round; the next round goes on from there
+_START_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,17 @@ class Quantiser:
     ridge: float  # times the mean of BᵀB's diagonal
     backend: Backend
 
-    def start(self, rank: int, dim: int, generator: torch.Generator) -> State:
-        """The sums of imagined codes of a typical size, which stand for a random rotation."""
-        rotation = polar(torch.randn(rank, dim, generator=generator, dtype=torch.float64, device=CPU))
-        size = (dim * self.levels[-1]) ** 0.5
-        sums = {"cross": rotation / (size * rank), "gram": torch.eye(dim, dtype=torch.float64, device=CPU) / dim}
-        return {name: tensor.to(self.backend.device) for name, tensor in sums.items()}
+    def start(self, vectors: Tensor, dim: int, generator: torch.Generator) -> State:
+        """The sums of imagined codes of a typical size, which stand for a random rotation.
+
+        It is drawn over rows, not columns. So it turns with Y, and the codes do not depend on the signs and the order
+        that an SVD happens to give its factors.
+        """
+        rows = vectors[:: 1 + len(vectors) // _START_ROWS]
+        drawn = torch.randn(len(rows), dim, generator=generator, dtype=torch.float32, device=CPU).to(rows.device)
+        rotation, size = polar((rows.T @ drawn).double()), (dim * self.levels[-1]) ** 0.5
+        identity = torch.eye(dim, dtype=torch.float64, device=rows.device)
+        return {"cross": rotation / (size * len(rotation)), "gram": identity / dim}
 
     def rotate(self, vectors: Tensor, state: State) -> State:
         """One round of iterative quantisation (Gong and Lazebnik, 2011): B = project(Y R / c)."""
@@ -45,10 +51,15 @@ class Quantiser:
 
         return self._recode(vectors, state, improve)
 
-    def encode(self, vectors: Tensor, state: State) -> Tensor:
-        """Codes for other unit rows (float64), in the same space."""
-        start, basis = project(vectors @ _scaled_rotation(state), self.levels), decoder(state, self.ridge)
-        return descend(start, vectors @ basis.T, basis @ basis.T, self.levels, 3 * SWEEPS, self.backend)
+    def encode(self, vectors: Tensor, state: State, poll: Callable[[], None] = lambda: None) -> Tensor:
+        """Codes for other unit rows, in the same space, as int8."""
+        rotation, basis = _scaled_rotation(state).to(vectors.dtype), decoder(state, self.ridge).to(vectors.dtype)
+        codes, coupling = vectors.new_empty(len(vectors), len(basis), dtype=torch.int8), basis @ basis.T
+        for rows in row_blocks(*codes.shape, device=codes.device):
+            poll()
+            start = project(vectors[rows] @ rotation, self.levels)
+            codes[rows] = descend(start, vectors[rows] @ basis.T, coupling, self.levels, 3 * SWEEPS, self.backend)
+        return codes
 
     def _recode(self, vectors: Tensor, state: State, recode: Callable[[slice], Tensor]) -> State:
         cross, gram = torch.zeros_like(state["cross"]), torch.zeros_like(state["gram"])

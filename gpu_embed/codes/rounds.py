@@ -26,11 +26,14 @@ class Rounds:
     def steps(self) -> int:
         return sum(self._done.values())
 
+    def done(self, stage: str) -> int:
+        return self._done.get(stage, 0)
+
     def run(
         self, stage: str, step: Callable[[State], State], count: int, settled: Callable[[State], bool] | None = None
     ) -> State:
         """Do what is left of a stage. Past the time limit, a stage gets only the one round that a result needs."""
-        first = self._done.get(stage, 0)
+        first = self.done(stage)
         for done in tqdm(range(first, count), stage, count, initial=first, leave=False, disable=None, delay=2):
             if done and settled and settled(self.state):
                 break

@@ -1,5 +1,6 @@
 """Spectral codes: one fixed mix of hops, a randomized SVD, and a quantiser."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,11 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from gpu_embed.codes import svd
+from gpu_embed.codes import apart, svd
 from gpu_embed.codes.blocks import CPU
-from gpu_embed.codes.fitting import Encoder, Outcome, Solution, neighbour_codes, packed, solve
+from gpu_embed.codes.fitting import Encoder, Outcome, Solution, neighbour_codes, packed, solve, with_damped_edges
 from gpu_embed.codes.hops import HopOperator
-from gpu_embed.codes.inputs import Inputs
+from gpu_embed.codes.inputs import Inputs, NewNodes
 from gpu_embed.codes.memory import Sizes, spectral_plan
 from gpu_embed.codes.options import SpectralOptions
 from gpu_embed.codes.quantiser import Quantiser, decoder
@@ -27,6 +28,9 @@ from gpu_embed.vectors.levels import LEVELS
 
 _EXTRA_COLUMNS = 28  # of the SVD's basis; 128 in all at the default width
 _POWER_PASSES = 3
+_LARGE = 50_000  # nodes, from which the basis is found with few hops, and the quantiser learns from a sample
+_ROUGH_HOPS = 3, 4  # of each power pass on a large network
+_SAMPLE = 30_000
 _ROTATIONS = 10
 _REFINEMENTS = 10
 _DECODING_RIDGE = 0.05  # of the map from a neighbour's code back to its vector
@@ -50,16 +54,17 @@ SETTINGS = {
 
 def fit(network: AttributedNetwork, options: SpectralOptions, session: Session, *, of_vectors: bool) -> Outcome:
     """With `of_vectors`, the features are another model's vectors, and there are no edges."""
-    setting = _setting(options, of_vectors)
+    setting, network = _setting(options, of_vectors), with_damped_edges(network)
     inputs = (
         _as_they_are(network) if of_vectors else Inputs.learn(network, tfidf=True, with_links=options.for_ == "links")
     )
 
     def plan(sizes: Sizes) -> MemoryPlan:
         width = _rank_and_width(setting, options.dim, sizes.columns)[1]
-        return spectral_plan(sizes, options.dim, width, setting.last_hop)
+        return spectral_plan(sizes, options.dim, max(width, own_rank * apart.PARTS), setting.last_hop)
 
-    learn = partial(_learn, network, inputs, options, setting, session.backend)
+    own_rank = 0 if of_vectors else apart.own_rank(network, inputs, options.dim)
+    learn = partial(_learn, network, inputs, options, setting, own_rank, session.backend)
     return solve(network, inputs, options, session, plan, learn)
 
 
@@ -73,15 +78,24 @@ def encode(
     decoded += saved["mean"] * codes.any(dim=1, keepdim=True)
     decoded /= (saved["degrees"][near, None] + 1).sqrt()
     own = new.echo * (new.attributes @ saved["projection"].numpy())
-    borrowed = setting.decay * (new.links @ decoded.numpy()) / np.sqrt(new.degrees)
-    total = own
-    for _ in range(setting.last_hop):
-        total = own + borrowed + setting.decay / new.degrees * total
-    vectors = torch.from_numpy(total)
+    if "mixing" in saved:
+        parts = (decoded @ torch.linalg.pinv(saved["mixing"].double())).chunk(apart.PARTS, dim=1)
+        near_one = _smoothed(new, own, parts[0], replace(setting, last_hop=1)) - own
+        rows = np.hstack([own, near_one, _smoothed(new, own, parts[2], setting)])
+        vectors = torch.from_numpy(rows) @ saved["mixing"].double()
+    else:
+        vectors = torch.from_numpy(_smoothed(new, own, decoded, setting))
     evidence = vectors.any(dim=1)
     _centre_to_unit_length(vectors, saved["mean"])
     quantiser = Quantiser(LEVELS[options.levels], setting.ridge, Backend("torch", CPU))
     return packed(new.ids, quantiser.encode(vectors, saved), evidence, options.levels)
+
+
+def _smoothed(new: NewNodes, own: np.ndarray, neighbours: Tensor, setting: Setting) -> np.ndarray:
+    borrowed, total = setting.decay * (new.links @ neighbours.numpy()) / np.sqrt(new.degrees), own
+    for _ in range(setting.last_hop):
+        total = own + borrowed + setting.decay / new.degrees * total
+    return total
 
 
 def _setting(options: SpectralOptions, of_vectors: bool) -> Setting:
@@ -106,6 +120,7 @@ def _learn(
     inputs: Inputs,
     options: SpectralOptions,
     setting: Setting,
+    own_rank: int,
     backend: Backend,
     rounds: Rounds,
 ) -> Solution:
@@ -113,40 +128,87 @@ def _learn(
     roots, quantiser = np.sqrt(setting.decay / degrees), Quantiser(LEVELS[options.levels], setting.ridge, backend)
     # The decay is folded into S, so that F = Σ S^k X.
     operator = HopOperator(inputs.shift(network, roots, roots), inputs.attributes(network), backend, rounds.poll)
-    projection = _factorise(operator, quantiser, options, setting, rounds)
-    vectors = operator.smoothed(projection, setting.last_hop)  # T = F W
+    # A checkpoint without this mark is from release ed06a06, and its fit ends by the steps that it began with.
+    current = not rounds.state or "edition" in rounds.state
+    own_rank, large = own_rank * current, current and operator.nodes >= _LARGE
+    rank, width = _rank_and_width(setting, options.dim, operator.columns)
+    if own_rank:
+        projection = _factorise(operator, replace(setting, last_hop=0, power=0), own_rank, options.seed, rounds)
+        vectors = apart.parts(operator, projection, setting.last_hop)
+        vectors = _mixed(vectors, apart.mixing, rounds)
+    elif large and setting.last_hop:
+        projection = _rough_basis(operator, setting, width, options.seed, rounds)
+        vectors = operator.smoothed(projection, setting.last_hop)
+        vectors = _mixed(vectors, lambda rows: svd.leading(svd.gram(rows, setting.centre), rank, setting.power), rounds)
+    else:
+        projection = _factorise(operator, setting, rank, options.seed, rounds)
+        vectors = operator.smoothed(projection, setting.last_hop)  # T = F W
     del operator
     evidence = torch.linalg.vector_norm(vectors, dim=1) > 0
     mean = vectors.sum(dim=0) / evidence.sum().clamp(min=1) * setting.centre
     lengths = _centre_to_unit_length(vectors, mean)
-    rounds.run("Rotating", partial(quantiser.rotate, vectors), _ROTATIONS)
-    encoder = dict(rounds.run("Refining", partial(quantiser.refine, vectors), _REFINEMENTS))
+    encoder = _quantise(vectors, quantiser, options, large, rounds)
+    encoder.pop("edition", None)
+    if "mixing" in encoder and not own_rank:
+        encoder["projection"] = projection @ encoder.pop("mixing")
     encoder |= {"mean": mean, "lengths": lengths, "degrees": torch.from_numpy(degrees).float()}
-    return Solution(encoder.pop("codes"), evidence, encoder, {})
+    return Solution(encoder.pop("codes"), evidence, encoder, {"own_features_apart": bool(own_rank)})
 
 
-def _factorise(
-    operator: HopOperator, quantiser: Quantiser, options: SpectralOptions, setting: Setting, rounds: Rounds
-) -> Tensor:
-    """W, (f, rank), which holds F's right singular vectors."""
-    rank, width = _rank_and_width(setting, options.dim, operator.columns)
-
+def _power_passes(
+    operator: HopOperator, hops: Sequence[int], centre: bool, width: int, seed: int, rounds: Rounds, *, rough: bool
+) -> None:
     def start(_: State) -> State:
-        generator = torch.Generator().manual_seed(options.seed)
-        image = operator.random_right(width, generator)
-        return quantiser.start(rank, options.dim, generator) | {"image": image}
+        image = operator.random_right(width, torch.Generator().manual_seed(seed))
+        return {"image": image, "edition": image.new_ones(())}
 
     def power_pass(state: State) -> State:
-        image, core = svd.power_pass(operator, setting.last_hop, setting.centre, state["image"])
+        image, core = svd.power_pass(operator, hops[rounds.done("Factorising")], centre, state["image"], rough)
         return state | {"image": image, "core": core}
 
-    def truncate(state: State) -> State:
-        projection = svd.right_vectors(state["image"], state["core"], rank, setting.power)
-        return {"projection": projection, "cross": state["cross"], "gram": state["gram"]}
-
     rounds.run("Starting", start, 1)
-    rounds.run("Factorising", power_pass, _POWER_PASSES if width < operator.columns else 1)
+    rounds.run("Factorising", power_pass, len(hops) if width < operator.columns else 1)
+
+
+def _truncated(rounds: Rounds, projection_of: Callable[[State], Tensor]) -> Tensor:
+    def truncate(state: State) -> State:
+        kept = {name: tensor for name, tensor in state.items() if name not in ("image", "core")}
+        return kept | {"projection": projection_of(state)}
+
     return rounds.run("Truncating", truncate, 1)["projection"]
+
+
+def _factorise(operator: HopOperator, setting: Setting, rank: int, seed: int, rounds: Rounds) -> Tensor:
+    """W, (f, rank), which holds F's right singular vectors."""
+    width = min(rank + _EXTRA_COLUMNS, operator.columns)
+    _power_passes(operator, [setting.last_hop] * _POWER_PASSES, setting.centre, width, seed, rounds, rough=False)
+    return _truncated(rounds, lambda state: svd.right_vectors(state["image"], state["core"], rank, setting.power))
+
+
+def _rough_basis(operator: HopOperator, setting: Setting, width: int, seed: int, rounds: Rounds) -> Tensor:
+    """(f, width), orthonormal. The first hops decide most of it, and F's own directions are then found within it."""
+    hops = [min(last, setting.last_hop) for last in _ROUGH_HOPS]
+    _power_passes(operator, hops, setting.centre, width, seed, rounds, rough=True)
+    return _truncated(rounds, lambda state: torch.linalg.qr(state["image"]).Q.contiguous())
+
+
+def _mixed(vectors: Tensor, mixing_of: Callable[[Tensor], Tensor], rounds: Rounds) -> Tensor:
+    """The mixing is saved, because a continued fit could find it with other signs."""
+    return vectors @ rounds.run("Mixing", lambda state: state | {"mixing": mixing_of(vectors)}, 1)["mixing"]
+
+
+def _quantise(vectors: Tensor, quantiser: Quantiser, options: SpectralOptions, large: bool, rounds: Rounds) -> State:
+    generator, sample = torch.Generator().manual_seed(options.seed), vectors
+    if large:
+        sample = vectors[torch.randperm(len(vectors), generator=generator, device=CPU)[:_SAMPLE].to(vectors.device)]
+
+    def rotate(state: State) -> State:
+        start = {} if "cross" in state else quantiser.start(sample, options.dim, generator)
+        return quantiser.rotate(sample, state | start)
+
+    rounds.run("Rotating", rotate, _ROTATIONS)
+    state = dict(rounds.run("Refining", partial(quantiser.refine, sample), _REFINEMENTS))
+    return state | {"codes": quantiser.encode(vectors, state, rounds.poll)} if large else state
 
 
 def _centre_to_unit_length(vectors: Tensor, mean: Tensor) -> Tensor:

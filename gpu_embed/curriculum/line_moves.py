@@ -18,6 +18,7 @@ from gpu_embed.curriculum.projector import Projector
 from gpu_embed.curriculum.settings import StarSettings
 from gpu_embed.curriculum.snapshots import Snapshots, State
 from gpu_embed.data.networks import StarNetwork
+from gpu_embed.data.weights import damped
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.line import LineTrainer, initial_table
 from gpu_embed.planning.tree import Path
@@ -53,7 +54,7 @@ class LineMoves(Moves[LineStep]):
     ) -> None:
         self.network, self.options, self.settings, self.backend, self.pulse = network, options, settings, backend, pulse
         names = [f"line:{name}" for name in network.types]
-        matrices = [edges.matrix for edges in network.types.values()]
+        matrices = [damped(edges.matrix, f"the type {name!r}") for name, edges in network.types.items()]
         if label_edges is not None:
             names.append("labels")
             matrices.append(label_edges)

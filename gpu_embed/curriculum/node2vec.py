@@ -7,6 +7,7 @@ import torch
 from scipy import sparse
 
 from gpu_embed.data.networks import StarNetwork
+from gpu_embed.data.weights import damped
 from gpu_embed.errors import InputError, suggestion
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.line import Branch, LineTrainer, initial_table
@@ -59,7 +60,7 @@ def _joined(network: StarNetwork, weights: dict[str, float]) -> sparse.csr_array
             raise InputError(f"The network has no edge type {name!r}.{suggestion(name, network.types)}")
         if not 0 <= weight < math.inf:
             raise InputError(f"The weight of {name!r} must be zero or more, not {weight}.")
-        matrix = network.types[name].matrix
+        matrix = damped(network.types[name].matrix, f"the type {name!r}")
         if weight and matrix.nnz:
             values = matrix.data / matrix.data.max()
             values = np.maximum(values * (weight / max(weights.values()) / values.sum()), np.finfo(float).tiny)

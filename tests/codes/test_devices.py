@@ -42,4 +42,6 @@ def test_spectral_codes_stay_on_the_device(operator):
     vectors = operator.smoothed(svd.right_vectors(image, core, 3, -0.15), 2)
     _centre_to_unit_length(vectors, vectors.mean(dim=0))
     quantiser = Quantiser(LEVELS[2], 1, META)
-    assert on_the_device(quantiser.refine(vectors, quantiser.rotate(vectors, quantiser.start(3, 4, torch.Generator()))))
+    assert on_the_device(
+        quantiser.refine(vectors, quantiser.rotate(vectors, quantiser.start(vectors, 4, torch.Generator())))
+    )

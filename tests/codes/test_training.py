@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 import torch
 from scipy import sparse
+from sklearn.linear_model import RidgeClassifier
 
 import gpu_embed as ge
+from gpu_embed.codes import svd
 from gpu_embed.data.generate import generate_attributed
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import QualityWarning
@@ -164,3 +166,48 @@ def test_a_model_too_large_is_refused_before_it_allocates(make):
 def test_malformed_hops_are_refused(hops):
     with pytest.raises(ge.InputError, match=r"FIRST\.\.LAST"):
         ge.LQANR(hops=hops)
+
+
+def test_one_huge_weight_is_damped(make, network, accuracy):
+    edges, first = network.adjacency.tolil(), network.adjacency.indices[0]
+    edges[0, first] = edges[first, 0] = 1e12
+    with pytest.warns(ge.QualityWarning, match="count as 100"):
+        codes = make().fit(replace(network, adjacency=sparse.csr_array(edges))).embedding
+    assert accuracy(codes) > accuracy(make().fit(network).embedding) - 5
+
+
+def test_spectral_codes_ignore_the_signs_and_order_of_the_factors(network, monkeypatch):
+    expected, right_vectors = ge.SpectralCodes(dim=24).fit(network).embedding.vectors, svd.right_vectors
+    monkeypatch.setattr(svd, "right_vectors", lambda *given: -right_vectors(*given).flip(1))
+    assert np.mean(ge.SpectralCodes(dim=24).fit(network).embedding.vectors == expected) > 0.99
+
+
+@pytest.mark.parametrize("columns", [4, 40])
+def test_own_features_stay_apart_where_linked_nodes_differ(columns):
+    """A node's class shows in its own features, and every edge joins two classes."""
+    random, classes = np.random.default_rng(0), np.arange(600) % 4
+    ends = random.integers(600, size=(2, 6000))
+    ends = ends[:, classes[ends[0]] != classes[ends[1]]]
+    edges = sparse.csr_array((np.ones(ends.shape[1], "f"), ends), (600, 600))
+    features = np.tile(np.eye(4), columns // 4)[classes] + random.normal(0, 0.1 * columns**0.5, (600, columns))
+    graph = ge.AttributedNetwork(
+        Ids.numbered(600), (edges + edges.T).sign(), features.astype("f"), Ids.numbered(columns)
+    )
+    model = ge.SpectralCodes(dim=24).fit(graph.take(np.arange(500)))
+    assert model.summary["own_features_apart"]
+    probe = RidgeClassifier().fit(model.embedding.vectors, classes[:500])
+    assert probe.score(model.transform(graph).select(graph.ids[500:]).vectors, classes[500:]) > 0.93
+
+
+def test_the_way_for_large_networks_is_as_accurate_and_resumes(make, network, accuracy, monkeypatch, tmp_path):
+    usual = make().fit(network).embedding
+    monkeypatch.setattr("gpu_embed.codes.spectral._LARGE", 1)
+    monkeypatch.setattr("gpu_embed.codes.spectral._SAMPLE", 300)
+    monkeypatch.setattr("gpu_embed.codes.admm._MANY_NODES", 1)
+    whole = make().fit(network)
+    assert whole.embedding.fingerprint != usual.fingerprint
+    assert accuracy(whole.embedding) > accuracy(usual) - 4
+    for _ in range(6):
+        make(time_limit=0).fit(network, run=tmp_path)
+    assert make().fit(network, run=tmp_path).embedding.fingerprint == whole.embedding.fingerprint
+    assert np.mean(whole.transform(network).vectors * whole.embedding.vectors) > 0.2

@@ -30,6 +30,8 @@ class SparseMatrix:
             matrix.indptr.astype(index, copy=False),
         )
         self.nbytes: int = sum(array.nbytes for array in self._arrays)
+        # A CPU's product waits for memory, so bfloat16 nearly halves its time. It must be asked for with `add_to`.
+        self.narrowest = torch.bfloat16 if backend.name == "numba" else torch.float32
         self._product = self._choose_product()
 
     def _choose_product(self) -> Product:
@@ -63,7 +65,7 @@ class SparseMatrix:
         return self.multiply(dense)
 
     def multiply(self, dense: Tensor, add_to: Tensor | None = None) -> Tensor:
-        """The product, or `add_to` (contiguous float32, and not `dense` itself) with the product added in place."""
+        """The product, or `add_to` (contiguous, and not `dense` itself) with the product added in place."""
         if dense.ndim != 2 or len(dense) != self.shape[1]:
             raise ValueError(f"Cannot multiply shapes {self.shape} and {tuple(dense.shape)}.")
         shape = self.shape[0], dense.shape[1]
@@ -71,7 +73,7 @@ class SparseMatrix:
             raise ValueError(f"Cannot add a product of shape {shape} to one of {tuple(add_to.shape)}.")
         if not len(self._arrays[0]) or not dense.numel():
             return dense.new_zeros(shape, dtype=torch.float32) if add_to is None else add_to
-        return self._product(dense.float().contiguous(), add_to)
+        return self._product(dense.to(torch.float32 if add_to is None else add_to.dtype).contiguous(), add_to)
 
 
 def _add_result(multiply: Callable[[Tensor], Tensor], dense: Tensor, add_to: Tensor | None) -> Tensor:
@@ -105,5 +107,5 @@ def _host_product(values: Tensor, columns: Tensor, starts: Tensor, dense: Tensor
     for first in range(0, len(add_to), rows):
         bounds = starts[first : first + rows + 1]
         own = slice(int(bounds[0]), int(bounds[-1]))
-        add_to[first : first + rows] += _bag_sums(values[own], columns[own], bounds - bounds[0], dense)
+        add_to[first : first + rows] += _bag_sums(values[own].to(dense.dtype), columns[own], bounds - bounds[0], dense)
     return add_to

@@ -139,11 +139,10 @@ def test_search_and_node2vec_walks_need_no_float64():
 
 
 @pytest.mark.parametrize("large", [False, True])
-def test_the_rounding_is_batched_and_never_waits(large, monkeypatch):
+def test_the_rounding_is_batched(large, monkeypatch):
     monkeypatch.setattr("gpu_embed.codes.spectral._LARGE", 1 if large else 1000)
     network = ge.generate_attributed(300, features=20 if large else 200)
     with pretend_cuda() as card:
         found = ge.SpectralCodes(device="cuda").fit(network).embedding.vectors
-    print(card.count("operation", inside="kernels/rounding"))
     assert card.count("operation", inside="kernels/rounding") < 2000
     assert np.mean(found == ge.SpectralCodes(device="cpu", backend="torch").fit(network).embedding.vectors) > 0.9

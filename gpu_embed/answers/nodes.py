@@ -34,7 +34,12 @@ class Nodes:
     @classmethod
     def joining(cls, vectors: Vectors, data: Graph, graph: Graph) -> Self:
         """Nodes of `data`, whose paths may lead through its other new nodes, as an author's do through new papers."""
-        nodes = cls.of(vectors, grown := graph.joined(data))
+        return cls.within(vectors, graph.joined(data), graph)
+
+    @classmethod
+    def within(cls, vectors: Vectors, grown: Graph, graph: Graph, rows: np.ndarray | None = None) -> Self:
+        """Nodes of `grown`, which is the run's `graph` after more data has joined it."""
+        nodes = cls.of(vectors, grown, rows)
         hops = graph.hops(graph.choose_target())
         return replace(nodes, links=dict(zip(hops, nodes.links.values(), strict=True)), grown=grown)
 

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from gpu_embed.answers.nodes import Nodes
 from gpu_embed.answers.predict import Question
 from gpu_embed.data.graphs import Graph
@@ -31,9 +33,11 @@ def question(result: "Result[Any]", options: Any, labels: Labels | None, task: s
     if not task and result.task != "regression" and labels.look_numeric:
         notice(f"The labels are {len(labels.classes):,} numbers. To predict a quantity, pass `task='regression'`.")
     graph = _graph(result)
+    known = _in_run(result.embedding, result, graph)
     return Question(
-        known=_in_run(result.embedding, result, graph),
+        known=known,
         graph=graph,
+        added=_added(known, result),
         labels=labels,
         validation=validation,
         shaping=result.seen.shaping,
@@ -57,6 +61,15 @@ def asked(vectors: Vectors, result: "Result[Any]", graph: Graph | None) -> Nodes
 
 def _in_run(vectors: Vectors, result: "Result[Any]", graph: Graph | None) -> Nodes:
     return Nodes.of(vectors, graph, fitted_rows(vectors.ids, vectors, result.fitted) if graph else None)
+
+
+def _added(known: Nodes, result: "Result[Any]") -> Nodes | None:
+    """A graph run keeps all the data of the nodes that `add` brought, so they get the predictor that reads it."""
+    if not (result.added and (graph := getattr(result.state, "graph", None))):
+        return None
+    ids, grown = known.vectors.ids, result.added.graph
+    late = (known.rows < 0) & (result.added.ids.rows(ids) >= 0)
+    return Nodes.within(known.vectors, grown, graph, np.where(late, grown.ids.rows(ids), -1))
 
 
 def _graph(result: "Result[Any]") -> Graph | None:

@@ -145,6 +145,16 @@ def test_late_nodes_are_classified_by_the_old_classifier(typed):
     assert classify(both.vectors, both.ids, known, typed.labels.take(rows)).micro > 70
 
 
+def test_an_added_node_gets_the_answer_that_it_got_as_a_new_one(mines):
+    graph, train, *_ = mines
+    model = quick(policy="start").fit(graph, train.take(np.arange(60)))
+    edges = pd.DataFrame({"source": "late", "target": ["0", "9", "50"]})
+    new = model.transform(edges, pd.DataFrame([["late", 1.0, 0.0, 2.0]], columns=["id", *graph.features["node"].names]))
+    before = pd.concat([model.predict(), model.predict(nodes=new)], ignore_index=True)
+    model.add(new)
+    pd.testing.assert_frame_equal(model.predict(), before)
+
+
 def test_a_time_limit_gives_a_run_that_continues_exactly(mines, planned, tmp_path):
     assert quick(simulations=24, time_limit=0).fit(*mines[:2], run=tmp_path).summary["stopped_early"]
     continued = quick(simulations=24).fit(*mines[:2], run=tmp_path)

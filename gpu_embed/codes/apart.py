@@ -12,7 +12,7 @@ from gpu_embed.codes.scaling import scaled
 from gpu_embed.data.networks import AttributedNetwork
 
 PARTS = 3  # the node's features, one hop, and all hops
-_PAIRS, _PAIR_CELLS = 10_000, 2**22  # the most edges, and feature values, from which likeness is estimated
+_PAIRS, _PAIR_CELLS = 4000, 2**18  # the most edges, and feature values, from which likeness is estimated
 _ALIKE = 0.5  # below it, features that are few enough to fit side by side are kept apart
 _NOISE = 4  # standard errors by which likeness must be negative, for features that then lose detail
 _POWER = -0.5  # of the singular values: the parts overlap, and what tells them apart is small

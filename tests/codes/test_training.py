@@ -71,6 +71,7 @@ def test_sparse_signed_features_work(make, network, accuracy):
     assert accuracy(make().fit(with_features(network, signed)).embedding) > 80
 
 
+@pytest.mark.filterwarnings("ignore:A few weights")
 def test_a_feature_that_every_node_has_and_extreme_weights_do_no_harm(make, network, accuracy):
     edges = network.adjacency.copy()
     edges.data[:] = 1e-30

@@ -13,13 +13,12 @@ import pandas as pd
 from benchmarks.codes_common import quietly
 from benchmarks.graph_data import CASES, task
 
-POLICIES = {name: {"policy": name} for name in ("drl", "start", "random", "greedy", "planning", "learning")}
-POLICIES["random-short"] = {"policy": "random", "steps": 8}  # more curricula, as short as the planner's
+POLICIES = "drl", "start", "random", "greedy", "planning", "learning"
 
 
 def measure(data: Path, case: str, policy: str, seed: int) -> dict[str, object]:
     given = task(data, case, seed)
-    model = given.fit(seed=seed, **POLICIES[policy])
+    model = given.fit(policy=policy, seed=seed)
     row = {"case": case, "policy": policy, "seed": seed, "probe": given.probe(model)}
     row["predict"] = given.answers(model) if policy == "drl" else None
     row["strict"] = given.answers(model, strict=True) if policy == "drl" else None
@@ -30,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of the graphs' folders")
     parser.add_argument("--cases", nargs="+", default=list(CASES), choices=CASES)
-    parser.add_argument("--policies", nargs="+", default=list(POLICIES), choices=POLICIES)
+    parser.add_argument("--policies", nargs="+", default=POLICIES, choices=POLICIES)
     parser.add_argument("--seeds", type=int, default=3, help="seed i takes a case's split i, where it has several")
     parser.add_argument("-o", "--output", type=Path, help="a CSV of the runs; those that it has are not repeated")
     asked = parser.parse_args(arguments)

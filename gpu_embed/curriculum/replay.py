@@ -12,7 +12,18 @@ from gpu_embed.planning.tree import Path
 from gpu_embed.runs.folder import RunFolder
 
 # What an action does depends on these, so a replay takes them from the run unless the user gives others.
-_INHERITED = ("dim", "without", "preset", "step_samples", "rate", "negatives", "semi_supervised", "target", "rank")
+_INHERITED = (
+    "dim",
+    "without",
+    "preset",
+    "step_samples",
+    "rate",
+    "negatives",
+    "semi_supervised",
+    "task",
+    "target",
+    "rank",
+)
 
 
 def read_curriculum(source: Any, kind: str) -> tuple[list[str], dict[str, Any]]:

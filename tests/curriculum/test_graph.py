@@ -77,6 +77,16 @@ def test_a_class_that_shows_at_the_second_hop_is_found(typed):
     assert accuracy(model, train, test) > 70
 
 
+def test_a_hundred_relations_count_together(typed):
+    edges = typed.edges().query("target_type in ('author', 'venue') and source_type == 'paper'")
+    edges["relation"] = [f"{kind} {number % 50}" for number, kind in enumerate(edges["target_type"])]
+    graph, (train, test) = ge.read_graph(edges, target="author"), typed.labels.split(0.3, 0)
+    model = quick(dim=32, policy="start").fit(graph, train)
+    assert len(graph.relations) == 100
+    assert accuracy(model, train, test.join(graph.ids)[1]) > 70
+    assert np.array_equal(model.transform(graph).vectors, model.embedding.vectors)
+
+
 def test_labels_reach_the_vectors_only_through_the_choice_of_actions(mines, planned):
     assert np.array_equal(ge.MetaPaths(replay=planned).fit(mines[0]).embedding.vectors, planned.embedding.vectors)
 

@@ -21,6 +21,7 @@ from gpu_embed.curriculum.views.paths import (
     by_rows,
     loop_of,
     outward_paths,
+    pooled,
 )
 from gpu_embed.curriculum.views.signals import signal, smooth_axes
 from gpu_embed.curriculum.views.tape import Tape
@@ -60,6 +61,7 @@ class Views:
         tapes: dict[str, list[Tensor]] | None = None,
         like: Graph | None = None,
     ) -> None:
+        graph, like = pooled(graph, like or graph), like and pooled(like, like)
         self.graph, self.seed, self.backend, self.pulse = graph, seed, backend, pulse
         self.width, self.room, self.samples = int(np.clip(2 * dim // 3 - 2, 64, 256)), 0, 0
         self.tapes = {} if tapes is None else tapes

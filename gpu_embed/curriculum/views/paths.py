@@ -1,6 +1,7 @@
 """Meta-paths, and products along them. A path's own matrix is never formed: it is often nearly dense."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,8 @@ from scipy import sparse
 from torch import Tensor
 
 from gpu_embed.curriculum.dense import upload
-from gpu_embed.data.graphs import Graph, Hop
+from gpu_embed.data.graphs import Graph, Hop, Relation
+from gpu_embed.data.relations import as_weights
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.sparse import SparseMatrix
 
@@ -17,6 +19,28 @@ MetaPath = tuple[Hop, ...]
 Step = Callable[[Tensor], Tensor]  # (nodes, width) -> (nodes, width)
 # The cost of a state grows with the square of the signals, and that of a run with the loops.
 MOST_PATHS, MOST_LOOPS = 32, 10
+MANY_RELATIONS, KEPT_APART = 12, 3  # see `pooled`
+
+
+def pooled(graph: Graph, like: Graph) -> Graph:
+    """Among many relations, those between two types become one, but for the few that have most edges in `like`."""
+    if len(like.relations) <= MANY_RELATIONS:
+        return graph
+    groups: dict[tuple[str, str, bool], list[Relation]] = {}
+    for known, own in sorted(zip(like.relations, graph.relations, strict=True), key=lambda pair: -pair[0].matrix.nnz):
+        groups.setdefault((known.source, known.target, known.symmetric), []).append(own)
+    relations = []
+    for group in groups.values():
+        relations += group[:KEPT_APART]
+        if rest := group[KEPT_APART:]:
+            entries = [each.matrix.tocoo() for each in rest]
+            rows, columns, weights = (
+                np.concatenate([getattr(each, part) for each in entries]) for part in ("row", "col", "data")
+            )
+            matrix = as_weights(sparse.coo_array((weights, (rows, columns)), rest[0].matrix.shape))
+            name = f"{rest[0].name} and {len(rest) - 1} more" if rest[1:] else rest[0].name
+            relations.append(replace(rest[0], name=name, matrix=matrix))
+    return replace(graph, relations=tuple(relations))
 
 
 def outward_paths(graph: Graph) -> list[MetaPath]:

@@ -28,18 +28,20 @@ class Linear:
         """Each branch as a batch of its own, without a copy."""
         return [self] if len(self.vectors) == 1 else [Linear(each) for each in self.vectors.split(1)]
 
-    def plus(self, other: "Linear", factor: Tensor) -> "Linear":
+    def plus(self, other: "Linear", factor: Tensor, reuse: bool = False) -> "Linear":
+        """With `reuse`, this one's memory holds the result: on a CPU, new memory costs more than the arithmetic."""
         tables = dict(self.tables)
         for kind, table in other.tables.items():
             tables[kind] = table * factor + tables.get(kind, 0)
-        return Linear(torch.addcmul(self.vectors, other.vectors, factor), tables)
+        return Linear(torch.addcmul(self.vectors, other.vectors, factor, out=self.vectors if reuse else None), tables)
 
     def mixed(self, other: "Linear", share: Tensor | float) -> "Linear":
         """Add `other`, scaled to `share` of this one's mean length."""
         return self.plus(other, share * mean_length(self.vectors) / mean_length(other.vectors))
 
-    def scaled(self, factor: Tensor) -> "Linear":
-        return Linear(self.vectors * factor, {kind: table * factor for kind, table in self.tables.items()})
+    def scaled(self, factor: Tensor | float, reuse: bool = False) -> "Linear":
+        vectors = self.vectors.mul_(factor) if reuse else self.vectors * factor
+        return Linear(vectors, {kind: table * factor for kind, table in self.tables.items()})
 
     def mapped(self, matrices: Tensor) -> "Linear":
         tables = {kind: torch.bmm(table, matrices) for kind, table in self.tables.items()}

@@ -41,7 +41,7 @@ class LinearAction(Action, ABC):
     @classmethod
     @abstractmethod
     def apply(cls, actions: Sequence[Self], batch: "Batch") -> Linear:
-        """The new state of each branch of the batch, at any scale."""
+        """The new state of each branch of the batch, at any scale, in memory of its own."""
 
 
 @dataclass(eq=False)
@@ -90,7 +90,7 @@ class Star:
         total = part(first).scaled(weights[first])
         for kind in others:
             self.pulse()
-            total = total.plus(part(kind), weights[kind])
+            total = total.plus(part(kind), weights[kind], reuse=True)
         return total
 
     def remember(self, key: Hashable, compute: Callable[[], Linear]) -> Linear:

@@ -89,4 +89,4 @@ class LinearMoves(Moves[LinearAction]):
             order += positions
         self.samples, self.star.samples = self.samples + self.star.samples, 0
         result = Linear.join(parts)
-        return order, result.scaled(mean_length(result.vectors).reciprocal_())
+        return order, result.scaled(mean_length(result.vectors).reciprocal_(), reuse=True)

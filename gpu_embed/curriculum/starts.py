@@ -41,7 +41,8 @@ def spectral_directions(propagators: Sequence[Propagator], vectors: Tensor, puls
         total -= total.mean(1, keepdim=True)
         vectors = torch.bmm(total, whitener(total, [0.5]))
     for _ in range(REFINING_ROUNDS):
-        inputs, vectors = directions(vectors, WHITENING), torch.zeros_like(vectors)
+        inputs = directions(vectors, WHITENING)
+        vectors.zero_()
         for propagator in propagators:
             vectors += propagator.spread(inputs).vectors
             pulse()

@@ -26,7 +26,7 @@ class Labels(LinearAction):
 
     @classmethod
     def apply(cls, actions: Sequence[Self], batch: Batch) -> Linear:
-        return batch.states  # it acts in `with_labels`
+        return batch.states.scaled(1.0)  # it acts in `with_labels`
 
 
 def offered(star: Star) -> list[Labels]:

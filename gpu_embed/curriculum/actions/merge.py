@@ -27,7 +27,7 @@ class Merge(LinearAction):
         both = covariance(torch.cat([own.vectors, line.vectors * factor], dim=2))
         # LINE set out from the same start, so the sums of matching columns are a good first guess.
         axes = principal_axes(both, torch.add(*both.chunk(2, dim=2))).chunk(2, dim=1)
-        return own.mapped(axes[0]).plus(line.mapped(axes[1]), factor)
+        return own.mapped(axes[0]).plus(line.mapped(axes[1]), factor, reuse=True)
 
 
 def offered(star: Star) -> list[Merge]:

@@ -47,6 +47,7 @@ def star(nodes, **details):
 @dataclass(frozen=True, kw_only=True)
 class ToyOptions(TrainingOptions):
     steps: int = option(4, "Steps.")
+    task: str = option("classification", "What the labels are.")
 
 
 @dataclass(frozen=True)

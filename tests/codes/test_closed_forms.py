@@ -103,7 +103,7 @@ def test_the_svd_finds_the_centred_singular_vectors(operator_and_hops):
 def test_the_quantisers_rounds_lower_their_objectives(levels):
     vectors = torch.nn.functional.normalize(normal(200, 6) * torch.arange(1, 7))
     quantiser = Quantiser(LEVELS[levels], 0.5, TORCH)
-    state, distortions = quantiser.start(6, 10, torch.Generator().manual_seed(0)), []
+    state, distortions = quantiser.start(vectors.float(), 10, torch.Generator().manual_seed(0)), []
     for _ in range(5):
         state = quantiser.rotate(vectors.float(), state)
         distortions.append(float(200 - torch.linalg.matrix_norm(state["cross"], "nuc") ** 2 / state["gram"].trace()))

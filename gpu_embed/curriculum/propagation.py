@@ -51,8 +51,7 @@ class Propagator:
         sums = _product(self._edges.T, own)
         scales = _scales(sums, self._shares, level)
         table = sums.mul_(scales)
-        vectors = own * _product(self._squares, scales).mul_(-echo)
-        self._edges.multiply(table.flatten(1), add_to=vectors.flatten(1))
+        vectors = _product(self._edges, table).addcmul_(own, _product(self._squares, scales), value=-echo)
         if not self.tracing:
             return Linear(vectors.transpose(0, 1))
         rare, shares, order = self._rare

@@ -129,7 +129,12 @@ class Search:
             self.learner = Learner(self.tree.actions, self.session.backend.device, seed)
         shape = settings.simulations, settings.branches, settings.steps, settings.exploration, settings.updates
         search = SearchSettings(
-            *shape, planning=name != "learning", optimistic=settings.optimistic, thorough=settings.thorough, seed=seed
+            *shape,
+            planning=name != "learning",
+            optimistic=settings.optimistic,
+            thorough=settings.thorough,
+            revisits=settings.revisits,
+            seed=seed,
         )
         return TreeSearch(environment, search, self.learner)
 

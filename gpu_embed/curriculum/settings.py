@@ -25,6 +25,7 @@ class Settings:
     keep_best: bool  # the result is the best simulated state, not the last
     updates: int = 24  # of the Q-learner in each step
     thorough: bool = False  # see `SearchSettings`
+    revisits: bool = True  # likewise
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,13 +55,16 @@ def _from_a_whole_start(options: SearchOptions, on_gpu: bool, steps: int, penalt
     if options.policy == "random":  # as many states in all as the tree search may simulate
         steps = options.steps or RANDOM_STEPS
         values |= {"steps": steps, "simulations": math.ceil(values["steps"] * values["simulations"] / steps)}
-    return Settings(**_given(values, options, Settings, on_gpu), warm_up=0, optimistic=True, keep_best=True)
+    return Settings(
+        **_given(values, options, Settings, on_gpu), warm_up=0, optimistic=True, revisits=False, keep_best=True
+    )
 
 
 def resolve(options: StarOptions, network: StarNetwork, labelled: int, on_gpu: bool) -> StarSettings:
     values = _scaled(options, network, labelled) | (_paper(options, network) if options.preset else {})
     values = _given(values, options, StarSettings, on_gpu)
     values["taper"] = 0.0 if options.preset or options.step_samples else TAPER
+    values["revisits"] = values["branches"] < WIDE or not values["optimistic"]  # a wide batch is better filled
     # From LINE's small start, the reward is noise until each centre has been sampled about a hundred times.
     flat = math.ceil(100 * len(network.ids) / values["step_samples"]) if options.line_only else 1
     return StarSettings(**values, warm_up=flat)

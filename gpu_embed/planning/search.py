@@ -24,6 +24,7 @@ class SearchSettings:
     # Try every action from the root before looking deeper, and value a state by the best way on. Then the search
     # knows all that Greedy does. It suits actions of which a few hold most of the gain.
     thorough: bool = False
+    revisits: bool = True  # a state at the horizon may be selected again, which uses up a simulation at no cost
     seed: int = 0
 
 
@@ -99,7 +100,7 @@ class TreeSearch(Policy):
             options = [
                 each for each, child in children if (child not in full if child in tree.nodes else not pending[child])
             ]
-            if not options and (allowed or self.settings.optimistic):
+            if not options and (allowed or not self.settings.revisits):
                 full.add(path)
                 return None
             # Simulating STOP shows nothing at the root, or when every backup counts it anyway.

@@ -26,9 +26,9 @@ def stopped_after_two_steps(model, network, run, monkeypatch):
 
 def test_actions_may_be_added_and_reordered(planted, quick, tmp_path, monkeypatch):
     monkeypatch.setattr(linear_moves, "STAR_KINDS", ("whiten", "spectral", "reweigh"))
-    early = stopped_after_two_steps(quick(), planted, tmp_path, monkeypatch)
+    early = stopped_after_two_steps(quick(steps=6, patience=6), planted, tmp_path, monkeypatch)
     monkeypatch.setattr(linear_moves, "STAR_KINDS", STAR_KINDS)
-    continued = quick().fit(planted, run=tmp_path)
+    continued = quick(steps=6, patience=6).fit(planted, run=tmp_path)
     assert continued.summary["resumed_from_step"] >= 2
     assert named_scores(early).items() < named_scores(continued).items()
     assert quick(replay=continued).fit(planted).summary["rewards"] == continued.summary["rewards"]

@@ -191,3 +191,16 @@ def test_the_report_shows_the_recall_and_the_plan(folder, model, tmp_path):
     assert model.curriculum and all(action in page for action in model.curriculum)
     with pytest.raises(ge.InputError, match="kind is recommender"):
         ge.plot_edge_types(model)
+
+
+def test_training_survives_a_solver_that_does_not_converge_in_float32(monkeypatch):
+    eigh = torch.linalg.eigh
+
+    def fragile(matrix):
+        if matrix.dtype == torch.float32:
+            raise torch.linalg.LinAlgError("failed to converge")
+        return eigh(matrix)
+
+    monkeypatch.setattr(torch.linalg, "eigh", fragile)
+    model = ge.Recommender(**QUICK).fit([("a", "x"), ("a", "y"), ("b", "x"), ("c", "z")])
+    assert model.recommend("b", 1)["item"].tolist() == ["y"]

@@ -85,7 +85,8 @@ class ItemGraph:
             return result.mul_(tilt)
 
         basis = power_rounds(loop, basis, rounds)
-        values, turns = torch.linalg.eigh(basis.T @ loop(basis))
+        core = (basis.T @ loop(basis)).double()  # float32 may not converge where many columns are zero
+        values, turns = (each.float() for each in torch.linalg.eigh(core))
         top, values, turns = values[-1], values.flip(0)[: self.rank], turns.flip(1)[:, : self.rank]
         real = values > _NEGLIGIBLE * top
         self.spectrum = Spectrum(values * real / top, (basis @ (turns * real)).mul_(top.sqrt() / tilt))

@@ -204,3 +204,40 @@ def test_training_survives_a_solver_that_does_not_converge_in_float32(monkeypatc
     monkeypatch.setattr(torch.linalg, "eigh", fragile)
     model = ge.Recommender(**QUICK).fit([("a", "x"), ("a", "y"), ("b", "x"), ("c", "z")])
     assert model.recommend("b", 1)["item"].tolist() == ["y"]
+
+
+@pytest.fixture(scope="module")
+def shelves():
+    """Items 0 to 3 are jazz, and 4 to 7 the more popular rock. Nobody had 8, which is jazz, or 9, which is blank."""
+    pairs = [(user, item + 4 * (user > 2)) for user in range(12) for item in range(4) if item != user % 4]
+    items = pd.DataFrame({"item": range(10), "genre": ["jazz"] * 4 + ["rock"] * 4 + ["jazz", None]})
+    items["name"] = [*(f"Tune {each}" for each in range(9)), "Blue Train (1958)"]
+    return ge.Recommender(**QUICK).fit(pairs, items, category="genre", title="name")
+
+
+def test_a_history_of_items_that_nobody_had_goes_by_their_attributes(shelves, caplog):
+    model = shelves._as_fitted()
+    model.add(pd.DataFrame({"item": ["late"], "genre": ["jazz"], "name": ["Late"]}))
+    histories = {"listed": [8], "added": ["late"], "blank": [9], "rock": [4]}
+    found = model.recommend(history=histories, k=3, allow=range(8)).groupby("user")
+    genre = found["item"].agg(lambda items: {"jazz" if int(each) < 4 else "rock" for each in items})
+    assert genre.to_dict() == {"listed": {"jazz"}, "added": {"jazz"}, "blank": {"rock"}, "rock": {"rock"}}
+    assert found["because"].first().tolist() == [
+        "the history's attributes",
+        "its popularity",
+        "the history's attributes",
+        "Tune 4",
+    ]
+    assert "The user 'blank' had no item" in caplog.text
+
+
+def test_ids_and_histories_may_come_as_pandas_leaves_them(shelves, caplog):
+    pd.testing.assert_frame_equal(
+        shelves.recommend(np.array([1.0, 5.0]), deny=[8.0]), shelves.recommend([1, 5], deny=[8])
+    )
+    lists = {"a": [0, 1], "b": [5]}
+    pd.testing.assert_frame_equal(shelves.recommend(history=pd.Series(lists)), shelves.recommend(history=lists))
+    with pytest.raises(ge.InputError, match="give a dict"):
+        shelves.recommend(history=[[0, 1], [5]])
+    shelves.recommend(history=["blue train"])
+    assert "Did you mean 'Blue Train (1958)'?" in caplog.text

@@ -22,7 +22,7 @@ from gpu_embed.readers.edge_files import open_edges, own_layout
 from gpu_embed.readers.edge_lists import read_weights
 from gpu_embed.readers.files import source_name
 from gpu_embed.readers.log_options import LogKeywords, LogOptions
-from gpu_embed.readers.matrices import is_matrix, matrix_pairs
+from gpu_embed.readers.matrices import as_array, is_matrix, matrix_pairs
 from gpu_embed.readers.names import is_kind, is_person, name_key, stem
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheet import LARGEST, Sheet
@@ -47,18 +47,34 @@ def read_interactions(source: Any, items: Any = None, **options: Unpack[LogKeywo
         raise InputError("A recommender learns from the pairs alone. Leave out `label`.")
     if items is None and (reading.has_roles or reading.title or reading.edges):
         raise InputError("Roles, `id`, `title` and `edges` describe a table of items. Give that table with `items`.")
+    if is_matrix(source):
+        source = _rows_or_matrix(source, name)
     named = reading.user or reading.item or reading.weight or reading.time
     if named and (isinstance(source, Interactions) or is_matrix(source)):
         raise InputError(f"{name} has no columns for `user`, `item`, `weight` or `time` to name.")
     if isinstance(source, Interactions):
         log, key = source, None
     elif is_matrix(source):
-        log, key = _assembled(matrix_pairs(source), None, name), None
+        log, key = _assembled(matrix_pairs(source, name), None, name), None
     else:
         log, key = _from_rows(source, reading)
     if not log.edge_count:
         raise InputError(f"{log.name} holds no pair of a user and an item.")
     return log if items is None else _with_items(log, _item_table(items, reading, key))
+
+
+def _rows_or_matrix(source: Any, name: str) -> Any:
+    """Two columns or rows of ids are pairs, as they are for a graph. Two items would leave nothing to recommend."""
+    array = as_array(source)
+    if sparse.issparse(array) or array.ndim != 2 or not array.size:
+        return array
+    if array.dtype.kind in "OU":
+        return pd.DataFrame(array)
+    if array.dtype.kind in "iu" and min(array.shape) == 2 < max(array.shape) and array.max() > 1:
+        notice(f"{name}: read as {max(array.shape):,} pairs of a user and an item. Give a matrix as a sparse one.")
+        return pd.DataFrame(array.T if len(array) == 2 else array, columns=["user", "item"])
+    notice(f"{name}: read as a matrix of {len(array):,} users by {array.shape[1]:,} items. Give rows as a DataFrame.")
+    return array
 
 
 def _dataset(name: str, with_options: bool) -> Interactions:

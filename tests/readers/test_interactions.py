@@ -78,3 +78,9 @@ def test_a_split_by_time_hides_each_users_latest_fifth():
     assert rows(hidden) == [["1", "0", 1, 0], ["2", "0", 1, 0], ["2", "1", 1, -1]]
     assert sorted(rows(rest) + rows(hidden)) == rows(log)
     assert rows(log.split(0, by_time=True, users=np.array([1]))[1]) == rows(hidden.of_users(np.array([1])))
+
+
+@pytest.mark.parametrize("shaped", [np.array, np.transpose, lambda pairs: np.array(pairs, str)])
+def test_an_array_of_pairs_is_not_taken_for_a_matrix_of_two_items(shaped):
+    log = ge.read_interactions(shaped([(7, 10**9), (7, 3), (0, 3)]))
+    assert sorted(log.pairs().to_numpy().tolist()) == [["0", "3", 1], ["7", "1000000000", 1], ["7", "3", 1]]

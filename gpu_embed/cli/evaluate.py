@@ -48,9 +48,17 @@ def evaluate(
     from gpu_embed.evaluation.vector_files import is_vector_file
     from gpu_embed.vectors.files import is_run
 
-    if is_run(source) and isinstance(saved := ge.load(source), ge.Recommender) and not labels:
-        others = {"ratio": ratio, "task": task, "links": links, "features": features} | scoring | options
-        if unusable := [name for name, value in others.items() if value not in (None, False) and name != "split"]:
+    placement = {name: options[name] for name in ("device", "backend") if name in options}
+    if is_run(source) and isinstance(saved := ge.load(source, **placement), ge.Recommender) and not labels:
+        given = {
+            "ratio": ratio,
+            "task": task,
+            "links": links,
+            "features": features,
+            "method": method != Method.spectral,
+        }
+        others = [*(name for name in given if given[name]), *scoring, *options]
+        if unusable := [name for name in others if name not in ("split", *placement)]:
             raise InputError(f"{Path(source).name} is a recommender, which {flag(unusable[0])} does not apply to.")
         if reading and not test:
             raise InputError(f"{flag(next(iter(reading)))} describes the file of --test.")

@@ -241,3 +241,9 @@ def test_ids_and_histories_may_come_as_pandas_leaves_them(shelves, caplog):
         shelves.recommend(history=[[0, 1], [5]])
     shelves.recommend(history=["blue train"])
     assert "Did you mean 'Blue Train (1958)'?" in caplog.text
+
+
+def test_evaluate_takes_a_device_and_refuses_what_it_would_ignore(cli, shelves, tmp_path):
+    shelves.save(tmp_path)
+    assert cli("evaluate", tmp_path, "--device", "cpu", "--backend", "torch").status == 0
+    assert cli("evaluate", tmp_path, "--method", "lqanr").status == 2

@@ -55,7 +55,7 @@ def fit(ids: Ids, matrix: np.ndarray, options: CompressOptions, session: Session
     books = Codebooks(_stored(basis), tuple(map(_stored, layers)), torch.empty(0, device="cpu"))
     chosen, scales = _directions(matrix, lengths, wanted, books, backend, rounds.poll)
     books = replace(books, lengths=_learn_factors(scales[lengths > 0], factors))
-    index = Compressed._of(ids, np.hstack([chosen, _pick_factors(scales, books)[0]]), lengths > 0, books, 0.0)
+    index = Compressed._of(ids, np.hstack([chosen, _pick_factors(scales, books)[0]]), lengths > 0, books, cosine, 0.0)
     index.recall = _recall(index, matrix, lengths, sample[:_QUERIES], cosine, backend)
     if not lengths.all():
         notice(f"Search never returns the {count - np.count_nonzero(lengths):,} rows that are zero.")
@@ -72,7 +72,7 @@ def encode(ids: Ids, matrix: np.ndarray, fitted: Compressed, cosine: bool, backe
     picks, missed = _pick_factors(scales, books)
     if far := np.count_nonzero((missed > 0.25) & (lengths > 0)):
         warn(f"{far:,} new rows are much longer or shorter than the run's, and lose their length. Compress all again.")
-    return Compressed._of(ids, np.hstack([chosen, picks]), lengths > 0, books, fitted.recall)
+    return Compressed._of(ids, np.hstack([chosen, picks]), lengths > 0, books, cosine, fitted.recall)
 
 
 def _stored(values: Tensor) -> Tensor:

@@ -43,6 +43,7 @@ def _blocks(network: StarNetwork | AttributedNetwork | Graph) -> list[Block]:
 
 def _bits(values: np.ndarray) -> np.ndarray:
     """0 for 0, so that dense and sparse rows agree. The bytes are swapped because round numbers end in zero bits."""
+    values = values.astype(np.float32) if values.dtype == np.float16 else values  # which cannot hold the bounds
     singles = np.nan_to_num(values.clip(-3e38, 3e38).astype(np.float32), nan=np.inf, posinf=np.inf) + np.float32(0)
     return singles.view(np.uint32).byteswap().astype(np.uint64)
 

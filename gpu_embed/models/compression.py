@@ -122,6 +122,8 @@ def _read(source: Any, ids: Any, first: int) -> tuple[AttributedNetwork, Model |
     count, dim = matrix.shape
     if not count:
         raise InputError("There are no vectors to compress: the matrix has no rows.")
+    if isinstance(ids, set | frozenset):
+        raise InputError("`ids` name the rows in order, and a set has no order. Give a list.")
     names = Ids(pa.array(np.arange(first, first + count))) if ids is None else lookup.as_ids(ids)
     if len(names) != count:
         raise InputError(f"There are {len(names):,} ids for {count:,} rows.")

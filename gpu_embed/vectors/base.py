@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pyarrow as pa
 import torch
+from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
@@ -35,6 +36,8 @@ def _backend(device: str, backend: str) -> Backend:
 def as_matrix(values: Any, what: str, one_row: bool = False) -> np.ndarray:
     if isinstance(values, torch.Tensor) and values.dtype == torch.bfloat16:  # NumPy has no such type
         values = values.float()
+    if sparse.issparse(values):
+        raise InputError(f"{what} must be a dense matrix. Call `toarray()` on it, or reduce it with an SVD first.")
     try:
         matrix = values.detach().cpu().numpy() if isinstance(values, torch.Tensor) else np.asarray(values)
     except ValueError:

@@ -40,13 +40,16 @@ class Compressed(Vectors):
 
     _row_axis = 0
     _books: Codebooks
+    _unit: bool  # whether the rows were scaled to unit length
     recall: float
 
     @classmethod
-    def _of(cls, ids: Any, codes: np.ndarray, evidence: np.ndarray, books: Codebooks, recall: float) -> Self:
+    def _of(
+        cls, ids: Any, codes: np.ndarray, evidence: np.ndarray, books: Codebooks, unit: bool, recall: float
+    ) -> Self:
         made = cls.__new__(cls)
         made._fill(ids, codes, len(books.basis), "", evidence)
-        made._books, made.recall = books, recall
+        made._books, made._unit, made.recall = books, unit, recall
         return made
 
     @property
@@ -96,8 +99,10 @@ class Compressed(Vectors):
         if candidates is not None and not (isinstance(candidates, int | np.integer) and candidates >= k):
             raise InputError(f"`candidates` must be a whole number, at least k, not {candidates!r}.")
         asked = finite_floats(self._query_matrix(queries), "Queries")
-        rows = np.sort(super().search(asked, candidates or _CANDIDATES * k, **settings)[1])
-        scores = exact_scores(originals, asked, rows, metric == "cosine")
+        rows = np.sort(super().search(asked, candidates or _CANDIDATES * int(k), **settings)[1])
+        if cosine := metric == "cosine":
+            asked = asked * inverse_lengths(asked)[:, None]
+        scores = exact_scores(originals, asked, rows, cosine or self._unit)
         best = np.arange(len(rows))[:, None], np.argsort(-scores, kind="stable")[:, :k]
         return scores[best], rows[best]
 
@@ -129,26 +134,27 @@ class Compressed(Vectors):
 
     def _like(self, ids: Ids, titles: Ids | None, data: np.ndarray, evidence: np.ndarray) -> Self:
         made = super()._like(ids, titles, data, evidence)
-        made._books, made.recall = self._books, self.recall
+        made._books, made._unit, made.recall = self._books, self._unit, self.recall
         return made
 
     def _bundle(self) -> Bundle:
         own, books = super()._bundle(), Bundle.join(books=self._books.bundle())
-        return Bundle(own.meta | books.meta | {"recall": self.recall}, own.tensors | books.tensors)
+        return Bundle(own.meta | books.meta | {"unit": self._unit, "recall": self.recall}, own.tensors | books.tensors)
 
     @classmethod
     def _from_bundle(cls, bundle: Bundle) -> Self:
         made = super()._from_bundle(bundle)
         made._books, made.recall = Codebooks.from_bundle(bundle.part("books")), bundle.meta["recall"]
+        made._unit = bundle.meta.get("unit", False)
         return made
 
 
-def exact_scores(matrix: np.ndarray, queries: np.ndarray, rows: np.ndarray, cosine: bool) -> np.ndarray:
-    """Of each query with its own `rows` (queries, count) of the matrix."""
+def exact_scores(matrix: np.ndarray, queries: np.ndarray, rows: np.ndarray, unit: bool) -> np.ndarray:
+    """Of each query with its own `rows` (queries, count) of the matrix, at `unit` length or as they are."""
     scores = np.empty(rows.shape, np.float32)
-    for place, query in enumerate(queries * inverse_lengths(queries)[:, None] if cosine else queries):
+    for place, query in enumerate(queries):
         chosen = matrix[rows[place]].astype(np.float32)
-        scores[place] = chosen @ query * (inverse_lengths(chosen) if cosine else 1)
+        scores[place] = chosen @ query * (inverse_lengths(chosen) if unit else 1)
     if not np.isfinite(scores).all():
         raise InputError(f"The originals must be finite, but row {rows[~np.isfinite(scores)][0]} gives no score.")
     return scores

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import gpu_embed as ge
 from gpu_embed.models.compression import Compression
@@ -112,3 +113,20 @@ def test_the_command_saves_a_run_that_searches_and_grows(index, cli, tmp_path):
     assert "--levels has no use with --bytes" in cli("codes", file, "--bytes", 8, "--levels", 2, "-o", run).err
     with pytest.warns(ge.QualityWarning, match="lose their length"):
         ge.load(run).transform(1000 * ROWS[:2])
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_index_of_cosines_is_reranked_at_unit_length(tmp_path):
+    rows = ROWS[:100].astype(np.float16)
+    ge.compress(rows, bytes=4, metric="cosine", run=tmp_path)
+    scores, found = ge.load(tmp_path).embedding.remove([]).search(QUERIES, rerank=rows)
+    cosines, truth = exact(rows, "cosine")
+    np.testing.assert_array_equal(found, truth)
+    np.testing.assert_allclose(scores, cosines * np.linalg.norm(QUERIES, axis=1, keepdims=True), atol=1e-5)
+
+
+def test_a_sparse_matrix_and_a_set_of_ids_are_refused():
+    with pytest.raises(ge.InputError, match="must be a dense matrix"):
+        ge.compress(sparse.csr_array(ROWS))
+    with pytest.raises(ge.InputError, match="a set has no order"):
+        ge.compress(ROWS[:2], ids={"a", "b"})

@@ -130,3 +130,9 @@ def test_a_sparse_matrix_and_a_set_of_ids_are_refused():
         ge.compress(sparse.csr_array(ROWS))
     with pytest.raises(ge.InputError, match="a set has no order"):
         ge.compress(ROWS[:2], ids={"a", "b"})
+
+
+def test_the_report_gives_the_recall_and_the_size(tmp_path):
+    index = ge.compress(ROWS[:50], bytes=4, run=tmp_path / "run")
+    page = ge.write_report(tmp_path / "run", tmp_path / "page.html").read_text(encoding="utf-8")
+    assert f"recall at 10 is {index.recall:.3f}" in page and "<b>4</b><small>bytes for 24 dimensions" in page

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
+from torch import Tensor
 
 from gpu_embed.codes import compression
 from gpu_embed.codes.options import CompressOptions
@@ -19,7 +20,7 @@ from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.models import fitting
 from gpu_embed.models.base import Model
-from gpu_embed.models.origin import holds_vectors, read_origin
+from gpu_embed.models.origin import Origin, holds_vectors, read_origin, training_data, with_origin
 from gpu_embed.models.seen import SeenLabels
 from gpu_embed.options import takes
 from gpu_embed.runs.session import Session
@@ -29,8 +30,9 @@ from gpu_embed.vectors.compressed import Compressed, open_matrix
 
 @dataclass(frozen=True, eq=False)
 class CompressionState:
-    """The codebooks are part of the vectors, so nothing else is kept."""
+    """The codebooks are part of the vectors, so only the way to the run that made them is kept."""
 
+    origin: Origin | None
     edge_types: dict[str, EdgeType] = field(default_factory=dict)
 
     def encode(self, network: AttributedNetwork, fitted: Compressed, options: CompressOptions) -> Compressed:
@@ -38,11 +40,11 @@ class CompressionState:
         return compression.encode(network.ids, network.features, fitted, options.metric == "cosine", backend)
 
     def bundle(self, folder: Path) -> Bundle:
-        return Bundle()
+        return Bundle.join(origin=self.origin.bundle(folder) if self.origin else None)
 
     @classmethod
     def restore(cls, bundle: Bundle, folder: Path) -> Self:
-        return cls()
+        return cls(bundle.optional("origin", lambda saved: Origin.restore(saved, folder)))
 
 
 class Compression(Model[CompressOptions, Compressed, CompressionState]):
@@ -65,18 +67,25 @@ class Compression(Model[CompressOptions, Compressed, CompressionState]):
         run: str | os.PathLike | None = None,
         overwrite: bool = False,
     ) -> Self:
-        rows, source = _read(matrix, ids, 0)
+        rows, origin = _read(matrix, ids, 0)
+        source = origin.model if origin else None
         seen, facts = (source._result.seen, {"task": source._result.task}) if source else (SeenLabels(), {})
 
         def train(session: Session) -> fitting.Learnt[CompressionState]:
             index, summary = compression.fit(rows.ids, rows.features, self.options, session)
-            return fitting.Learnt(index, CompressionState(), summary | facts, seen)
+            return fitting.Learnt(index, CompressionState(origin), summary | facts, seen)
 
-        self._latest = fitting.fit(self, fitting.TrainingData.of(rows, "attributed", labels), train, run, overwrite)
+        result = fitting.fit(self, training_data(rows, labels, origin), train, run, overwrite)
+        self._latest = with_origin(result, origin)
         return self
 
     def transform(self, source: Any, features: Any = None, *, ids: Any = None, **reading: Any) -> Compressed:
-        """Codes for further rows. Without `ids`, they are numbered on from the run's highest number."""
+        """Codes for further rows. Without `ids`, they are numbered on from the run's highest number.
+
+        Where a run's vectors were compressed, `source` may also be new data for that run to embed.
+        """
+        if (origin := self._result.state.origin) and ids is None and not _is_vectors(source, self.embedding.dim):
+            return self._encode(origin.new_vectors(source, features, **reading))
         if features is not None or reading:
             raise InputError(
                 f"New rows are a matrix or a .npy file, so `{next(iter(reading), 'features')}` has no use."
@@ -111,13 +120,21 @@ def compress(
     return model.fit(matrix, ids=ids, run=run, overwrite=overwrite).embedding
 
 
-def _read(source: Any, ids: Any, first: int) -> tuple[AttributedNetwork, Model | None]:
+def _is_vectors(source: Any, dim: int) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).suffix.lower() == ".npy" or holds_vectors(source)
+    if hasattr(source, "dtypes"):  # a DataFrame
+        return source.shape[1] == dim and all(each.kind == "f" for each in source.dtypes)
+    return isinstance(source, np.ndarray | Tensor | list | tuple) or holds_vectors(source)
+
+
+def _read(source: Any, ids: Any, first: int) -> tuple[AttributedNetwork, Origin | None]:
     """The rows as a network with no edges, and the model that made them. Without `ids` they count from `first`."""
     if holds_vectors(source):
         if ids is not None:
             raise InputError("These vectors have their own ids, so `ids` has no use.")
         rows, origin = read_origin(source)
-        return rows, origin.model
+        return rows, origin if origin.model else None
     matrix = open_matrix(source, "Vectors")
     count, dim = matrix.shape
     if not count:

@@ -15,7 +15,9 @@ from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.models.base import Model
 from gpu_embed.models.edits import labels_of
+from gpu_embed.models.fitting import TrainingData
 from gpu_embed.models.loading import load
+from gpu_embed.models.result import Result
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.embedding import Embedding
 from gpu_embed.vectors.files import is_run
@@ -79,6 +81,19 @@ def read_origin(source: Any) -> tuple[AttributedNetwork, Origin]:
         inputs=model._result.inputs,
     )
     return network, Origin(model.embedding.fingerprint, path, model)
+
+
+def with_origin(result: Result[Any], origin: Origin | None) -> Result[Any]:
+    """A finished run is loaded, and its origin may since have moved or exist only in memory."""
+    return replace(result, state=replace(result.state, origin=origin)).stored_in(result.predictors.folder)
+
+
+def training_data(network: AttributedNetwork, labels: Any, origin: Origin | None) -> TrainingData:
+    """The origin's validation labels go with its own labels, so that `predict` chooses on the same nodes."""
+    data = TrainingData.of(network, "attributed", labels)
+    if labels is None and origin and origin.model and (validation := origin.model._result.validation):
+        return replace(data, validation=validation.take(network.ids.rows(validation.ids) >= 0) or None)
+    return data
 
 
 def _as_network(vectors: Vectors) -> AttributedNetwork:

@@ -1,7 +1,7 @@
 """The spectral model of codes."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.networks import AttributedNetwork, EdgeType
 from gpu_embed.models import fitting
 from gpu_embed.models.base import Model
-from gpu_embed.models.origin import Origin, holds_vectors, read_origin
+from gpu_embed.models.origin import Origin, holds_vectors, read_origin, training_data, with_origin
 from gpu_embed.models.seen import SeenLabels
 from gpu_embed.options import takes
 from gpu_embed.runs.session import Session
@@ -68,9 +68,8 @@ class SpectralCodes(Model[SpectralOptions, Codes, SpectralState]):
             summary |= {"task": origin.model._result.task} if origin and origin.model else {}
             return fitting.Learnt(codes, SpectralState(encoder, origin), summary, seen)
 
-        result = fitting.fit(self, fitting.TrainingData.of(graph, "attributed", labels), train, run, overwrite)
-        # A finished run is loaded, and its origin may since have moved or exist only in memory.
-        self._latest = replace(result, state=replace(result.state, origin=origin)).stored_in(result.predictors.folder)
+        result = fitting.fit(self, training_data(graph, labels, origin), train, run, overwrite)
+        self._latest = with_origin(result, origin)
         return self
 
     def transform(self, source: Any, features: Any = None, **reading: Any) -> Codes:

@@ -1,6 +1,7 @@
 """Codes of a star run's vectors."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import gpu_embed as ge
 from gpu_embed.data.generate import generate_star
 from gpu_embed.errors import QualityWarning
 from gpu_embed.evaluation.scores import classify
+from gpu_embed.models.compression import Compression
 
 STAR = generate_star(400)
 NEW = np.arange(400) < 60
@@ -73,3 +75,16 @@ def test_labels_that_a_star_run_saw_are_not_tested_on(cli, star, tmp_path, caplo
     assert json.loads(cli("evaluate", tmp_path, "--ratio", 0.5, "--repeats", 1, "--json").out) == table.to_dict(
         "records"
     )
+
+
+@pytest.mark.parametrize("model", [ge.SpectralCodes(dim=32), Compression(bytes=4)], ids=["codes", "compressed"])
+def test_the_runs_validation_labels_and_its_way_to_new_rows_are_kept(star, model, tmp_path):
+    source, validation = star._as_fitted(), STAR.labels.take(~NEW).without(star.labels.ids).take(np.arange(50))
+    source._latest = replace(source._result, validation=validation)
+    source.remove(validation.ids[:1])
+    source.save(tmp_path / "source")
+    model.fit(tmp_path / "source", run=tmp_path / "small")
+    small = ge.load(tmp_path / "small")
+    assert set(small.predict()["id"]) == set(source.embedding.ids) - {*star.labels.ids, *validation.ids}
+    by_hand = small.transform(star.transform(STAR.take(NEW)))
+    np.testing.assert_array_equal(small.transform(STAR.take(NEW)).vectors, by_hand.vectors)

@@ -136,3 +136,9 @@ def test_the_report_gives_the_recall_and_the_size(tmp_path):
     index = ge.compress(ROWS[:50], bytes=4, run=tmp_path / "run")
     page = ge.write_report(tmp_path / "run", tmp_path / "page.html").read_text(encoding="utf-8")
     assert f"recall at 10 is {index.recall:.3f}" in page and "<b>4</b><small>bytes for 24 dimensions" in page
+
+
+def test_the_command_compresses_an_export_under_its_ids(cli, tmp_path):
+    ge.Embedding([*"abc"], ROWS[:3]).export(tmp_path / "users.npz")
+    assert cli("codes", tmp_path / "users.npz", "--bytes", 4, "-o", tmp_path / "run").status == 0
+    assert ge.load(tmp_path / "run").embedding.ids == [*"abc"]

@@ -40,7 +40,12 @@ class Labels(FromFiles):
         return len(self.ids)
 
     def __repr__(self) -> str:
-        return f"Labels({len(self):,} nodes, {len(self.classes):,} classes{', several a node' if self.multi else ''})"
+        return f"Labels({len(self):,} nodes, {self.variety}{', several a node' if self.multi else ''})"
+
+    @property
+    def variety(self) -> str:
+        """Such as "7 classes". Labels are read before their task is known, so their look decides the word."""
+        return f"{len(self.classes):,} {'different numbers' if self.look_numeric else 'classes'}"
 
     @property
     def multi(self) -> bool:

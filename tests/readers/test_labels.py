@@ -77,3 +77,9 @@ def test_a_split_follows_the_ids_and_the_seed_alone():
     for order in nodes, nodes[::-1]:
         first, rest = ge.Labels.from_pairs(order, ["a"] * 103).split(0.2, 7)
         assert (set(first.ids), set(rest.ids)) == (set(expected[:20]), set(expected[20:]))
+
+
+def test_quantities_are_not_called_classes():
+    assert (
+        repr(ge.Labels.from_pairs(range(9), [each / 4 for each in range(9)])) == "Labels(9 nodes, 9 different numbers)"
+    )

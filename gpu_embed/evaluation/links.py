@@ -38,6 +38,9 @@ def evaluate_links(
     In a star network, a log or a typed graph, each type keeps its own ids, and a hidden edge competes with pairs of
     the same two types. Such pairs share no neighbour, so the product of their degrees takes Adamic-Adar's place.
     """
+    if not isinstance(model, SpectralCodes | LQANR):
+        name = type(model).__name__
+        raise InputError(f"Links are scored for SpectralCodes or LQANR, not {name}. A log has `evaluate_ranking`.")
     chosen, scores = LinkOptions(repeats=repeats, split=split), []
     network, types = _as_one_type(read_linked(network))
     rival, rival_name = (adamic_adar, "adamic-adar") if types is None else (degree_products, "popularity")

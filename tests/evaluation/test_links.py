@@ -67,3 +67,8 @@ def test_a_stars_edges_compete_with_pairs_of_their_own_types():
         return ge.evaluate_links(ge.SpectralCodes(for_="links"), star, repeats=1)["auc"][0]
 
     assert auc(0.0) < 60 < 70 < auc(0.9)
+
+
+def test_a_model_that_makes_no_codes_is_refused():
+    with pytest.raises(ge.InputError, match="not Recommender"):
+        ge.evaluate_links(ge.Recommender(), nx.path_graph(30))

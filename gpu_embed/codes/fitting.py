@@ -66,6 +66,7 @@ def solve(
     session: Session,
     memory_plan: Callable[[Sizes], MemoryPlan],
     learn: Callable[[Rounds], Solution],
+    of_vectors: bool = False,
 ) -> Outcome:
     """Call `learn` if its memory is there. `memory_plan` gives what it adds to the memory that the network takes."""
     backend = session.backend
@@ -75,7 +76,7 @@ def solve(
     codes, evidence, tensors, facts = learn(rounds)
     encoder = Encoder(inputs, {name: tensor.cpu().contiguous() for name, tensor in tensors.items()})
     result = packed(network.ids, codes, evidence, options.levels)
-    _warn_of_collapse(codes[evidence.nonzero()[:: 1 + len(codes) // _INSPECTED, 0]].cpu().numpy())
+    _warn_of_collapse(codes[evidence.nonzero()[:: 1 + len(codes) // _INSPECTED, 0]].cpu().numpy(), of_vectors)
     progress = {"steps": rounds.steps, "resumed_from_step": rounds.resumed_from}
     return Outcome(result, encoder, {"planned_bytes": plan.total} | facts | progress)
 
@@ -94,10 +95,11 @@ def neighbour_codes(new: NewNodes, fitted: Codes) -> Tensor:
     return torch.from_numpy(near.vectors * near.evidence[:, None]).double()
 
 
-def _warn_of_collapse(codes: np.ndarray) -> None:
+def _warn_of_collapse(codes: np.ndarray, of_vectors: bool) -> None:
+    """Another model's vectors may well repeat, as those of a table's equal rows do."""
     constant = int((codes == codes[:1]).all(axis=0).sum())
     distinct = len({row.tobytes() for row in codes})
-    if 2 * constant > codes.shape[1] or 2 * distinct < len(codes):
+    if 2 * constant > codes.shape[1] or (2 * distinct < len(codes) and not of_vectors):
         warn(
             f"The codes have collapsed: {constant} of {codes.shape[1]} columns are constant, and {len(codes):,} nodes "
             f"share {distinct:,} codes. Check that the features differ between nodes, and that `dim` is large enough."

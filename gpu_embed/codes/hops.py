@@ -63,18 +63,20 @@ class HopOperator:
             )
         return total
 
-    def smoothed(self, right: Tensor, last: int, rough: bool = False) -> Tensor:
-        """F @ right, (n, w), where F = Σ_{k ≤ last} P_k. If `rough`, the hops may keep only two or three digits."""
-        return self._sum_of_powers(self._attributes @ right, last, rough)
+    def smoothed(self, right: Tensor, last: int, rough: bool = False, tail: float = 1) -> Tensor:
+        """F @ right, (n, w), where F = Σ_{k < last} P_k + tail P_last. If `rough`, only two or three digits hold."""
+        return self._sum_of_powers(self._attributes @ right, last, rough, tail)
 
-    def smoothed_transposed(self, left: Tensor, last: int, rough: bool = False) -> Tensor:
+    def smoothed_transposed(self, left: Tensor, last: int, rough: bool = False, tail: float = 1) -> Tensor:
         """Fᵀ @ left, (f, w), for a symmetric S."""
-        return self._attributes.T @ self._sum_of_powers(left, last, rough)
+        return self._attributes.T @ self._sum_of_powers(left, last, rough, tail)
 
-    def _sum_of_powers(self, rows: Tensor, last: int, rough: bool) -> Tensor:
+    def _sum_of_powers(self, rows: Tensor, last: int, rough: bool, tail: float) -> Tensor:
         rows = rows.to(self._shift.narrowest) if rough else rows
         # Two buffers take turns: fresh ones would cost a page fault for every ten rows.
         buffers, total = [torch.empty_like(rows) for _ in range(min(last, 2))], rows
+        if tail != 1:
+            total = torch.mul(rows, tail, out=buffers[1]) if last > 1 else rows * tail
         for hop in range(last):
             self._poll()
             total = self._shift.multiply(total, add_to=buffers[hop % 2].copy_(rows))

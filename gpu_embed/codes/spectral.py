@@ -29,7 +29,8 @@ from gpu_embed.vectors.levels import LEVELS
 _EXTRA_COLUMNS = 28  # of the SVD's basis; 128 in all at the default width
 _POWER_PASSES = 3
 _LARGE = 50_000  # nodes, from which the basis is found with few hops, and the quantiser learns from a sample
-_ROUGH_HOPS = 3, 4  # of each power pass on a large network
+_ROUGH_HOPS = 2, 2, 3  # of each power pass on a large network
+_SURVIVING = 0.8  # of a smooth signal, in one hop
 _SAMPLE = 30_000
 _ROTATIONS = 10
 _REFINEMENTS = 10
@@ -65,7 +66,7 @@ def fit(network: AttributedNetwork, options: SpectralOptions, session: Session, 
 
     own_rank = 0 if of_vectors else apart.own_rank(network, inputs, options.dim)
     learn = partial(_learn, network, inputs, options, setting, own_rank, session.backend)
-    return solve(network, inputs, options, session, plan, learn)
+    return solve(network, inputs, options, session, plan, learn, of_vectors)
 
 
 def encode(
@@ -138,7 +139,7 @@ def _learn(
         vectors = _mixed(vectors, apart.mixing, rounds)
     elif large and setting.last_hop:
         projection = _rough_basis(operator, setting, width, options.seed, rounds)
-        vectors = operator.smoothed(projection, setting.last_hop)
+        vectors = operator.smoothed(projection, setting.last_hop, rough=True)
         vectors = _mixed(vectors, lambda rows: svd.leading(svd.gram(rows, setting.centre), rank, setting.power), rounds)
     else:
         projection = _factorise(operator, setting, rank, options.seed, rounds)
@@ -156,14 +157,17 @@ def _learn(
 
 
 def _power_passes(
-    operator: HopOperator, hops: Sequence[int], centre: bool, width: int, seed: int, rounds: Rounds, *, rough: bool
+    operator: HopOperator, hops: Sequence[int], setting: Setting, width: int, seed: int, rounds: Rounds, *, rough: bool
 ) -> None:
     def start(_: State) -> State:
         image = operator.random_right(width, torch.Generator().manual_seed(seed))
         return {"image": image, "edition": image.new_ones(())}
 
     def power_pass(state: State) -> State:
-        image, core = svd.power_pass(operator, hops[rounds.done("Factorising")], centre, state["image"], rough)
+        last = hops[rounds.done("Factorising")]
+        # The last hop stands in for those left out. Without them, the features' noise outranks what the links spread.
+        tail = sum((setting.decay * _SURVIVING) ** further for further in range(setting.last_hop - last + 1))
+        image, core = svd.power_pass(operator, last, setting.centre, state["image"], rough, tail)
         return state | {"image": image, "core": core}
 
     rounds.run("Starting", start, 1)
@@ -181,14 +185,14 @@ def _truncated(rounds: Rounds, projection_of: Callable[[State], Tensor]) -> Tens
 def _factorise(operator: HopOperator, setting: Setting, rank: int, seed: int, rounds: Rounds) -> Tensor:
     """W, (f, rank), which holds F's right singular vectors."""
     width = min(rank + _EXTRA_COLUMNS, operator.columns)
-    _power_passes(operator, [setting.last_hop] * _POWER_PASSES, setting.centre, width, seed, rounds, rough=False)
+    _power_passes(operator, [setting.last_hop] * _POWER_PASSES, setting, width, seed, rounds, rough=False)
     return _truncated(rounds, lambda state: svd.right_vectors(state["image"], state["core"], rank, setting.power))
 
 
 def _rough_basis(operator: HopOperator, setting: Setting, width: int, seed: int, rounds: Rounds) -> Tensor:
     """(f, width), orthonormal. The first hops decide most of it, and F's own directions are then found within it."""
     hops = [min(last, setting.last_hop) for last in _ROUGH_HOPS]
-    _power_passes(operator, hops, setting.centre, width, seed, rounds, rough=True)
+    _power_passes(operator, hops, setting, width, seed, rounds, rough=True)
     return _truncated(rounds, lambda state: torch.linalg.qr(state["image"]).Q.contiguous())
 
 

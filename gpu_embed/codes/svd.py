@@ -10,14 +10,14 @@ _NEGLIGIBLE = 1e-6  # of the largest eigenvalue of FᵀF: float32's noise
 
 
 def power_pass(
-    operator: HopOperator, last_hop: int, centre: bool, image: Tensor, rough: bool = False
+    operator: HopOperator, last_hop: int, centre: bool, image: Tensor, rough: bool = False, tail: float = 1
 ) -> tuple[Tensor, Tensor]:
     """With Q an orthonormal basis of `image`: FᵀF Q (f, w), and Qᵀ FᵀF Q (w, w). `centre` centres F's columns."""
     basis = torch.linalg.qr(image).Q.contiguous()
-    rows = operator.smoothed(basis, last_hop, rough)
+    rows = operator.smoothed(basis, last_hop, rough, tail)
     if centre:
         rows -= rows.mean(dim=0)
-    image = operator.smoothed_transposed(rows, last_hop, rough)
+    image = operator.smoothed_transposed(rows, last_hop, rough, tail)
     return image, basis.T @ image
 
 

@@ -83,6 +83,7 @@ def test_the_operator_equals_dense_hops(operator_and_hops, first):
         (operator.mix(rights.float(), weights.float(), hops), (dense[first:] @ rights).permute(1, 2, 0) @ weights),
         (operator.smoothed(rights[0].float(), first), dense[: first + 1].sum(0) @ rights[0]),
         (operator.smoothed_transposed(left.float(), first), dense[: first + 1].sum(0).T @ left),
+        (operator.smoothed(rights[0].float(), first, tail=3), (dense[:first].sum(0) + 3 * dense[first]) @ rights[0]),
     ]
     for ours, expected in pairs:
         torch.testing.assert_close(ours.double(), expected, atol=1e-4, rtol=1e-4)

@@ -42,7 +42,7 @@ def test_a_number_in_the_vectors_length_is_found_at_any_scale(scale):
     assert regress(vectors.vectors, vectors.ids, *labels.split(0.5)).r2 > 0.999
 
 
-@pytest.mark.filterwarnings("ignore:The codes have collapsed")  # the table has only 30 different rows
+@pytest.mark.filterwarnings("error:The codes have collapsed")  # the table has only 30 different rows, which is no fault
 def test_a_run_keeps_its_task_in_holdout_evaluate_and_codes(job):
     scores = job[1].summary["holdout"]["scores"]
     assert scores["this run"]["r2"] > 0.9 > 0.01 > scores["mean value"]["r2"]

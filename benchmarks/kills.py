@@ -23,12 +23,13 @@ import pandas as pd
 import torch
 
 import gpu_embed as ge
+from gpu_embed.models.compression import Compression
 from gpu_embed.vectors.files import MANIFEST
 
 PACKAGE = str(Path(ge.__file__).parent)
 SAVING = ("keep", "_checksum", "move_into_place", "_switch", "_sweep")
-COMMON = {"dim": 16, "device": "cpu", "checkpoint_seconds": 0}
-PLANNED = {"steps": 3, "simulations": 2}
+COMMON = {"device": "cpu", "checkpoint_seconds": 0}
+PLANNED = {"dim": 16, "steps": 3, "simulations": 2}
 
 
 def _table():
@@ -39,13 +40,14 @@ def _table():
 
 
 JOBS = {
-    "star": (lambda: ge.generate_star(120), "Curriculum", PLANNED | {"step_samples": 2000}),
-    "line": (lambda: ge.generate_star(120), "Curriculum", PLANNED | {"step_samples": 2000, "actions": "line"}),
-    "table": (_table, "Curriculum", PLANNED | {"step_samples": 2000}),
-    "graph": (lambda: ge.generate_graph(300), "MetaPaths", PLANNED),
-    "recommender": (lambda: ge.generate_interactions(60), "Recommender", PLANNED),
-    "lqanr": (lambda: ge.generate_attributed(120), "LQANR", {"iterations": 3}),
-    "spectral": (lambda: ge.generate_attributed(120), "SpectralCodes", {}),
+    "star": (lambda: ge.generate_star(120), ge.Curriculum, PLANNED | {"step_samples": 2000}),
+    "line": (lambda: ge.generate_star(120), ge.Curriculum, PLANNED | {"step_samples": 2000, "actions": "line"}),
+    "table": (_table, ge.Curriculum, PLANNED | {"step_samples": 2000}),
+    "graph": (lambda: ge.generate_graph(300), ge.MetaPaths, PLANNED),
+    "recommender": (lambda: ge.generate_interactions(60), ge.Recommender, PLANNED),
+    "lqanr": (lambda: ge.generate_attributed(120), ge.LQANR, {"dim": 16, "iterations": 3}),
+    "spectral": (lambda: ge.generate_attributed(120), ge.SpectralCodes, {"dim": 16}),
+    "compress": (lambda: np.random.default_rng(0).normal(size=(600, 16)), Compression, {"bytes": 4}),
 }
 
 
@@ -109,7 +111,7 @@ def kill_and_rerun(job: str, count: int, folder: Path, seed: int = 0) -> Iterato
     network, calls, unbroken = generate(), [], folder / "unbroken"
 
     def fit(run: Path):
-        return getattr(ge, model)(**COMMON, **options).fit(network, run=run)
+        return model(**COMMON, **options).fit(network, run=run)
 
     fit(unbroken)
     watching(calls.append, partial(fit, folder / "counted"))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpu_embed.cli.app import print_json
+from gpu_embed.data.inputs import refuse_overwriting
 from gpu_embed.errors import InputError, notice
 from gpu_embed.vectors.display import text_table
 
@@ -33,8 +34,7 @@ def spare_inputs(output: Path | None, *inputs: str | Path | None, run: Path) -> 
     if any(each and Path(each).expanduser().exists() and place.samefile(Path(each).expanduser()) for each in inputs):
         raise InputError(f"{output} is an input of this command. Choose another name for the output.")
     (folder := RunFolder(run)).open()
-    if any(file.is_at(place) for file in folder.read_inputs()):
-        raise InputError(f"{output} is an input of the run {run}. Choose another name for the output.")
+    refuse_overwriting(output, folder.read_inputs(), f"the run {run}")
 
 
 def id_list(given: list[str] | None, file: Path | None) -> list[str]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 import numpy as np
 
 from gpu_embed.data.contents import contents
+from gpu_embed.data.inputs import inputs_of, note_run
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, NotFittedError
 from gpu_embed.kernels.precision import plain_torch
@@ -54,6 +55,7 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
     def _result(self) -> Result[StateT]:
         if self._latest is None:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        note_run(self._latest.fitted.fingerprint, self._latest.inputs)
         return self._latest
 
     @property
@@ -203,6 +205,7 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         if result.contents is not None:
             new = recognised(new, contents(network)[network.ids.rows(new.ids)], result.fitted, result.contents)
         new.fingerprint, new._source = result.fitted.fingerprint, network
+        note_run(new.fingerprint, inputs_of(network))
         new.titles = network.titles and network.titles[network.ids.rows(new.ids)]
         return cast(VectorsT, new)
 

@@ -41,6 +41,18 @@ def test_no_output_replaces_an_input_of_the_run(tmp_path, cli, command):
     assert "an input of the run" in cli(command[0], moved / "run", *command[1:], "-o", moved / "films.csv").err
 
 
+def test_no_export_in_python_replaces_an_input_of_the_run(tmp_path, run):
+    film_table(0, 40).to_csv(old := tmp_path / "films.csv", index=False)
+    film_table(40, 5).to_csv(new := tmp_path / "new.csv", index=False)
+    model, before = Toy().fit(ge.read_star(old, id="film", list="tags"), run=run), old.read_bytes()
+    for vectors in model.embedding, ge.load(run).embedding.remove("f0"), model.embedding_of("tags"):
+        with pytest.raises(ge.InputError, match="an input of the run"):
+            vectors.export(old)
+    with pytest.raises(ge.InputError, match="an input of the run"):
+        model.transform(new).export(new)
+    assert old.read_bytes() == before
+
+
 def test_an_earlier_output_may_be_replaced(saved, tmp_path, cli):
     assert [cli("export", saved, "-o", tmp_path / "out.csv").status for _ in range(2)] == [0, 0]
 

@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+_TINY = 1e-6
+
 
 @dataclass(frozen=True, eq=False)
 class Relation:
@@ -35,8 +37,18 @@ class Relation:
         return (self.matrix.nnz + int(np.count_nonzero(self.matrix.diagonal()))) // 2
 
     @cached_property
+    def scaled(self) -> sparse.csr_array:
+        """The matrix that hops follow. Weights that are all tiny are scaled up, as their squares vanish in float32."""
+        largest = self.matrix.data.max(initial=0)
+        if not 0 < largest < _TINY:
+            return self.matrix
+        return sparse.csr_array(
+            (self.matrix.data / largest, self.matrix.indices, self.matrix.indptr), self.matrix.shape
+        )
+
+    @cached_property
     def transposed(self) -> sparse.csr_array:
-        return self.matrix if self.symmetric else sparse.csr_array(self.matrix.T)
+        return self.scaled if self.symmetric else sparse.csr_array(self.scaled.T)
 
     def __repr__(self) -> str:
         return f"Relation({self.name}: {self.source} to {self.target}, {self.edge_count:,} edges)"
@@ -61,7 +73,7 @@ class Hop:
     @property
     def matrix(self) -> sparse.csr_array:
         """(source nodes, target nodes)."""
-        return self.relation.transposed if self.backward else self.relation.matrix
+        return self.relation.transposed if self.backward else self.relation.scaled
 
     @property
     def name(self) -> str:

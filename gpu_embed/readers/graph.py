@@ -9,7 +9,7 @@ from scipy import sparse
 from gpu_embed.data.graphs import CENTER, NODE, Graph, require_type
 from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
-from gpu_embed.errors import InputError
+from gpu_embed.errors import InputError, quietly
 from gpu_embed.options import with_keywords
 from gpu_embed.readers import datasets, objects
 from gpu_embed.readers.assembly import Edges
@@ -56,7 +56,7 @@ def read_graph(
     if isinstance(source, Graph) and features is None and not reading.edges and ways == "auto":
         graph, tables = source, dict[str, Rows]()
     else:
-        graph, tables = build_graph(source, features, reading, target)
+        graph, tables = build_graph(source, features, reading, target, labels=labels)
         if isinstance(source, Graph) and source.target is None:  # its labels belong to no type yet
             graph = graph.labelled(source.labels, source.validation)
     if reading.no_labels:
@@ -77,9 +77,12 @@ def read_graph(
 
 
 def build_graph(
-    source: Any, features: Any, options: GraphOptions, target: str | None, like: Graph | None = None
+    source: Any, features: Any, options: GraphOptions, target: str | None, like: Graph | None = None, labels: Any = None
 ) -> tuple[Graph, dict[str, Rows]]:
-    """The graph with its own labels, and the rows of the types that are tables. With `like`, it is to join that."""
+    """The graph with its own labels, and the rows of the types that are tables. With `like`, it is to join that.
+
+    The user's `labels` serve only to tell whose `features` are given without a type.
+    """
     name = source_name(features if source is None else source)
     given = dict(features) if isinstance(features, Mapping) else {} if features is None else {None: features}
     attribute = given.pop(None) if objects.names_attribute(source, given.get(None)) else None
@@ -99,21 +102,33 @@ def build_graph(
     types = list(like.nodes) if like else parts.types or [str(kind) for kind in given if kind] or [NODE]
     if target is not None:
         require_type(target, types, "`target`")
+    owner = target or parts.target
+    if None in given and not owner and len(types) > 1:
+        owner = _labelled_type(parts, labels, options)
     for kind, each in given.items():
-        kind = _features_type(kind, types, target or parts.target, given)
+        kind = _features_type(kind, types, owner, given)
         parts.features[kind] = features_beside(each, options, rows.get(kind))
     graph = as_graph(parts, name, "yes" if like else options.directed, new=bool(like))
     if not graph.nodes or not (like or graph.relations or graph.features or graph.numbers):
         raise InputError(f"{name} gives neither edges nor features.")
-    labels = {kind: each.labels for kind, each in parts.features.items() if each.labels} | parts.labels
-    if len(labels) > 1 and not (target or graph.target):
-        raise InputError(f"{name} has labels for {' and '.join(labels)}. Choose one of these types with `target`.")
-    if kind := target or graph.target or next(iter(labels), ""):
+    own = {kind: each.labels for kind, each in parts.features.items() if each.labels} | parts.labels
+    if len(own) > 1 and not (target or graph.target):
+        raise InputError(f"{name} has labels for {' and '.join(own)}. Choose one of these types with `target`.")
+    if kind := target or graph.target or next(iter(own), ""):
         titles = graph.titles if kind == graph.target else None
-        graph = replace(
-            graph, target=kind, labels=labels.get(kind), validation=parts.validation.get(kind), titles=titles
-        )
+        graph = replace(graph, target=kind, labels=own.get(kind), validation=parts.validation.get(kind), titles=titles)
     return graph, rows
+
+
+def _labelled_type(parts: Parts, labels: Any, options: GraphOptions) -> str | None:
+    """The one type that holds the labelled ids, if there is one."""
+    if labels is None:
+        return next(iter(parts.labels)) if len(parts.labels) == 1 else None
+    with quietly():  # they are read again, once the nodes with features are known
+        types = Graph({kind: parts.ids_of(kind) for kind in parts.types}, ()).types_of(
+            labels_beside(labels, options, None)
+        )
+    return types[0] if len(types) == 1 else None
 
 
 def _features_type(kind: Any, types: list[str], target: str | None, given: Collection[Any]) -> str:

@@ -49,16 +49,19 @@ class Parts:
         linked = sorted({kind for each in self.edges for kind in (each.source, each.target)})
         return list(dict.fromkeys([*self.nodes, *linked, *self.features]))
 
+    def ids_of(self, kind: str) -> Ids:
+        """The nodes of a type that are listed or have an edge."""
+        ids = union(*(end.ids for each in self.edges for own, end in each.ends if own == kind))
+        return self.nodes[kind].extended(ids) if kind in self.nodes else ids
+
 
 def as_graph(parts: Parts, name: str, directed: str = "auto", *, new: bool = False) -> Graph:
     """Without its labels. The nodes of a `new` graph are to join another, so edges may name nodes that it lacks."""
     nodes, features = {}, {}
     for kind in parts.types:
-        ends = [end.ids for each in parts.edges for own, end in each.ends if own == kind]
-        ids, rows = union(*ends), parts.features.get(kind)
+        ids, rows = parts.ids_of(kind), parts.features.get(kind)
         subject = name if kind == NODE else f"{name}, type {kind}"
         if kind in parts.nodes:
-            ids = parts.nodes[kind].extended(ids)
             rows = rows and rows.among(ids, subject, new=new)
         elif rows:
             if len(ids) and not new:
@@ -97,9 +100,9 @@ def _relations(edges: list[Edges], nodes: dict[str, Ids], name: str, directed: s
         matrices[kind] = matrix
     relations = []
     for kind, matrix in matrices.items():
-        one_way = False
+        one_way, subject = False, name if len(nodes) == 1 else f"{name}, type {kind.source}"
         if kind.source == kind.target:
-            matrix = _without_loops(matrix, name)
+            matrix = _without_loops(matrix, f"{name}, relation {kind.name}" if kind.name else subject)
             wanted = any(each.directed for each in kinds[kind]) if directed == "auto" else directed == "yes"
             one_way = wanted and not same_entries(matrix, matrix.T)
             matrix = matrix if one_way else undirected(matrix)

@@ -171,3 +171,22 @@ def test_published_graphs(real_data):
     }
     assert (graph.edge_count, graph.features["author"].matrix.nnz) == (119_783, 48_810)
     assert list(ge.read_graph("imdb").nodes) == ["film", "actor", "director", "keyword", "title_word"]
+
+
+def test_the_labels_settle_whose_features_they_are(write):
+    edges, features = write("user,item\nal,tea\nbo,jam\n"), write("id,size\ntea,1\njam,2\n", "features.csv")
+    graph = ge.read_graph(edges, features, labels={"tea": "drink", "jam": "food"})
+    assert (graph.target, list(graph.features)) == ("item", ["item"])
+    with pytest.raises(ge.InputError, match="Say which node type"):
+        ge.read_graph(edges, features, labels={"tea": "drink", "al": "man"})
+
+
+def test_dropped_self_loops_name_their_relation(write, caplog):
+    ge.read_graph(write("source,target,relation\na,a,cites\na,b,cites\n"))
+    assert "relation cites: dropped 1 self-loops" in caplog.text
+
+
+def test_hops_scale_up_weights_that_are_all_tiny(write):
+    graph = ge.read_graph(write("user,item,weight\nal,tea,1e-20\nbo,tea,4e-20\n"))
+    assert [hop.matrix.data.tolist() for hop in graph.hops()] == [[0.25, 1]] * 2
+    assert graph.edges().weight.max() == pytest.approx(4e-20, rel=1e-6, abs=0)

@@ -17,7 +17,7 @@ from gpu_embed.readers import datasets, objects
 from gpu_embed.readers.assembly import Edges
 from gpu_embed.readers.beside import Rows, features_beside, labels_beside
 from gpu_embed.readers.conversions import load_dataset
-from gpu_embed.readers.edge_files import open_edges, refuse_table_options
+from gpu_embed.readers.edge_files import open_edges, reading_further, refuse_table_options
 from gpu_embed.readers.edge_lists import own_labels, read_links
 from gpu_embed.readers.features import FeatureRows
 from gpu_embed.readers.files import source_name
@@ -64,8 +64,9 @@ def build_attributed(
         raise InputError(f"{name} brings its own features. Leave out `features`.")
     if isinstance(source, AttributedNetwork):
         return source, None
-    files, other_files = further_files(options), options.for_other_files()
-    links = [Edges(None, NODE, NODE, read_links(file.source, other_files)) for file in files if file.column is None]
+    files = further_files(options)
+    with reading_further(options) as further:
+        links = [Edges(None, NODE, NODE, read_links(file.source, further)) for file in files if file.column is None]
     columns = tuple(FurtherEdges(file.type, file.source, file.column, file.weight) for file in files if file.column)
     if options.has_roles:
         source, rows = build_star(source, features, replace(options, edges=columns), recipe=recipe)

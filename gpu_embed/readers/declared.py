@@ -10,7 +10,7 @@ from gpu_embed.data.graphs import NODE
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import warn
-from gpu_embed.readers.names import end_places, is_kind, is_time_name, meaning, weight_place
+from gpu_embed.readers.names import describes, end_places, is_kind, is_time_name, meaning, name_key, weight_place
 from gpu_embed.readers.sheet import Sheet
 
 ONE_TYPE, GRID = (NODE, NODE), ("row", "column")
@@ -47,6 +47,8 @@ def read_declarations(sheet: Sheet, *, guess: bool) -> tuple[Sheet, Declared]:
         declared = Declared("MovieLens's ratings", "ratings")
     elif count := re.search(r"Nodes: \d+\W+Edges: ([0-9]{1,18})", " ".join(sheet.above)):  # SNAP
         _check_count(sheet, int(count[1]))
+    if way := re.match(r"\W*(Und|D)irected graph\b", " ".join(sheet.above)):  # SNAP
+        declared = replace(declared, directed=way[1] == "D", sides=None if way[1] == "D" else ONE_TYPE)
     if guess and not any(sheet.names):
         sheet = _without_sizes(_with_comment_header(sheet))
     return sheet, declared
@@ -67,7 +69,8 @@ def _with_comment_header(sheet: Sheet) -> Sheet:
         if len(names) != len(sheet.columns):
             continue
         ends = end_places(names) or [place for place, name in enumerate(names) if is_kind(name)]
-        rest = [name for place, name in enumerate(names) if place not in ends]
+        ends = [place for place in ends if not describes(names[place], names[ends[0]])]
+        rest = [name for place, name in enumerate(names) if place not in ends and not name_key(name).endswith("name")]
         explained = len(names) > 4 or weight_place(names) or all(meaning(name) or is_time_name(name) for name in rest)
         if len(ends) == 2 and explained:
             notes = tuple(note for note in sheet.notes if "`header=" not in note and "`comments=" not in note)

@@ -14,8 +14,9 @@ from gpu_embed.data.formulas import unguarded
 from gpu_embed.errors import InputError, warn
 from gpu_embed.readers import files
 from gpu_embed.readers.layout import Layout, find_layout
-from gpu_embed.readers.names import meaning
+from gpu_embed.readers.names import is_id_name, meaning
 from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.printed import without_reprs
 from gpu_embed.readers.sheet import Sheet
 
 _QUOTED = rb'"(?:[^"]++|"")*+"'
@@ -92,7 +93,7 @@ class UnevenRowsError(InputError):
 
 def read_delimited(data: bytearray, name: str, options: ReadOptions, wanted: Collection[str]) -> Sheet:
     """`data` is as `files.read_text` gives it, and is used up."""
-    data, splitting = _without_dicts(data), options
+    data, splitting = without_reprs(data), options
     if colons := options.separator == "::" or (not options.separator and _has_double_colons(data)):
         data, splitting = data.replace(b"::", b"\t"), replace(options, separator="tab")  # Arrow splits at one sign
     tags = options.comments == "no" or (options.comments == "auto" and _has_tags(data))
@@ -183,14 +184,6 @@ def _check_quotes(body: _Body, columns: list[pa.ChunkedArray]) -> None:
             )
 
 
-def _without_dicts(data: bytearray) -> bytearray:
-    """NetworkX ends each line with the edge's attributes, such as {'weight': 3}. Only the weight is kept."""
-    if not re.match(rb"\S+\s\S+\s\{('.*)?\}\n", data):
-        return data
-    weighted = re.sub(rb"(?m)^([^{\n]*)\{.*?'weight': (?:np\.\w+\()?([^,)}\n]+).*", rb"\1\2", data)
-    return bytearray(re.sub(rb"(?m)^([^{\n]*)\{.*", rb"\g<1>1", weighted))
-
-
 def _without_comments(body: _Body, layout: Layout, tags: bool) -> _Body:
     """With `tags`, a full row that starts with #word holds an id. Any other line that starts with # is a comment."""
     if b"#" not in body.data or not (re.match(rb" *#", body.data) or re.search(rb"\n *#", body.data)):
@@ -265,6 +258,9 @@ def _parse(readings: list[_Body], layout: Layout) -> tuple[_Body, list[pa.Chunke
         f"{body.at(start)}: expected {expected} separated by {body.separator!r}, found {line[:80]!r}."
     )
     error.headed, error.line = any(map(meaning, layout.header or ())), line
+    if not layout.header and start == 0 and sum(map(is_id_name, line.split(body.separator))) > 1:
+        error = UnevenRowsError(f"{error} If that is the header, give it a name for each field.")
+        error.headed = True
     raise error
 
 

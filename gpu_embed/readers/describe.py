@@ -20,7 +20,7 @@ from gpu_embed.readers.files import file_format
 from gpu_embed.readers.graph import given_sides, read_graph
 from gpu_embed.readers.interactions import read_interactions
 from gpu_embed.readers.matrices import is_matrix
-from gpu_embed.readers.names import end_places, is_time_name, name_key, weight_place
+from gpu_embed.readers.names import end_places, is_time_name, name_key, triple_places, weight_place
 from gpu_embed.readers.neighbours import is_square_matrix
 from gpu_embed.readers.options import ROLES, GraphOptions
 from gpu_embed.readers.sheet import Sheet
@@ -103,7 +103,9 @@ def _table_or_edges(
 
 def _is_table(sheet: Sheet) -> bool:
     sheet = sheet.without_index(2)
-    if not any(sheet.names) or not len(sheet) or sheet.meaning("attribute") is not None or end_places(sheet.names):
+    if not any(sheet.names) or not len(sheet) or sheet.meaning("attribute") is not None:
+        return False
+    if end_places(sheet.names) or triple_places(sheet.names):
         return False
     known = {sheet.meaning("type"), weight_place(sheet.names)}
     others = [name for place, name in enumerate(sheet.names) if place not in known and not is_time_name(name)]

@@ -12,13 +12,17 @@ import pyarrow.compute as pc
 from gpu_embed.errors import InputError
 from gpu_embed.readers.files import MAX_TYPES
 from gpu_embed.readers.names import (
+    are_placeholders,
     best_place,
+    describes,
     end_places,
     is_id_name,
     is_kind,
+    is_relation_name,
     is_time_name,
     meaning,
     name_key,
+    triple_places,
     weight_place,
 )
 from gpu_embed.readers.sheet import Sheet
@@ -54,11 +58,15 @@ class EdgeColumns(NamedTuple):
 
 def by_name(sheet: Sheet, given: Mapping[str, int]) -> EdgeColumns:
     """With the `given` places of some roles. A column that the header does not explain is not used."""
+    if not given and (triple := triple_places(sheet.names)):
+        given = dict(zip(("source", "relation", "target"), triple, strict=True))
     names = ["" if place in given.values() else name for place, name in enumerate(sheet.names)]
     places = range(len(names))
     kinds = [place for place in places if meaning(names[place]) == "type"]
     direction = next((place for place in kinds if _holds_directions(sheet, place)), None)
     kinds = sorted(set(kinds) - {direction}, key=lambda place: name_key(names[place]) != "type")
+    if len(places) > 2:
+        kinds += [place for place in places if is_relation_name(names[place]) and not sheet.mostly_numbers(place)]
     roles = {
         "relation": kinds[0] if kinds else None,
         "weight": weight_place(names),
@@ -68,13 +76,19 @@ def by_name(sheet: Sheet, given: Mapping[str, int]) -> EdgeColumns:
         "direction": direction,
     } | dict(given)
     missing = [end for end in ("source", "target") if end not in given]
-    ends = end_places(names) if len(missing) == 2 else None
+    ends = end_places(names) if len(missing) == 2 and not are_placeholders(names) else None
     free = [place for place in places if place not in roles.values()]
     if not ends and len(free) < len(missing):  # nodes may be years or scores too
         roles |= {"time": None, "weight": best_place(names, "weight")} | dict(given)
         free = [place for place in places if place not in roles.values()]
     if not ends and len(free) < len(missing):
         raise InputError(f"{sheet.name}: expected two columns of nodes, found {len(free)}. Check `separator`.")
+    if len(missing) == 1:  # one end is given, and the names may still tell the other
+        wanted, own = (
+            "center" if missing == ["source"] else "attribute",
+            sheet.names[given.get("source", given.get("target", 0))],
+        )
+        free.sort(key=lambda place: (meaning(names[place]) != wanted, describes(names[place], own)))
     roles |= zip(missing, ends or (_unnamed_ends(sheet, free) if len(missing) == 2 else free), strict=False)
     if (roles["source_type"] is None) != (roles["target_type"] is None):
         if roles["source_type"] is not None or roles["relation"] is not None:
@@ -104,19 +118,38 @@ def _holds_directions(sheet: Sheet, place: int) -> bool:
 
 def _unnamed_ends(sheet: Sheet, free: list[int]) -> list[int]:
     """The first two columns, unless the others suggest a table."""
+    if len(free) > 2 and describes(sheet.names[free[1]], sheet.names[free[0]]):
+        free = [free[0], *free[2:]]
     named = [place for place in free if is_id_name(sheet.names[place]) or is_kind(sheet.names[place])]
-    if len(named) > 2 and name_key(sheet.names[named[0]]) in ("id", "edgeid", "rowid"):  # it numbers the edges
+    if len(named) > 2 and _numbers_the_edges(sheet, named[0]):
         return named[1:3]
-    if all(place in named or sheet.names[place][-1:].isdigit() for place in free[:2]):
+    if len(free) == 2 or all(place in named for place in free[:2]):
         return free[:2]
     numbers = [sheet.mostly_numbers(place) for place in free[1:]]
-    if len(free) == 2 or (len(free) == 3 and numbers[1] and not meaning(sheet.names[free[2]])):
+    numbered = all(place in named or sheet.names[place][-1:].isdigit() for place in free[:2])
+    if numbered or (len(free) == 3 and numbers[1] and not meaning(sheet.names[free[2]])):
+        _check_order(sheet, free[:3])
         return free[:2]
     matrix = " For a matrix with a column for each node, pass `layout='matrix'`." if all(numbers) else ""
     raise InputError(
         f"{sheet.name}: cannot tell what the columns {', '.join(sheet.names)[:200]} are. "
         f"Give a table `id` and roles; `gpu-embed info` suggests them. Is it an edge list? {NAME_THEM}{matrix}"
     )
+
+
+def _numbers_the_edges(sheet: Sheet, place: int) -> bool:
+    """As id, ACTIONID and order_id do, when two more columns of ids follow."""
+    if name_key(sheet.names[place]) in ("id", "edgeid", "rowid"):
+        return True
+    return not is_kind(sheet.names[place]) and pc.count_distinct(sheet.texts(place)).as_py() == len(sheet) > 5
+
+
+def _check_order(sheet: Sheet, places: list[int]) -> None:
+    """Under names that say nothing, such as V1, V2 and V3, the values must not speak against the first two columns."""
+    first, second, third = _looks(sheet, places)
+    subject = f"{sheet.name} has a header that does not name the nodes"
+    if (layout := _third_layout(subject, first, second, third, weighted=False)) not in ("edges", "type-last"):
+        raise _doubt(subject, "its third column looks like nodes", [layout, "type-last"])
 
 
 def by_layout(sheet: Sheet, layout: str) -> list[str]:
@@ -159,6 +192,21 @@ class _Looks:
         times = np.array([float(value.replace(",", ".")) for value in self.values])
         return any(_UNIX_TIMES[0] <= times.min() / unit and times.max() / unit <= _UNIX_TIMES[1] for unit in _UNITS)
 
+    @property
+    def rises(self) -> bool:
+        """Whether they are whole numbers in order, and mostly distinct."""
+        ordered = self.whole is not None and bool(np.all(np.diff(self.whole) >= 0))
+        return ordered and self.rows >= 10 and 3 * self.count >= self.rows
+
+    @property
+    def time_word(self) -> str:
+        """What they are if they are times that `is_time` cannot know: years, or ticks from 0 or from a large number."""
+        if self.whole is None:
+            return ""
+        if self.count > 2 and self.whole.min() >= 1800 and self.whole.max() <= 2100:
+            return "years"
+        return "times" if self.rises and self.whole[-1] > 10 * self.rows and not 0 < self.whole[0] < 10_000 else ""
+
     def shares(self, other: "_Looks") -> bool:
         return not self.values.isdisjoint(other.values)
 
@@ -173,6 +221,11 @@ class _Looks:
         return even and 4 * self.count >= nodes.count and high <= 10 * max(nodes.whole.max(), self.count)
 
 
+def _looks(sheet: Sheet, places: Iterable[int]) -> list[_Looks]:
+    sample = sheet.take(np.linspace(0, len(sheet) - 1, min(len(sheet), _SAMPLE)).astype(np.int64))
+    return [_Looks(sample, place) for place in places]
+
+
 def by_looks(sheet: Sheet, *, counted: bool = False) -> list[str]:
     """Names for columns that have none. A relation must look like one, and so must a weight; a doubt is refused.
 
@@ -183,8 +236,7 @@ def by_looks(sheet: Sheet, *, counted: bool = False) -> list[str]:
         return ["source", "target"][:width]
     if width > 5:
         raise _too_wide(sheet)
-    sample = sheet.take(np.linspace(0, len(sheet) - 1, min(len(sheet), _SAMPLE)).astype(np.int64))
-    looks = [_Looks(sample, place) for place in range(width)]
+    looks, subject = _looks(sheet, range(width)), f"{sheet.name} has no header"
     names = [""] * width
     # Long ids look like times, so a time must stand beside ids that do not.
     times = [place for place in range(2, width) if looks[place].is_time and not looks[place].shares(looks[0])]
@@ -195,7 +247,9 @@ def by_looks(sheet: Sheet, *, counted: bool = False) -> list[str]:
     free = [place for place in range(width) if place not in times and not looks[place].all(r"\.")]  # N-Triples' dot
     if len(free) > 4:
         raise _too_wide(sheet)
-    found = _order(sheet.name, [looks[place] for place in free], counted)
+    if len(free) == width:
+        _check_first(subject, looks)
+    found = _order(subject, [looks[place] for place in free], counted)
     for place, name in zip(free, found, strict=False):
         names[place] = name
     return names
@@ -205,6 +259,23 @@ def _are_alike(first: _Looks, second: _Looks) -> bool:
     return second.is_ids_like(first) if second.numeric else first.shares(second)
 
 
+def _check_first(subject: str, looks: list[_Looks]) -> None:
+    """Row numbers or times may stand before the nodes. They are in order, and the next two columns are alike."""
+    first, second, third = looks[:3]
+    if first.whole is None or np.any(np.diff(first.whole) < 0) or first.count < 6 or third.count < 6:
+        return
+    alike = 2 * len(second.values & third.values) >= max(second.count, third.count)
+    if alike and not (first.shares(second) or first.shares(third)):
+        rest = ",weight" if len(looks) == 4 and looks[3].numeric else ",-" * (len(looks) - 3)
+        usual = (
+            f"If not, pass `layout='{'edges' if third.numeric else 'type-last'}'`." if len(looks) == 3 else NAME_THEM
+        )
+        raise InputError(
+            f"{subject}, and its first column may hold row numbers or times. "
+            f"If so, pass `columns` -,source,target{rest}. {usual}"
+        )
+
+
 def _too_wide(sheet: Sheet) -> InputError:
     return InputError(
         f"{sheet.name} has {len(sheet.columns)} columns and no header. {NAME_THEM} "
@@ -212,24 +283,44 @@ def _too_wide(sheet: Sheet) -> InputError:
     )
 
 
-def _order(name: str, looks: list[_Looks], counted: bool) -> tuple[str, ...]:
+def _order(subject: str, looks: list[_Looks], counted: bool) -> tuple[str, ...]:
     """LINE's `from to weight`, `from to type` and HGB's `from to type weight`, unless the values speak against them."""
     if len(looks) <= 2:
         return COLUMN_LAYOUTS["edges"]
     third = looks[2]
-    layout = _numbers_layout(name, looks[:3]) if third.numeric else _texts_layout(name, *looks[:3])
+    layout = _third_layout(subject, *looks[:3])
     if len(looks) == 3:
-        return COLUMN_LAYOUTS[_zeros_layout(name, looks, counted) if layout == "edges" else layout]
+        return COLUMN_LAYOUTS[_zeros_layout(subject, looks, counted) if layout == "edges" else layout]
+    numbered = third.whole is not None and third.count <= MAX_TYPES  # as HGB's relations are
+    if word := looks[3].time_word:
+        if layout == "edges" and not numbered:
+            return COLUMN_LAYOUTS[layout]
+        first_three, usual = ",".join(COLUMN_LAYOUTS[layout][:3]), "type-last" if layout == "edges" else layout
+        raise InputError(
+            f"{subject}, and its fourth column may hold {word} or weights. "
+            f"Pass `columns` {first_three},time for {word}, or `layout='{usual}'` for weights."
+        )
     if looks[3].numeric and layout != "edges":
         return COLUMN_LAYOUTS[layout]
     if layout == "edges" and not looks[3].numeric and looks[3].count <= MAX_TYPES:
         return "source", "target", "weight", "relation"
-    if layout == "edges" and third.whole is not None and third.count <= MAX_TYPES:
+    if layout == "edges" and numbered:
         return COLUMN_LAYOUTS["type-last"]
-    raise InputError(f"{name}: its third and fourth columns do not look like a relation and a weight. {NAME_THEM}")
+    raise InputError(
+        f"{subject}, and its third and fourth columns do not look like a relation and a weight. {NAME_THEM}"
+    )
 
 
-def _texts_layout(name: str, first: _Looks, second: _Looks, third: _Looks) -> str:
+def _third_layout(subject: str, first: _Looks, second: _Looks, third: _Looks, *, weighted: bool = True) -> str:
+    if not third.numeric:
+        return _texts_layout(subject, first, second, third)
+    layout = _numbers_layout(subject, [first, second, third])
+    if weighted and (word := third.time_word):
+        raise _doubt(subject, f"its third column may hold weights or {word}", ["timed", "edges"])
+    return layout
+
+
+def _texts_layout(subject: str, first: _Looks, second: _Looks, third: _Looks) -> str:
     """The relation is the column with the fewest values, and those are no nodes."""
     if third.count < min(first.count, second.count) or (first.numeric and second.numeric):
         return "type-last"
@@ -240,33 +331,32 @@ def _texts_layout(name: str, first: _Looks, second: _Looks, third: _Looks) -> st
     if second.repeats and second.count < third.count:
         if 2 * second.count <= third.count and not second.numeric:
             return "triples"
-        raise _doubt(name, "its third column has more values than its second", ["triples", "type-last"])
+        raise _doubt(subject, "its third column has more values than its second", ["triples", "type-last"])
     if first.all(r".*\d") and second.all(r".*\d") and third.all(r"\D+"):  # ids, ids and words
         return "type-last"
     if first.repeats and first.count < third.count and third.count >= min(32, second.count / 2) and first.count > 1:
-        raise _doubt(name, "its third column has more values than its first", ["type-first", "type-last"])
+        raise _doubt(subject, "its third column has more values than its first", ["type-first", "type-last"])
     if first.count == 1 < third.count and first.all(r"\D+") and not third.all(r"[a-z_]+"):
-        raise _doubt(name, "its first column has one value", ["type-first", "type-last"])
+        raise _doubt(subject, "its first column has one value", ["type-first", "type-last"])
     return "type-last"
 
 
-def _numbers_layout(name: str, looks: list[_Looks]) -> str:
+def _numbers_layout(subject: str, looks: list[_Looks]) -> str:
     """Numbers in the third column are weights, unless they look like ids and an earlier column like a relation."""
     first, second, third = looks
     for layout, (relation, nodes) in {"type-first": (first, second), "triples": (second, first)}.items():
         few = relation.repeats and 3 * relation.count <= 2 * min(nodes.count, third.count)
         if few and third.is_ids_like(nodes) and (third.rows > 5 or not relation.numeric):
-            raise _doubt(name, "its third column may hold weights or nodes", [layout, "edges"])
-    if third.whole is not None and third.count > 2 and third.whole.min() >= 1800 and third.whole.max() <= 2100:
-        raise _doubt(name, "its third column may hold weights or years", ["timed", "edges"])
+            raise _doubt(subject, "its third column may hold weights or nodes", [layout, "edges"])
     if first.count == first.rows >= 30 and third.is_ids_like(second) and second.is_ids_like(third):
         ranges = [(each.whole.min(), each.whole.max()) for each in (second, third) if each.whole is not None]
         if np.abs(np.subtract(ranges[0], ranges[1])).max() <= ranges[0][1] / 10 and third.shares(second):
-            raise _doubt(name, "its third column may hold weights or nodes", ["adjacency", "edges"])
+            index = " If the first column numbers the rows, pass `columns` -,source,target." * first.rises
+            raise _doubt(subject, "its third column may hold weights or nodes", ["adjacency", "edges"], index)
     return "edges"
 
 
-def _zeros_layout(name: str, looks: list[_Looks], counted: bool) -> str:
+def _zeros_layout(subject: str, looks: list[_Looks], counted: bool) -> str:
     """Relations are numbered from 0, and an edge of weight 0 is none."""
     third = looks[2]
     if third.whole is None or any(each.whole is None for each in looks) or not (zeros := np.sum(third.whole == 0)):
@@ -274,13 +364,13 @@ def _zeros_layout(name: str, looks: list[_Looks], counted: bool) -> str:
     if counted:
         return "type-last"
     if zeros > 1 and third.whole.max() < 2 * third.count and 4 * third.count * zeros >= third.rows:
-        raise _doubt(name, "its third column may hold weights or relations numbered from 0", ["type-last", "edges"])
+        raise _doubt(subject, "its third column may hold weights or relations numbered from 0", ["type-last", "edges"])
     return "edges"
 
 
-def _doubt(name: str, problem: str, layouts: Iterable[str]) -> InputError:
+def _doubt(subject: str, problem: str, layouts: Iterable[str], more: str = "") -> InputError:
     def columns(layout: str) -> str:
         return ", ".join(COLUMN_LAYOUTS[layout][:3]) if layout in COLUMN_LAYOUTS else "a node and its neighbours"
 
     ways = ", or ".join(f"`layout='{layout}'` for {columns(layout)}" for layout in layouts)
-    return InputError(f"{name} has no header, and {problem}. Pass {ways}.")
+    return InputError(f"{subject}, and {problem}. Pass {ways}.{more}")

@@ -1,7 +1,8 @@
 """The one way in for edges, whatever wrote them: it says what it took the source to be, or refuses a doubt."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,7 +19,7 @@ from gpu_embed.readers.declared import ONE_TYPE, Declared, read_declarations
 from gpu_embed.readers.delimited import UnevenRowsError
 from gpu_embed.readers.edge_columns import COLUMN_LAYOUTS, NAME_THEM, EdgeColumns, by_layout, by_looks, by_name
 from gpu_embed.readers.graph_files import GRAPH_FORMATS, read_graph_file
-from gpu_embed.readers.names import are_two_kinds, meaning, name_key, stem
+from gpu_embed.readers.names import are_two_kinds, end_places, is_id_name, is_kind, meaning, name_key, stem
 from gpu_embed.readers.neighbours import is_square_matrix, read_lists, read_matrix
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheet import Sheet
@@ -70,6 +71,22 @@ def refuse_table_options(source: Any, options: ReadOptions) -> None:
     """In a file of a whole graph, `label` names the nodes' attribute."""
     if options.title or (options.label and own_layout(source, options) not in GRAPH_FORMATS):
         raise InputError("`label` and `title` name a table's columns, and need `id`. For a file, use `labels`.")
+
+
+@contextmanager
+def reading_further(options: ReadOptions) -> Iterator[ReadOptions]:
+    """The options for one of `edges`. A table has no layout, so beside one `layout` is the only further file's."""
+    beside_table = options.has_roles or bool(getattr(options, "table", ()))
+    own = beside_table and len(options.edges) == 1 and options.layout not in ("xlsx", "jsonl")
+    try:
+        yield replace(options.for_other_files(), layout=options.layout if own else "auto")
+    except InputError as error:
+        if not re.search(r"`(columns|header|separator)" if own else r"`(layout|columns|header|separator)", str(error)):
+            raise
+        raise InputError(
+            f"{error} But `columns`, `header` and `separator`{'' if own else ', and here `layout`,'} apply to the main "
+            "file alone. For one of `edges`, put the columns' names on its first line."
+        ) from error
 
 
 def open_edges(
@@ -139,7 +156,23 @@ def _open_rows(source: Any, options: ReadOptions) -> tuple[Sheet, Declared]:
     guess = options.layout not in COLUMN_LAYOUTS and not options.columns
     if options.layout == "matrix" or (guess and is_square_matrix(sheet)):
         return read_matrix(sheet)
+    if guess:
+        _check_index(sheet)
     return read_declarations(sheet.without_index(2), guess=guess)
+
+
+def _check_index(sheet: Sheet) -> None:
+    """Rows with names, beside numbers under names that mean nothing, are a matrix sooner than edges with an index."""
+    names = sheet.names[1:]
+    if not sheet.indexed or len(names) < 2 or not len(sheet) or sheet.mostly_numbers(0) or end_places(names):
+        return
+    if not any(meaning(name) or is_kind(name) or is_id_name(name) for name in names) and all(
+        sheet.mostly_numbers(place + 1) for place in range(min(len(names), 20))
+    ):
+        raise InputError(
+            f"{sheet.name} has named rows of numbers. Pass `layout='matrix'` if each column is a node too, "
+            "or `layout='edges'` if the first two columns of numbers are the nodes."
+        )
 
 
 def _with_directions(sheet: Sheet, columns: EdgeColumns, declared: Declared) -> tuple[Sheet, Declared]:

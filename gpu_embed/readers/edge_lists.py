@@ -27,7 +27,10 @@ UNTYPED = "attribute"  # the one type of a star's edge list that names none
 
 
 def read_weights(sheet: Sheet, place: int | None) -> np.ndarray:
-    weights = sheet.finite(place)
+    try:
+        weights = sheet.finite(place)
+    except InputError as error:
+        raise InputError(f"{error} To read the edges without weights, write - for that column in `columns`.") from error
     if zeros := len(weights) - np.count_nonzero(weights):
         notice(f"{sheet.name}: dropped {zeros:,} edges of weight 0.")
     return weights
@@ -169,6 +172,8 @@ def _pairs(file: EdgeFile) -> Pairs:
     floats = first.ids.array.filter(pc.ends_with(first.ids.array, ".0"))
     if len(floats) and (whole := floats[0].as_py()[:-2]) in first.ids:
         warn(f"{file.name}: {whole} and {whole}.0 are read as two nodes. Was a column saved as floats?")
+    if (short := pc.index(pc.match_substring_regex(first.ids.array, r"^\d(\.\d{1,6})?[eE]\+\d\d$"), True).as_py()) >= 0:
+        warn(f"{file.name} has the id {first.ids[short]}, as R and Excel shorten long numbers. Save the ids as text.")
     return Pairs(first, second, read_weights(file.sheet, file.columns.weight))
 
 

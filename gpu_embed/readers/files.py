@@ -35,6 +35,9 @@ _BANNERS = {
     ".graphml": rb"(?s)(?=<).*<graphml[\s>]",
     ".gexf": rb"(?s)(?=<).*<gexf[\s>]",
     ".gml": rb"((Creator|Version|#).*\s+)*+graph\s*\[\s",
+    ".gdf": rb"(?i)nodedef>",
+    ".dl": rb"(?i)dl[\s,]+n[rc]?\s*=",
+    ".dot": rb"(strict\s+)?(di)?graph\b[^\n{]*\{\s",
     ".jsonl": rb'\{\s*"[^"\n]*"\s*:[^\n]*\}\s*(\n|$)',
 }
 

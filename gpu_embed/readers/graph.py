@@ -16,7 +16,7 @@ from gpu_embed.readers.assembly import Edges
 from gpu_embed.readers.beside import Rows, features_beside, labels_beside
 from gpu_embed.readers.conversions import load_dataset
 from gpu_embed.readers.declared import GRID, ONE_TYPE
-from gpu_embed.readers.edge_files import open_edges, refuse_table_options
+from gpu_embed.readers.edge_files import open_edges, reading_further, refuse_table_options
 from gpu_embed.readers.edge_lists import UNTYPED, read_relations, read_typed_edges, star_of
 from gpu_embed.readers.files import source_name
 from gpu_embed.readers.label_sources import warn_of_label_copies, warn_of_numbering
@@ -97,7 +97,8 @@ def build_graph(
         for file in further_files(options):
             if file.column:
                 raise InputError("`edges` FILE:COLUMN adds to one table, and needs `id`.")
-            edges, _ = _read_edges(file.source, options.for_other_files(), given_sides(options, like))
+            with reading_further(options) as further:
+                edges, _ = _read_edges(file.source, further, given_sides(options, like))
             parts.edges += [each.with_name(file.type) if file.named else each for each in edges]
     types = list(like.nodes) if like else parts.types or [str(kind) for kind in given if kind] or [NODE]
     if target is not None:

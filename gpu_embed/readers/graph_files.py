@@ -37,6 +37,8 @@ def read_graph_file(source: Any, form: str, options: ReadOptions) -> tuple[Sheet
             graph = (nx.read_graphml if form == "graphml" else nx.read_gexf)(io.BytesIO(files.read_bytes(source)))
         else:
             graph = (_gml if form == "gml" else _pajek)(files.read_text(source, options.encoding).decode(), source)
+    if form == "graphml" and all(node == f"n{row}" for row, node in enumerate(graph)):  # igraph's running numbers
+        graph = _named_by(graph, "name")
     about = dict(graph.nodes(data=True))
     names = {node: str(node).strip() for node in graph}
     if len(set(names.values()) - {""}) < len(graph):
@@ -87,13 +89,23 @@ def _edge_frame(edges: list, names: dict[Any, str], kinds: dict[Any, str], *, ty
 
 
 def _gml(text: str, source: Any) -> Any:
-    """A node is named by its label where each has its own, and else by its id."""
+    """A node is named by its label or name where each has its own, and else by its id."""
     import networkx as nx
 
     # Most writers repeat edges without saying so.
     graph = nx.parse_gml(re.sub(r"(?m)^(\s*graph\s*\[)", r"\1 multigraph 1 ", text, count=1), label=None)
-    labels = {node: str(label) for node, label in graph.nodes(data="label") if label not in (None, "")}
-    return nx.relabel_nodes(graph, labels) if len(set(labels.values())) == len(graph) else graph
+    return _named_by(graph, "label", "name")
+
+
+def _named_by(graph: Any, *keys: str) -> Any:
+    """With the first of these attributes that gives each node a name of its own in place of its id."""
+    import networkx as nx
+
+    for key in keys:
+        names = {node: str(name) for node, name in graph.nodes(data=key) if name not in (None, "")}
+        if len(set(names.values())) == len(graph):
+            return nx.relabel_nodes(graph, names)
+    return graph
 
 
 def _pajek(text: str, source: Any) -> Any:

@@ -10,7 +10,17 @@ from typing import NamedTuple
 from gpu_embed.data.numbers import looks_numeric
 from gpu_embed.errors import InputError
 from gpu_embed.readers.files import MAX_COLUMNS
-from gpu_embed.readers.names import bare, is_kind, is_person, meaning, name_key, paired_places
+from gpu_embed.readers.names import (
+    are_placeholders,
+    bare,
+    is_kind,
+    is_person,
+    is_relation_name,
+    meaning,
+    name_key,
+    paired_places,
+    triple_places,
+)
 from gpu_embed.readers.options import ReadOptions
 
 _SEPARATORS = "\t", ";", ",", " ", "|"  # of two that fit equally well, the earlier wins
@@ -202,6 +212,7 @@ def _has_row_names(header: Row, body: list[Row], width: int) -> bool:
         return False
     firsts = [row.cells[0] for row in body]
     counted = any(firsts == [*map(str, range(start, start + len(body)))] for start in (0, 1))
+    counted |= len(firsts) > 2 and firsts == header.cells[: len(firsts)]  # a matrix
     marked = header.text.startswith(" ") or all(row.text.startswith('"') for row in (header, *body))
     return (counted or marked) and len(set(firsts)) == len(firsts) and not all(map(looks_numeric, header.cells))
 
@@ -213,11 +224,15 @@ def _looks_like_header(row: Row, rest: list[Row]) -> bool | None:
     if row.cells[1 : row.used] == counting and (not row.cells[0] or meaning(row.cells[0])):
         return True  # pandas' default names
     columns = [(cell, [other.cells[place] for other in rest]) for place, cell in enumerate(row.cells[:_JUDGED]) if cell]
+    if len(columns) > 1 and _is_count_above_words(columns):
+        return True
     if any(_looks_like_data(cell, below) for cell, below in columns):
         return False
     if (
         not row.cells[0]
-        or any(map(meaning, row.cells))
+        or any(meaning(cell) or is_relation_name(cell) for cell in row.cells)
+        or triple_places(row.cells)
+        or are_placeholders(row.cells[: row.used])
         or any(cell != bare(cell) for cell in row.cells[1:] if ":" in cell)
     ):
         return True
@@ -229,6 +244,12 @@ def _looks_like_header(row: Row, rest: list[Row]) -> bool | None:
     if len(row.cells) > 1 and is_person(row.cells[0]) and is_kind(row.cells[1]):
         return True
     return False if any(map(_has_digit, row.cells)) else None
+
+
+def _is_count_above_words(columns: list[tuple[str, list[str]]]) -> bool:
+    """Without its index, pandas' header is 0, 1, 2. That may be an edge too, unless a column of nodes has no number."""
+    counted = all(cell == str(place) for place, (cell, _) in enumerate(columns))
+    return counted and any(len(below) > 2 and not any(map(looks_numeric, below)) for _, below in columns[:2])
 
 
 def _looks_like_data(cell: str, below: list[str]) -> bool:

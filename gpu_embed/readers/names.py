@@ -26,6 +26,8 @@ _PAIRS = re.findall(
     "subject/object start/end sender/receiver sender/recipient origin/destination origin/dest citing/cited "
     "follower/followee follower/followed caller/callee",
 )
+_TRIPLES = ("h", "r", "t"), ("s", "p", "o"), ("s", "r", "o"), ("e1", "r", "e2")
+_RELATIONS = r"interaction(type)?|metaedge|linktype|edgelabel|type\(\w+\)"
 _WEIGHTS = r"w|wt|wgt|n|freq|frequency|strength|plays|times|quantity|qty|stars|clicks|similarity|confidence|amount"
 _WEIGHT_ENDS = (
     r"(?i:[\W_](weight|count|score|rating)s?|(play|listen|click|view)count)$|[a-z](Weight|Count|Score|Rating)$"
@@ -35,7 +37,8 @@ _TIMES = r"(unix|event|review)*(time|timestamp|date|datetime)(ms)?|ts|t|year|(cr
 _PEOPLE = "user|customer|member|person|author|student|patient|visitor|reviewer|buyer|client|reader|player|actor"
 _THINGS = (
     "item|movie|film|product|song|track|book|artist|album|game|paper|article|business|venue|tag|group|club|course|"
-    "video|recipe|app|place|hotel|restaurant|drug|disease|gene|word|term|keyword|topic|repo|project|asin|sku|isbn"
+    "video|recipe|app|place|hotel|restaurant|drug|disease|gene|word|term|keyword|topic|repo|project|asin|sku|isbn|"
+    "forum|company|organi[sz]ation|institution|university|journal|conference|compound|pathway|playlist|skill"
 )
 _MOST_COLUMNS = 100  # of an edge list whose ends are twins
 # RecBole, Neo4j and Gremlin write a column's type after its name.
@@ -99,10 +102,33 @@ def end_places(names: Sequence[str]) -> tuple[int, int] | None:
     early = [
         pair
         for pair in twins
-        if re.match("node|vertex|protein|gene|user", name_key(names[pair[0]]))
+        if re.match("node|vertex|protein|gene|user|.*interactor", name_key(names[pair[0]]))
         or all(meaning(name) or is_time_name(name) for name in names[: min(pair)])
     ]
     return min((pair for pair in early if len(names) > 2 and abs(pair[0] - pair[1]) <= 2), default=None)
+
+
+def triple_places(names: Sequence[str]) -> tuple[int, ...] | None:
+    """The columns of head, relation and tail, where they go by their initials."""
+    keys = [*map(name_key, names)]
+    found = [tuple(map(keys.index, each)) for each in _TRIPLES if {*each} <= {*keys}]
+    return found[0] if found and not end_places(names) else None
+
+
+def is_relation_name(name: str) -> bool:
+    """Names such as Cytoscape's `interaction`, which mean the relation only above words."""
+    return bool(re.fullmatch(_RELATIONS, name_key(name)))
+
+
+def are_placeholders(names: Sequence[str]) -> bool:
+    """The names that R, Spark and Excel give to columns that have none: V1, _c0 or Column1, and so on."""
+    found = re.fullmatch(r"(V|X|Var|_c|[Cc]ol(?:umn)?[ _]?)([01])", names[0])
+    return bool(found and [*names] == [f"{found[1]}{int(found[2]) + place}" for place in range(len(names))])
+
+
+def describes(name: str, other: str) -> bool:
+    """user_name describes user_id, and so is no end of an edge."""
+    return name_key(name).endswith("name") and not name_key(other).endswith("name") and _word(name) == _word(other)
 
 
 def best_place(names: Sequence[str], wanted: str) -> int | None:
@@ -136,7 +162,7 @@ def is_id_name(name: str) -> bool:
 def stem(name: str) -> str:
     """What a column of ids names: movie for movieId, and node for node_2."""
     name = re.sub(r"[\s_-]*\d+$", "", bare(name))
-    return (re.sub(r"(?i)[\s_-]*(id|key)$", "", name) if is_id_name(name) else name) or name
+    return (re.sub(r"(?i)[\s_.-]*(id|key)$", "", name) if is_id_name(name) else name) or name
 
 
 def is_kind(name: str) -> bool:

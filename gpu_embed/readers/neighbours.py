@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -53,13 +53,14 @@ def _rows(source: Any, options: ReadOptions) -> Iterator[tuple[int, list[str]]]:
     """The number and the filled fields of each line that is no comment."""
     data, separator = text_of(source, options)
     comment = r"" if options.comments == "yes" else r"(?![^\s#])"
-    text = re.sub(rf'(?mi)^"?(#{comment}|% |sep=).*', "", data.decode())
+    text = re.sub(r"\A#.*(?=\n# GMT )", "", data.decode())  # NetworkX starts with the command that wrote the file
+    text = re.sub(rf'(?mi)^"?(#{comment}|% |sep=).*', "", text)
     if options.header == "yes":
         text = re.sub(r"\S.*", "", text, count=1)
     if separator:
         sign = separator_sign(separator)
     elif re.search(r"[^\d\s,;:|\"]", text):
-        sign = next((each for each in "\t;,|" if each in text), " ")
+        sign = "\t" if "\t" in text else _commonest_sign(text)
     else:  # among numbers every sign separates
         sign, text = " ", re.sub(r"[^\d\n]", " ", text)
     try:
@@ -73,20 +74,34 @@ def _rows(source: Any, options: ReadOptions) -> Iterator[tuple[int, list[str]]]:
         raise InputError(f"{source}, line {number}: {error}.") from error
 
 
+def _commonest_sign(text: str) -> str:
+    """The one on most lines: names such as 1,2-diol have commas, and names between commas have spaces."""
+    lines = [line.strip() for line in text[: 1 << 18].split("\n")]
+    counts = {sign: sum(sign in line for line in lines) for sign in ";,| "}
+    return max(counts, key=counts.__getitem__)
+
+
 def is_square_matrix(sheet: Sheet) -> bool:
-    """Whether the rows have the columns' names, or else no node in a square of numbers is linked to itself."""
+    """Whether the rows have the columns' names, or else it is a square of 0 and 1, or with 0 on its diagonal."""
     width = len(sheet.columns)
-    if width < 3 or not width - 1 <= len(sheet) <= width:
+    if width < 3 or not width - 1 <= len(sheet) <= width + 1:
         return False
     sheet = _with_header(sheet)
-    if any(sheet.names):
+    if any(sheet.names) and sheet.names != [*map(str, range(width))]:
         if {*sheet.names[1:]} != {*_row_ids(sheet)} or len(sheet) != width - 1:
             return False
         if width > 5 or sheet.names[1:] != [*map(str, range(width - 1))]:  # else pandas' names for any columns
             return True
         sheet = sheet.without(0)
-    diagonal = (str(column[place].as_py()).strip() for place, column in enumerate(sheet.columns[: len(sheet)]))
-    return len(sheet) == len(sheet.columns) > 2 and all(re.fullmatch(r"0([.,]0*)?(e\+00)?", cell) for cell in diagonal)
+    if not len(sheet) == len(sheet.columns) > 2:
+        return False
+    diagonal = (column[place].as_py() for place, column in enumerate(sheet.columns))
+    cells = (cell for column in sheet.columns for cell in column.unique().to_pylist())
+    return _are_all("0", diagonal) or _are_all("[01]", cells)
+
+
+def _are_all(digit: str, cells: Iterable[Any]) -> bool:
+    return all(re.fullmatch(rf"{digit}([.,]0*)?(e\+00)?", str(cell).strip()) for cell in cells)
 
 
 def read_matrix(sheet: Sheet) -> tuple[Sheet, Declared]:
@@ -123,6 +138,8 @@ def _with_header(sheet: Sheet) -> Sheet:
         return sheet
     top = [as_text(column[:1], sheet.name)[0].as_py().strip() for column in sheet.columns]
     body = replace(sheet.take(np.arange(1, len(sheet))), names=top, notes=())
+    if top == [*map(str, range(len(top)))] and len(body) == len(top) > 3:  # pandas' names, without its index
+        return body
     return body if not top[0] or (not top[0][0].isdigit() and {*top[1:]} == {*_row_ids(body)}) else sheet
 
 

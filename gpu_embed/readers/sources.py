@@ -28,6 +28,7 @@ from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheet import Sheet
 
 _UNREAD = ".xls", ".ods", ".pkl", ".pickle", ".pt", ".tar", ".tgz"
+_UNREAD_GRAPHS = ".gdf", ".dl", ".dot", ".gv", ".lgl", ".tgf", ".xgmml", ".cyjs"
 _GRAPHS = ".graphml", ".gexf", ".gml", ".pajek"
 
 
@@ -46,6 +47,8 @@ def read_sheet(source: Any, options: ReadOptions, wanted: Collection[str] = ()) 
     name, suffix = source_name(source), _format(source, options)
     if suffix in _UNREAD:
         raise InputError(f"{name}: {suffix} files are not read. Save the data as CSV, .xlsx or Parquet.")
+    if suffix in _UNREAD_GRAPHS and options.layout == "auto":
+        raise InputError(f"{name}: {suffix} files are not read. Save the graph as GraphML, or its edges as CSV.")
     if suffix in _GRAPHS:
         raise InputError(f"{name} holds a graph, not rows and columns. Give it as the data, with no roles.")
     if suffix in (".parquet", ".pq"):
@@ -95,6 +98,8 @@ def text_of(source: Any, options: ReadOptions) -> tuple[bytearray, str | None]:
 def _read_json_lines(source: Any, options: ReadOptions) -> pa.Table:
     """Line by line, since pandas' own reader rounds long ids in a column that has blanks."""
     records, text = [], read_text(source, options.encoding)
+    if re.match(rb'\s*\{\s*"directed":\s*\w+,\s*"multigraph"', text):
+        raise InputError(f"{source}: node-link JSON is not read. Save the graph as GraphML, or its edges as CSV.")
     whole = re.match(rb"\s*\[\s*\{", text)  # one list of all the records
     for number, line in enumerate([text] if whole else text.split(b"\n"), 1):
         try:

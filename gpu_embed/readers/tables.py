@@ -15,6 +15,7 @@ from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.readers import cells, dates
 from gpu_embed.readers.assembly import Coded, Pairs, edge_type
 from gpu_embed.readers.cells import Items
+from gpu_embed.readers.edge_files import reading_further
 from gpu_embed.readers.edge_lists import check_type_count, read_typed_edges, read_weights
 from gpu_embed.readers.files import source_name
 from gpu_embed.readers.label_sources import column_labels
@@ -109,7 +110,8 @@ def further_files(options: ReadOptions) -> list[FurtherFile]:
 def read_further_file(file: FurtherFile, options: ReadOptions) -> dict[str, Pairs]:
     """An edge list, or the named column of a table that also has the id column."""
     if file.column is None:
-        return read_typed_edges(file.source, options.for_other_files(), file.type)
+        with reading_further(options) as own:
+            return read_typed_edges(file.source, own, file.type)
     if file.column == options.label:
         raise InputError(f"{file.column} is the label, so it cannot also give edges.")
     sheet = open_sheet(file.source, options.for_other_files(), [*filter(None, (options.id, file.column, file.weight))])

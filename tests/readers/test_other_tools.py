@@ -4,6 +4,8 @@ import csv
 import gzip
 import re
 import warnings
+from functools import partial
+from itertools import pairwise
 
 import networkx as nx
 import numpy as np
@@ -72,6 +74,8 @@ RIGHT = {
     "town.net": ({"node": 4}, "market>harbour market>north gate*2"),
 }
 ADVICE = {"type-first.txt": {"layout": "type-first"}, "lists.txt": {"layout": "adjacency"}}
+INDEXED = "".join(f"{row},{first},{second}\n" for row, (first, second) in enumerate(pairwise("abcdefg")))
+TICKS = "".join(f"{row} {row + 1} {row * 500}\n" for row in range(10))
 RESAVED = {
     "as is": lambda text: text.encode(),
     "Windows": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -167,6 +171,28 @@ def test_stray_quotes_that_swallow_rows(write, separator):
             "1>2*4",
         ),
         ('{"source": 9007199254740993, "target": 1}\n{"target": 1, "source": 2}\n', None, "1>2 1>9007199254740993"),
+        ("a b,c,{'weight': 2}\nc,d,{}\n", None, "c>a b*2 c>d"),
+        ("a b {'relation': 'is', 'weight': 2}\nb c {'relation': 'is'}\n", None, "is:a>b*2 is:b>c"),
+        ("('a', \"b's\")\n('a', 'c')\n", None, "a>b's a>c"),
+        ("0,1\na,b\nb,c\nc,d\n", None, "a>b b>c c>d"),
+        ("V1,V2,V3\nal,is,bo\nbo,is,cy\n", {"layout": "triples"}, "is:al>bo is:bo>cy"),
+        ("h,r,t\n1,0,2\n2,0,3\n", None, "0:1>2 0:2>3"),
+        ("a.name,type(r),b.name\nal,OWES,bo\n", None, "OWES:al>bo"),
+        ("source\tinteraction\ttarget\na\tpp\tb\n", None, "pp:a>b"),
+        ("user_id,user_name,item_id\n1,al,7\n", None, "1>7"),
+        ("# Disease ID\tDisease Name\tGene ID\nC1\tflu\t1401\n", None, "C1>1401"),
+        ("#ID\tInteractor A\tInteractor B\tScore\n9\t1\t2\t3\n", None, "1>2*3"),
+        ("ACTIONID,USERID,TARGETID\n" + "".join(f"{row},1,2\n" for row in range(6)), None, "1>2*6"),
+        ("# Directed graph: votes.txt\n# FromNodeId\tToNodeId\n2\t1\n", None, "2>1"),
+        (INDEXED, {"columns": "-,source,target"}, "a>b b>c c>d"),
+        (TICKS, {"layout": "timed"}, "0>1 1>2 2>3"),
+        ("al is bo 1999\nbo is cy 2004\ncy is di 2011\n", {"columns": "source,relation,target,time"}, "is:al>bo is:"),
+        ("1 1 0\n1 1 1\n0 1 1\n", None, "0>1 1>2"),
+        ("a b c\na 0 1 0\nb 1 0 2\nc 0 2 0\n", None, "a>b b>c*2"),
+        ("0,1,2,3\n0,1,0,0\n1,0,0,0\n0,0,0,2\n0,0,2,0\n", None, "0>1 2>3*2"),
+        (",tea,jam\nal,1,0\nbo,0,2\n", {"layout": "matrix"}, "al>tea bo>jam*2"),
+        ("1,2-diol pp b\nb pp c d\n", {"layout": "sif"}, "pp:1,2-diol>b pp:b>c pp:b>d"),
+        ('graph [\n node [ id 0 name "a" ]\n node [ id 1 name "b" ]\n edge [ source 0 target 1 ]\n]', None, "a>b"),
         ("source,target\n\xa0a\xa0,b\u202f\nb,a\n", None, "a>b"),
     ],
 )
@@ -186,6 +212,10 @@ def test_other_files_of_those_kinds(write, text, advice, edges):
         "#rain,wet\n#sun,dry\nsnow,cold\n",
         "1 2 3 4 5 6\n2 3 4 5 6 7\n",
         "0 1 2\n1 2\n2 0 1 3\n",
+        INDEXED,
+        TICKS,
+        "V1,V2,V3\nal,is,bo\nbo,is,cy\n",
+        "1 2 1 1999\n2 3 2 2004\n3 4 1 2011\n",
     ],
 )
 def test_all_the_advice_in_a_refusal_works(write, text):
@@ -216,6 +246,61 @@ def test_a_graph_files_labels_are_classes_only_if_they_repeat(tmp_path):
     assert (ge.read_graph(path).labels, ge.read_graph(path).features) == (None, {})
     for read in ge.read_graph, ge.read_attributed, ge.read_star:
         assert read(path, label="side").labels.classes == ["0", "1"]
+
+
+def test_the_advice_for_a_further_file_works(write):
+    table, more = write("id,tag\n0,x\n1,y\n", "table.csv"), write(text := "0 is 1\n1 is 2\n2 is 0\n", "more.txt")
+    roles = {"id": "id", "category": "tag", "edges": str(more)}
+    for read in ge.read_star, ge.read_attributed, ge.read_graph:
+        assert read_or_follow(table, {"layout": "triples"}, partial(read, **roles)).edge_count >= 3
+    with pytest.raises(ge.InputError, match="put the columns' names on its first line"):
+        ge.read_graph(edges := write("a b\n"), edges=str(more))
+    assert ge.read_graph(edges, edges=str(write(f"source relation target\n{text}", "more.txt"))).edge_count == 4
+
+
+def test_networkxs_adjacency_lists(tmp_path):
+    nx.write_adjlist(nx.path_graph(3), tmp_path / "g.adjlist")
+    assert sizes(ge.read_graph(tmp_path / "g.adjlist", layout="adjacency")) == {"node": 3}
+
+
+def test_a_logs_items_are_not_its_row_numbers(write):
+    assert ge.read_interactions(write("ACTIONID,USERID,TARGETID\n0,1,7\n1,2,7\n")).items == ["7"]
+
+
+def test_igraphs_nodes_keep_their_names(tmp_path):
+    graph = nx.Graph([("n0", "n1")])
+    nx.set_node_attributes(graph, {"n0": "al", "n1": "bo"}, "name")
+    nx.write_graphml(graph, tmp_path / "g.graphml")
+    assert told(ge.read_graph(tmp_path / "g.graphml")) == "al>bo"
+
+
+def test_snaps_undirected_graph_gives_each_node_a_row(write):
+    assert ge.read_star(write("# Undirected graph: x\n1\t2\n1\t3\n")).ids == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("g.txt", "nodedef>name,label\n1,a\nedgedef>node1,node2\n1,1\n"),
+        ("g.lgl", "# a\nb 2\n# b\nc 1\n"),
+        ("g.tgf", "1 a\n2 b\n#\n1 2\n"),
+        ("g.json", '{"directed": false, "multigraph": false, "graph": {}}'),
+    ],
+)
+def test_other_graph_formats_are_not_taken_for_edge_lists(write, name, text):
+    with pytest.raises(ge.InputError, match="Save the graph as GraphML"):
+        ge.read_graph(write(text, name))
+
+
+def test_signed_edges_are_read_without_their_signs(write):
+    with pytest.raises(ge.InputError, match="write - for that column in `columns`"):
+        ge.read_graph(path := write("% sym signed\n1 2 -1\n2 3 1\n"))
+    assert told(ge.read_graph(path, columns="source,target,-")) == "1>2 2>3"
+
+
+def test_ids_that_r_has_shortened(write):
+    with pytest.warns(QualityWarning, match=r"1e\+05"):
+        ge.read_graph(write("from,to\n99999,1e+05\n"))
 
 
 def test_a_file_shorter_than_it_says(write):

@@ -105,6 +105,8 @@ def read_delimited(data: bytearray, name: str, options: ReadOptions, wanted: Col
         if options.comments == "auto" and not (tags or layout.header):
             notes += _check_comments(body, layout)
         body = _without_comments(body, layout, tags or (bool(layout.header) and options.comments == "auto"))
+        for mark in {line.partition(" ")[0] for line in layout.above} & {"%", "//"}:  # such comments may recur
+            body = body.without(rb"^%b .*" % mark.encode()) if f"\n{mark} ".encode() in body.data else body
     if layout.separator == " ":
         body = _single_spaces(body)
     body, columns = _parse(_readings(body), layout)

@@ -118,6 +118,8 @@ def _holds_directions(sheet: Sheet, place: int) -> bool:
 
 def _unnamed_ends(sheet: Sheet, free: list[int]) -> list[int]:
     """The first two columns, unless the others suggest a table."""
+    if len(free) > 2 and name_key(sheet.names[free[0]]) in ("index", "idx", "no", "level0"):
+        free = free[1:]
     if len(free) > 2 and describes(sheet.names[free[1]], sheet.names[free[0]]):
         free = [free[0], *free[2:]]
     named = [place for place in free if is_id_name(sheet.names[place]) or is_kind(sheet.names[place])]
@@ -265,6 +267,8 @@ def _check_first(subject: str, looks: list[_Looks]) -> None:
     if first.whole is None or np.any(np.diff(first.whole) < 0) or first.count < 6 or third.count < 6:
         return
     alike = 2 * len(second.values & third.values) >= max(second.count, third.count)
+    if third.numeric and first.whole[-1] - first.whole[0] < 5 * first.count:  # as ids before weights are, without gaps
+        return
     if alike and not (first.shares(second) or first.shares(third)):
         rest = ",weight" if len(looks) == 4 and looks[3].numeric else ",-" * (len(looks) - 3)
         usual = (

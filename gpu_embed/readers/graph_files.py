@@ -17,7 +17,7 @@ from gpu_embed.readers import files
 from gpu_embed.readers.assembly import encode
 from gpu_embed.readers.declared import GRID, ONE_TYPE, Declared
 from gpu_embed.readers.label_sources import labels_in
-from gpu_embed.readers.names import meaning, weight_place
+from gpu_embed.readers.names import is_relation_name, meaning, weight_place
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheet import Sheet
 from gpu_embed.readers.sources import open_sheet
@@ -37,8 +37,9 @@ def read_graph_file(source: Any, form: str, options: ReadOptions) -> tuple[Sheet
             graph = (nx.read_graphml if form == "graphml" else nx.read_gexf)(io.BytesIO(files.read_bytes(source)))
         else:
             graph = (_gml if form == "gml" else _pajek)(files.read_text(source, options.encoding).decode(), source)
-    if form == "graphml" and all(node == f"n{row}" for row, node in enumerate(graph)):  # igraph's running numbers
-        graph = _named_by(graph, "name")
+    ids = enumerate(graph.nodes(data="SUID"))
+    if form == "graphml" and all(node in (f"n{row}", str(suid)) for row, (node, suid) in ids):
+        graph = _named_by(graph, "name")  # igraph's and Cytoscape's ids are running numbers
     about = dict(graph.nodes(data=True))
     names = {node: str(node).strip() for node in graph}
     if len(set(names.values()) - {""}) < len(graph):
@@ -57,7 +58,9 @@ def read_graph_file(source: Any, form: str, options: ReadOptions) -> tuple[Sheet
         nodes={kind: encode(Ids(own).array).ids for kind, own in members.items()},
         labels={kind: labels_in(own, options.for_other_files()) for kind, own in labels.items() if own},
     )
-    frame = _edge_frame(list(graph.edges(data=True)), names, kinds, typed=bool(key))
+    usual = graph.graph.get("edge_default", {}) if form == "graphml" else {}
+    edges = [(first, second, usual | own) for first, second, own in graph.edges(data=True)]
+    frame = _edge_frame(edges, names, kinds, typed=bool(key))
     return open_sheet(frame, ReadOptions()).without(0).named(str(source), "edge"), declared
 
 
@@ -75,7 +78,7 @@ def _edge_frame(edges: list, names: dict[Any, str], kinds: dict[Any, str], *, ty
     if typed:
         columns |= {f"{end}_type": [kinds[edge[place]] for edge in edges] for place, end in enumerate([*columns])}
     keys = sorted({str(key) for *_, about in edges for key in about})
-    relations = [key for key in keys if meaning(key) == "type" or key == "labelE"]
+    relations = [key for key in keys if meaning(key) == "type" or is_relation_name(key) or key == "labelE"]
     if 0 < 2 * len({str(about.get("label")) for *_, about in edges}) <= len(edges) and "label" in keys:
         relations.append("label")
     if relations:
@@ -93,7 +96,9 @@ def _gml(text: str, source: Any) -> Any:
     import networkx as nx
 
     # Most writers repeat edges without saying so.
-    graph = nx.parse_gml(re.sub(r"(?m)^(\s*graph\s*\[)", r"\1 multigraph 1 ", text, count=1), label=None)
+    graph = nx.parse_gml(
+        re.sub(r"(?m)^((?:[ \t]*Creator.*?)?\s*graph\s*\[)", r"\1 multigraph 1 ", text, count=1), label=None
+    )
     return _named_by(graph, "label", "name")
 
 
@@ -135,6 +140,8 @@ def _pajek(text: str, source: Any) -> Any:
             rows = [f"{first} {other}" for first, *others in map(str.split, rows) for other in others]
         elif form[1].lower() != "*matrix":  # after the weight comes how to draw the edge
             rows = [re.sub(r"\s[^\d\s.+-].*", "", " ".join(row.split()[:3])) for row in rows]
+        elif sizes[2]:  # its columns may be the second side alone
+            rows = ["0 " * int(sizes[2]) * (len(row.split()) < count) + row for row in rows]
         part = nx.parse_pajek([*vertices, form[1], *rows])
         if len(part) > count or (form[1].lower() != "*matrix" and part.number_of_edges() < len(rows)):
             raise InputError(f"{source}: each line of {heading[:40]} must start with two of the vertices' numbers.")

@@ -9,9 +9,9 @@ _ITEM = rb"""(?:'[^'"\n]*'|"[^"\n]*"|[\d.e+-]+)"""
 
 def without_reprs(data: bytearray) -> bytearray:
     start = re.match(rb"(?:#.*\n|\n)*+", data)
-    first = data[start.end() if start else 0 :][:4096].partition(b"\n")[0]
+    first = data[start.end() if start else 0 :][:4096].partition(b"\n")[0].rstrip()
     if re.fullmatch(rb"[(\[]%b(, ?%b)+[)\]],?" % (_ITEM, _ITEM), first):
-        plain = re.sub(rb"(?m)^[(\[](.*)[)\]],?$", rb"\1", data)
+        plain = re.sub(rb"(?m)^[(\[](.*)[)\]],? *$", rb"\1", data)
         return bytearray(re.sub(rb"""("[^"\n]*")|'([^'\n]*)'""", lambda text: text[1] or b'"%b"' % text[2], plain))
     if first.endswith(b"}") and (found := re.fullmatch(rb"[^{]+([\s,;|])[^{]+\1\{('.*)?\}", first)):
         return _without_dicts(data, bytes(found[1]))
@@ -20,7 +20,7 @@ def without_reprs(data: bytearray) -> bytearray:
 
 def _without_dicts(data: bytearray, sign: bytes) -> bytearray:
     """NetworkX ends each line with the edge's attributes, such as {'weight': 3}. Its relation and weight are kept."""
-    lines = re.compile(rb"(?<=%b)\{(?:'.*)?\}(?=\n)" % re.escape(sign))
+    lines = re.compile(rb"(?<=%b)\{(?:'.*)?\} *(?=\n)" % re.escape(sign))
     related = all(_RELATION.search(each[0]) for each in lines.finditer(data))
 
     def fields(attributes: re.Match[bytes]) -> bytes:

@@ -171,7 +171,7 @@ def test_stray_quotes_that_swallow_rows(write, separator):
             "1>2*4",
         ),
         ('{"source": 9007199254740993, "target": 1}\n{"target": 1, "source": 2}\n', None, "1>2 1>9007199254740993"),
-        ("a b,c,{'weight': 2}\nc,d,{}\n", None, "c>a b*2 c>d"),
+        ("a b,c,{'weight': 2} \nc,d,{}\n", None, "c>a b*2 c>d"),
         ("a b {'relation': 'is', 'weight': 2}\nb c {'relation': 'is'}\n", None, "is:a>b*2 is:b>c"),
         ("('a', \"b's\")\n('a', 'c')\n", None, "a>b's a>c"),
         ("0,1\na,b\nb,c\nc,d\n", None, "a>b b>c c>d"),
@@ -185,6 +185,11 @@ def test_stray_quotes_that_swallow_rows(write, separator):
         ("ACTIONID,USERID,TARGETID\n" + "".join(f"{row},1,2\n" for row in range(6)), None, "1>2*6"),
         ("# Directed graph: votes.txt\n# FromNodeId\tToNodeId\n2\t1\n", None, "2>1"),
         (INDEXED, {"columns": "-,source,target"}, "a>b b>c c>d"),
+        ("".join(f"{900 + 20 * row} {row} {row + 1}\n" for row in range(7)), {"columns": "-,source,target"}, "0>1 1>2"),
+        ("index,a,b\n0,5,6\n1,6,7\n", None, "5>6 6>7"),
+        ("% made by x\n1 2\n% more\n2 3\n", None, "1>2 2>3"),
+        ("*Vertices 4 2\n*Matrix\n1 0\n0 2\n", None, "1>3 2>4*2"),
+        ('Creator "x" graph [ node [ id 1 ] node [ id 2 ]' + " edge [ source 1 target 2 ]" * 2 + " ]", None, "1>2*2"),
         (TICKS, {"layout": "timed"}, "0>1 1>2 2>3"),
         ("al is bo 1999\nbo is cy 2004\ncy is di 2011\n", {"columns": "source,relation,target,time"}, "is:al>bo is:"),
         ("1 1 0\n1 1 1\n0 1 1\n", None, "0>1 1>2"),
@@ -267,11 +272,13 @@ def test_a_logs_items_are_not_its_row_numbers(write):
     assert ge.read_interactions(write("ACTIONID,USERID,TARGETID\n0,1,7\n1,2,7\n")).items == ["7"]
 
 
-def test_igraphs_nodes_keep_their_names(tmp_path):
-    graph = nx.Graph([("n0", "n1")])
-    nx.set_node_attributes(graph, {"n0": "al", "n1": "bo"}, "name")
+@pytest.mark.parametrize("ids", [("n0", "n1"), ("61", "62")], ids=["igraph", "Cytoscape"])
+def test_graphml_keeps_names_relations_and_default_weights(tmp_path, ids):
+    graph = nx.DiGraph([(*ids, {"interaction": "pp"}), (*ids[::-1], {"interaction": "pd", "weight": 2})])
+    graph.graph["edge_default"] = {"weight": 5}
+    nx.set_node_attributes(graph, {ids[0]: {"name": "al", "SUID": 61}, ids[1]: {"name": "bo", "SUID": 62}})
     nx.write_graphml(graph, tmp_path / "g.graphml")
-    assert told(ge.read_graph(tmp_path / "g.graphml")) == "al>bo"
+    assert told(ge.read_graph(tmp_path / "g.graphml")) == "pd:bo>al*2 pp:al>bo*5"
 
 
 def test_snaps_undirected_graph_gives_each_node_a_row(write):

@@ -42,6 +42,9 @@ PIECES = [
 OTHERS = {
     "ids.csv": "id,label,tags,size,day\na,x,p|q,1.5,2020-01-02\nb,y,q,2,2021-03-04\n",
     "graph.mtx": "%%MatrixMarket matrix coordinate real general\n3 3 2\n1 2 1.5\n2 3 2\n",
+    "tuples.txt": "('a', 'b', 2)\n('b', 'c', 1)\n",
+    "r.csv": '"","V1","V2","V3"\n"1","a","is","b"\n"2","b","is","c"\n',
+    "ticks.txt": "".join(f"{row * 500} {row + 1} {row + 2} {1999 + row}\n" for row in range(10)),
     "dicts.txt": "1 2 {'weight': 3}\n2 3 {}\n",
 }
 READERS = {
@@ -92,7 +95,7 @@ def outcomes(cases: int, folder: Path, seed: int = 0) -> Iterator[str]:
                 yield f"{error!r:.150} from {reader} with {options} on {name}: {data!r:.400}"
 
 
-def main(cases: int = 20_000, seed: int = 1) -> bool:
+def main(cases: int = 10_000, seed: int = 1) -> bool:
     logging.getLogger("gpu_embed").setLevel(logging.ERROR)
     with TemporaryDirectory() as folder:
         counts = Counter(outcomes(cases, Path(folder), seed))

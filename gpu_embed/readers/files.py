@@ -34,7 +34,7 @@ _BANNERS = {
     ".pajek": rb"(?i)(%.*\s+)*+(\*network.*\s+)?(%.*\s+)*+\*vertices\s+\d",
     ".graphml": rb"(?s)(?=<).*<graphml[\s>]",
     ".gexf": rb"(?s)(?=<).*<gexf[\s>]",
-    ".gml": rb"((Creator|Version|#).*\s+)*+graph\s*\[\s",
+    ".gml": rb'(Creator\s+".*?"\s+|(Creator|Version|#).*\s+)*+graph\s*\[\s',
     ".gdf": rb"(?i)nodedef>",
     ".dl": rb"(?i)dl[\s,]+n[rc]?\s*=",
     ".dot": rb"(strict\s+)?(di)?graph\b[^\n{]*\{\s",

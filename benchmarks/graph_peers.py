@@ -99,7 +99,7 @@ class Peer:
     def _bags(self, matrix: sparse.csr_array | np.ndarray) -> Tensor:
         entries = sparse.coo_array(matrix)
         return torch.sparse_coo_tensor(
-            np.array(entries.coords), entries.data, entries.shape, device=self.device
+            np.array(entries.coords), entries.data, entries.shape, device=self.device, check_invariants=True
         ).coalesce()
 
 

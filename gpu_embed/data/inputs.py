@@ -35,17 +35,6 @@ class FromFiles:
 
 _opened: ContextVar[list[InputFile]] = ContextVar("opened")
 
-# By the model's fingerprint, which is all that vectors keep of their run when they are cut, joined or edited.
-_behind_vectors: dict[str, set[InputFile]] = {}
-
-
-def note_run(fingerprint: str, files: Iterable[InputFile]) -> None:
-    _behind_vectors.setdefault(fingerprint, set()).update(files)
-
-
-def inputs_behind(fingerprint: str) -> tuple[InputFile, ...]:
-    return tuple(_behind_vectors.get(fingerprint, ()))
-
 
 def refuse_overwriting(output: str | PathLike, files: Iterable[InputFile], whose: str) -> None:
     if any(file.is_at(Path(output).expanduser()) for file in files):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 import numpy as np
 
 from gpu_embed.data.contents import contents
-from gpu_embed.data.inputs import inputs_of, note_run
+from gpu_embed.data.inputs import inputs_of
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, NotFittedError
 from gpu_embed.kernels.precision import plain_torch
@@ -19,7 +19,7 @@ from gpu_embed.models.result import Result, StateT
 from gpu_embed.options import Texts, TrainingOptions
 from gpu_embed.runs.folder import RunFolder
 from gpu_embed.vectors import filters, lookup
-from gpu_embed.vectors.base import Vectors
+from gpu_embed.vectors.base import Vectors, VectorsT
 from gpu_embed.vectors.display import html_table
 from gpu_embed.vectors.twins import recognised
 
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from gpu_embed.answers.predict import Question
 
 OptionsT = TypeVar("OptionsT", bound=TrainingOptions)
-VectorsT = TypeVar("VectorsT", bound=Vectors)
 
 KINDS: dict[str, Any] = {}  # the model classes, by the name that a run folder stores
 
@@ -55,7 +54,6 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
     def _result(self) -> Result[StateT]:
         if self._latest is None:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        note_run(self._latest.fitted.fingerprint, self._latest.inputs)
         return self._latest
 
     @property
@@ -205,7 +203,7 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         if result.contents is not None:
             new = recognised(new, contents(network)[network.ids.rows(new.ids)], result.fitted, result.contents)
         new.fingerprint, new._source = result.fitted.fingerprint, network
-        note_run(new.fingerprint, inputs_of(network))
+        new._inputs = result.inputs + inputs_of(network)
         new.titles = network.titles and network.titles[network.ids.rows(new.ids)]
         return cast(VectorsT, new)
 

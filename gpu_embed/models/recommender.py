@@ -188,10 +188,10 @@ class Recommender(Planned[FilterOptions, FilterState]):
         """The vectors of each "user" or "item", whose dot products rank, or those of one type of attribute."""
         if type != USER:
             return super().embedding_of(_own_name(type))
-        log, fingerprint = self.interactions, self.embedding.fingerprint
+        log = self.interactions
         with plain_torch():
             vectors = self._scorer().user_vectors(log, self.options.dim).cpu().numpy()
-        return Embedding(log.users, vectors, fingerprint=fingerprint, evidence=log.lengths > 0)
+        return self.embedding._lend_origin(Embedding(log.users, vectors, evidence=log.lengths > 0))
 
     def transform(self, source: Any, features: Any = None, **reading: Any) -> Embedding:
         """Vectors for new items, from a table like the run's `items`. After `add`, they can be recommended."""

@@ -67,6 +67,7 @@ class Result(Generic[StateT]):
     def __post_init__(self) -> None:
         object.__setattr__(self, "summary", {name: fact for name, fact in self.summary.items() if name != "predictor"})
         object.__setattr__(self, "versions", dict(self.versions))
+        self.fitted._inputs = self.embedding._inputs = self.inputs
 
     @property
     def task(self) -> str:

@@ -5,7 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from functools import cache, cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import InputFile, refuse_overwriting
 from gpu_embed.errors import InputError, notice
 from gpu_embed.kernels.backend import Backend, choose_backend
 from gpu_embed.kernels.memory import size_text
@@ -24,6 +25,7 @@ from gpu_embed.vectors.display import html_table
 if TYPE_CHECKING:
     import pandas as pd
 
+VectorsT = TypeVar("VectorsT", bound="Vectors")
 METRICS = ("dot", "cosine", "hamming")
 
 
@@ -66,6 +68,7 @@ class Vectors(ABC):
     titles: Ids | None = None  # shown beside the ids, and accepted for them where they are unique
     _data: np.ndarray
     _source: Any = None  # the network that `transform` made these rows from, for `predict` and `add`
+    _inputs: tuple[InputFile, ...] = ()  # of the run that made the rows, which an export must not replace
 
     @property
     @abstractmethod
@@ -177,6 +180,7 @@ class Vectors(ABC):
         """Write npz, parquet, tsv, csv, word2vec, word2vec-binary or faiss. By default the file's ending decides."""
         from gpu_embed.vectors.export import export
 
+        refuse_overwriting(path, self._inputs, "the run that made these vectors")
         export(self, path, format)
 
     def add(self, new: Self, *, replace: bool = False) -> Self:
@@ -213,7 +217,12 @@ class Vectors(ABC):
 
     def _like(self, ids: Ids, titles: Ids | None, data: np.ndarray, evidence: np.ndarray) -> Self:
         """Other rows in the same space."""
-        return self._assemble(ids, titles, data, evidence, self.dim, self.fingerprint)
+        return self._lend_origin(self._assemble(ids, titles, data, evidence, self.dim, self.fingerprint))
+
+    def _lend_origin(self, other: VectorsT) -> VectorsT:
+        """`other`, marked as made by the same run."""
+        other.fingerprint, other._inputs = self.fingerprint, self._inputs
+        return other
 
     def _names(self, rows: np.ndarray | slice = slice(None)) -> dict[str, pa.Array]:
         """The columns that name some rows in a table."""

@@ -14,7 +14,6 @@ import pyarrow.parquet as pq
 from numpy.lib import format as npy
 
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.inputs import inputs_behind, refuse_overwriting
 from gpu_embed.errors import InputError, notice
 from gpu_embed.kernels.memory import size_text
 from gpu_embed.vectors.files import replacing
@@ -144,7 +143,6 @@ def export_format(path: str | os.PathLike, format: str | None = None) -> str:
 
 def export(nodes: Rows, path: str | os.PathLike, format: str | None) -> None:
     chosen = export_format(path, format)
-    refuse_overwriting(path, inputs_behind(nodes.fingerprint), "the run that made these vectors")
     with replacing(path) as scratch:
         _WRITERS[chosen](nodes, scratch)
         if chosen == "faiss":

@@ -83,7 +83,7 @@ class Neighbours:
                 values = self._target_rows() if hop.target == self.target else self.vectors(hop.target).vectors
                 sums += links(hop) @ torch.nn.functional.normalize(torch.from_numpy(values).float()).numpy()
             means, linked = sums / self.counts(kind).clip(1)[:, None], np.asarray(sums.any(axis=1))
-            self._made[kind] = Embedding(ids, means, fingerprint=self.fitted.fingerprint, evidence=linked)
+            self._made[kind] = self.fitted._lend_origin(Embedding(ids, means, evidence=linked))
         return self._made[kind]
 
     def counts(self, kind: str) -> np.ndarray:

@@ -4,15 +4,11 @@ A model places a new row by what the training rows say of its values. For a trai
 says of itself, which the fit took out, and a classifier would learn to trust an echo that new rows do not have.
 """
 
-from typing import TypeVar
-
 import numpy as np
 from scipy import sparse
 
 from gpu_embed.vectors import lookup
-from gpu_embed.vectors.base import Vectors
-
-VectorsT = TypeVar("VectorsT", bound=Vectors)
+from gpu_embed.vectors.base import VectorsT
 
 
 def recognised(new: VectorsT, asked: np.ndarray, fitted: VectorsT, known: np.ndarray) -> VectorsT:

@@ -23,7 +23,7 @@ from gpu_embed.readers.sheet import Sheet
 from gpu_embed.readers.sources import open_sheet
 
 GRAPH_FORMATS = {"graphml": "GraphML", "gexf": "GEXF", "gml": "GML", "pajek": "Pajek"}
-_TYPE_NAMES = "type", "node_type", "bipartite", "labelV"
+_TYPE_NAMES = "type", "node_type", "bipartite", "labelV", "labels"  # the last two are Gremlin's and Neo4j's
 
 
 def read_graph_file(source: Any, form: str, options: ReadOptions) -> tuple[Sheet, Declared]:
@@ -45,7 +45,7 @@ def read_graph_file(source: Any, form: str, options: ReadOptions) -> tuple[Sheet
     if len(set(names.values()) - {""}) < len(graph):
         raise InputError(f"{source}: two of its nodes have the same id, or one has none.")
     key = next((key for key in _TYPE_NAMES if key != options.label and all(key in each for each in about.values())), "")
-    kinds = {node: str(about[node][key]).strip() if key else NODE for node in graph}
+    kinds = {node: str(about[node][key]).strip().removeprefix(":") if key else NODE for node in graph}
     members = defaultdict(list)
     for node, kind in kinds.items():
         members[kind].append(node)

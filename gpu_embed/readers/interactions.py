@@ -124,6 +124,8 @@ def _chosen(wanted: dict[str, str], sheet: Sheet) -> dict[str, int]:
     given = {role: sheet.require(column) for role, column in wanted.items()}
     if len(set(given.values())) < len(given):
         raise InputError("`user`, `item`, `weight` and `time` must name different columns.")
+    if not {"source", "target"} & given.keys() and {"source", "target"} <= {*map(name_key, sheet.names)}:
+        return given
     kinds = [place for place, name in enumerate(sheet.names) if is_kind(name) and place not in given.values()]
     for place in sorted(kinds, key=lambda place: name_key(stem(sheet.names[place])) not in ("user", "item")):
         given.setdefault("source" if is_person(sheet.names[place]) else "target", place)

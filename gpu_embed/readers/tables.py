@@ -232,6 +232,6 @@ def _report(
         elif edges.matrix.nnz == len(edges.ids) > 1 and name.startswith(prefix):  # others may be shared
             warn(f"{name} differs in every row, so it links no two nodes.")
     if labels:
-        lines.append(f"  labels: {len(labels):,} nodes in {len(labels.classes):,} classes")
+        lines.append(f"  labels: {len(labels):,} nodes in {labels.variety}")
     unused = [sheet.heading(place) for place, name in enumerate(sheet.names) if name and place not in used]
     notice("\n".join([*lines, f"  unused columns: {', '.join(unused)}"] if unused else lines))

@@ -84,3 +84,7 @@ def test_a_split_by_time_hides_each_users_latest_fifth():
 def test_an_array_of_pairs_is_not_taken_for_a_matrix_of_two_items(shaped):
     log = ge.read_interactions(shaped([(7, 10**9), (7, 3), (0, 3)]))
     assert sorted(log.pairs().to_numpy().tolist()) == [["0", "3", 1], ["7", "1000000000", 1], ["7", "3", 1]]
+
+
+def test_source_and_target_outrank_a_column_named_like_a_thing(tmp_path):
+    assert rows(read(tmp_path, "source,target,topic\nann,7,food\nbob,8,food\n")) == [["ann", "7", 1], ["bob", "8", 1]]

@@ -374,3 +374,11 @@ def test_large_lists_of_weights_need_no_flag(write, columns):
 @pytest.mark.parametrize(("columns", "layout"), [("rnn", "type-first"), ("nzn", "triples"), ("nnz", "type-last")])
 def test_large_lists_of_numbered_relations_are_not_taken_for_weights(write, columns, layout):
     assert len(read_or_follow(write(large(columns)), {"layout": layout}).relations) in (3, 12)
+
+
+def test_neo4js_labels_are_the_types_of_its_nodes(tmp_path):
+    graph = nx.DiGraph([("ann", "alien"), ("bob", "alien")])
+    nx.set_node_attributes(graph, {"ann": ":Person", "bob": ":Person", "alien": ":Movie"}, "labels")
+    nx.write_graphml(graph, tmp_path / "export.graphml")
+    nodes = ge.read_graph(tmp_path / "export.graphml").nodes
+    assert {kind: list(ids) for kind, ids in nodes.items()} == {"Person": ["ann", "bob"], "Movie": ["alien"]}

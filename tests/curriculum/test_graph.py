@@ -141,7 +141,8 @@ def test_every_view_is_made_again_to_the_same_bytes_from_the_saved_run(typed, tm
     assert np.array_equal(quick(replay=plan).fit(typed).embedding.vectors, roomy.embedding.vectors)
 
 
-def test_late_nodes_are_classified_by_the_old_classifier(typed):
+def test_late_nodes_are_classified_by_the_old_classifier():
+    typed = ge.generate_graph(4000)  # 120 late authors, so that a few mistakes do not decide
     edges, late = typed.edges(), set(typed.ids[::5])
     is_late = edges.source.isin(late) & (edges.source_type == "author") | edges.target.isin(late) & (
         edges.target_type == "author"
@@ -152,7 +153,7 @@ def test_late_nodes_are_classified_by_the_old_classifier(typed):
     new = model.transform(edges[is_late])
     assert late <= set(new.ids)
     both = model.embedding.add(new)
-    assert classify(both.vectors, both.ids, known, typed.labels.take(rows)).micro > 70
+    assert classify(both.vectors, both.ids, known, typed.labels.take(rows)).micro > 80
 
 
 def test_an_added_node_gets_the_answer_that_it_got_as_a_new_one(mines):

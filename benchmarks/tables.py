@@ -29,7 +29,7 @@ _CONDITIONS = {
     "line_speed": "Shared noise gives eight samples the same negatives. gensim's are like own noise.",
     "planner_parts": "Our samples share their negatives in eights, and gensim's do not.",
     "star_speed": "A whole run is the row `default`. A row with `steps` is cut short.",
-    "search": "The lead depends on the processor: with only AVX2, 3.4 to 3.9 times faiss for 1,000 one-bit queries.",
+    "search": "The lead depends on the processor: docs/benchmarks.md gives it for one with only AVX2.",
 }
 
 

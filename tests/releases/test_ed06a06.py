@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import gpu_embed as ge
+from gpu_embed.codes import svd
 from gpu_embed.runs.folder import RunFolder
 from tests.releases.ed06a06 import FOLDER, JOBS, PLANNED, arguments, flags, model, network, new_rows
 
@@ -22,11 +23,28 @@ def copied(name, tmp_path):
     return shutil.copytree(FOLDER / name, tmp_path / name)
 
 
-def checkpointed_step(run):
+def checkpoint(run):
     folder = RunFolder(run)
     folder.open()
-    saved = folder.read_checkpoint().meta["model"]
+    return folder.read_checkpoint()
+
+
+def checkpointed_step(run):
+    saved = checkpoint(run).meta["model"]
     return len(saved["tree"]["root"]) if "tree" in saved else sum(saved["done"].values())
+
+
+@pytest.fixture
+def pinned_signs(tmp_path_factory, monkeypatch):
+    """An SVD's signs differ between processors, and the release's codes follow them. These are the fixtures' signs."""
+    pinned = checkpoint(copied("spectral-killed", tmp_path_factory.mktemp("signs"))).tensors["model.projection"]
+    right_vectors = svd.right_vectors
+
+    def aligned(*given):
+        found = right_vectors(*given)
+        return found * (found * pinned).sum(dim=0).sign()
+
+    monkeypatch.setattr(svd, "right_vectors", aligned)
 
 
 @pytest.mark.parametrize("job", JOBS)
@@ -56,6 +74,7 @@ def test_a_finished_run_has_a_report(name, tmp_path):
     assert "majority class" in page
 
 
+@pytest.mark.usefixtures("pinned_signs")
 @pytest.mark.parametrize("state", ["stopped", "killed"])
 @pytest.mark.parametrize("job", JOBS)
 def test_an_unfinished_run_continues_from_its_step(job, state, tmp_path, caplog):

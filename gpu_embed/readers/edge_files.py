@@ -17,7 +17,8 @@ from gpu_embed.readers import files
 from gpu_embed.readers.assembly import union
 from gpu_embed.readers.declared import ONE_TYPE, Declared, read_declarations
 from gpu_embed.readers.delimited import UnevenRowsError
-from gpu_embed.readers.edge_columns import COLUMN_LAYOUTS, NAME_THEM, EdgeColumns, by_layout, by_looks, by_name
+from gpu_embed.readers.edge_columns import EdgeColumns, by_name
+from gpu_embed.readers.edge_layouts import COLUMN_LAYOUTS, NAME_THEM, by_layout, by_looks
 from gpu_embed.readers.graph_files import GRAPH_FORMATS, read_graph_file
 from gpu_embed.readers.names import are_two_kinds, end_places, is_id_name, is_kind, meaning, name_key, stem
 from gpu_embed.readers.neighbours import is_square_matrix, read_lists, read_matrix

@@ -16,8 +16,8 @@ from gpu_embed.data.relations import plain_name
 from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.readers import files
 from gpu_embed.readers.assembly import Coded, Edges, Pairs, edge_type, encode, union
-from gpu_embed.readers.edge_columns import NAME_THEM
 from gpu_embed.readers.edge_files import EdgeFile, open_edges
+from gpu_embed.readers.edge_layouts import NAME_THEM
 from gpu_embed.readers.matrices import is_matrix, link_pairs, matrix_pairs
 from gpu_embed.readers.names import name_key, warn_of_lookalikes
 from gpu_embed.readers.options import ReadOptions

@@ -10,19 +10,19 @@ from importlib import import_module
 
 import torch
 
+from benchmarks.harness.timing import Row, label
 from benchmarks.throughput import parse, publish
-from benchmarks.timing import Row, label
 from gpu_embed.diagnostics.doctor import self_check
 from gpu_embed.kernels.backend import BACKENDS, Backend, working_backends
 
 _FIRST = "self_check"  # always runs, since it decides which back ends the other sections get
-# Modules of this package, each with `run(size: str, backends: list[Backend]) -> Iterable[Row]`.
+# Modules of `gpu`, each with `run(size: str, backends: list[Backend]) -> Iterable[Row]`.
 # The first back end is the CPU's fastest, which the others are held to.
 _SECTIONS: tuple[str, ...] = (
-    "gpu_check_line",
-    "gpu_check_star",
-    "gpu_check_search",
-    "gpu_check_codes",
+    "line",
+    "star",
+    "search",
+    "codes",
 )  # fmt: skip
 
 
@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for section in (each for each in options.only if each != _FIRST):
         rows: list[Row] = []
         try:
-            rows.extend(import_module(f"benchmarks.{section}").run(options.size, backends))
+            rows.extend(import_module(f"benchmarks.gpu.{section}").run(options.size, backends))
         except Exception as error:  # time on a GPU is scarce: keep what was measured, and go on
             traceback.print_exc()
             rows.append(Row(section, "all", passed=False, note=repr(error)))

@@ -8,22 +8,22 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.tables import markdown, plot
-from benchmarks.timing import REPEATS, Row, record
+from benchmarks.harness.tables import markdown, plot
+from benchmarks.harness.timing import REPEATS, Row, record
 
 # Modules of this package, each with `run(size: str) -> Iterable[Row]`.
-_SECTIONS: tuple[str, ...] = (
-    "line_speed",
-    "loading",
-    "search",
-    "codes_speed",
-    "new_nodes_codes",
-    "star_speed",
-    "planner_parts",
-    "star_scale",
-    "graph_scale",
-    "new_nodes_star",
-)  # fmt: skip
+_SECTIONS = {
+    "line_speed": "speed.line_speed",
+    "loading": "speed.loading",
+    "search": "speed.search",
+    "codes_speed": "speed.codes_speed",
+    "new_nodes_codes": "accuracy.new_nodes_codes",
+    "star_speed": "speed.star_speed",
+    "planner_parts": "speed.planner_parts",
+    "star_scale": "speed.star_scale",
+    "graph_scale": "speed.graph_scale",
+    "new_nodes_star": "accuracy.new_nodes_star",
+}
 
 
 def parse(arguments: Sequence[str] | None, sections: Sequence[str], size: str, output: str) -> argparse.Namespace:
@@ -46,11 +46,11 @@ def publish(path: Path, section: str, size: str, rows: list[Row]) -> pd.DataFram
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    options = parse(arguments, _SECTIONS, "quick", "runs/throughput.csv")
+    options = parse(arguments, [*_SECTIONS], "quick", "runs/throughput.csv")
     for section in options.only:
         print(f"Running {section} ...", file=sys.stderr, flush=True)
         try:
-            rows = list(import_module(f"benchmarks.{section}").run(options.size))
+            rows = list(import_module(f"benchmarks.{_SECTIONS[section]}").run(options.size))
         except ModuleNotFoundError as error:
             if str(error.name).startswith(("benchmarks", "gpu_embed")):
                 raise

@@ -15,7 +15,7 @@ from gpu_embed.models.curriculum import Curriculum
 from gpu_embed.options import Texts
 from gpu_embed.readers.options import ROLES, ReadOptions
 from gpu_embed.readers.star import read_star
-from gpu_embed.readers.suggestions import likely_roles
+from gpu_embed.readers.suggest.suggestions import likely_roles
 
 _ROW = "gpu_embed row"  # the id column that is put before the user's
 _READING = "missing", "bins", "list_separator"

@@ -15,7 +15,7 @@ import typer
 
 import gpu_embed as ge
 from gpu_embed.cli.main import app
-from gpu_embed.readers.datasets import DATASETS
+from gpu_embed.readers.datasets.catalogue import DATASETS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -79,7 +79,7 @@ def test_links_and_benchmarks_exist(page):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
-    for module in re.findall(r"-m (benchmarks\.\w+)", text_of(page)):
+    for module in re.findall(r"-m (benchmarks[.\w]*\w)", text_of(page)):
         assert importlib.util.find_spec(module), module
 
 

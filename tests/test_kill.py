@@ -5,7 +5,7 @@ import sys
 import pytest
 import torch
 
-from benchmarks.kills import kill_and_rerun
+from benchmarks.stress.kills import kill_and_rerun
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="forks from a process that has already compiled the kernels"),

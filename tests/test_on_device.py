@@ -10,7 +10,7 @@ import torch
 from scipy import sparse
 
 import gpu_embed as ge
-from benchmarks.pretend_cuda import pretend_cuda
+from benchmarks.gpu.pretend_cuda import pretend_cuda
 from gpu_embed.kernels.line.walks import Walker
 from gpu_embed.kernels.sparse import SparseMatrix
 from gpu_embed.models.compression import Compression

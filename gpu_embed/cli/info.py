@@ -10,7 +10,7 @@ from gpu_embed.cli.app import AsJson, app, print_json, with_options
 from gpu_embed.cli.flags import flag
 from gpu_embed.cli.inputs import GRAPH_READING, LabelsFile, TypedFeatures, ValidationFile, feature_files
 from gpu_embed.errors import notice
-from gpu_embed.readers import datasets
+from gpu_embed.readers.datasets import catalogue
 from gpu_embed.vectors.display import text_table
 
 
@@ -30,11 +30,11 @@ def info(
     reading: dict[str, Any],
 ) -> None:
     """Show what a file or a dataset holds, and suggest keys, joins and roles for tables."""
-    from gpu_embed.readers.describe import describe
+    from gpu_embed.readers.suggest.describe import describe
 
     if save_to:
         for name in data or [""]:
-            for path in datasets.save_files(name, save_to):
+            for path in catalogue.save_files(name, save_to):
                 notice(f"Saved {path}.")
     if data or reading.get("table"):
         facts, arguments = describe(data or [], feature_files(features), labels, validation, target, **reading)
@@ -43,7 +43,7 @@ def info(
             start = ["star", facts["name"]] if facts["kind"] == "table" else ["graph"]
             facts["command"] = _command(start, arguments, given) if arguments else None
     else:
-        named = datasets.DATASETS.items()
+        named = catalogue.DATASETS.items()
         facts = {"datasets": [{"name": name, "kind": each.kind, "about": each.about} for name, each in named]}
     if as_json:
         print_json(facts)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpu_embed.curriculum.actions import FILTER_KINDS, GRAPH_KINDS, STAR_KINDS
+from gpu_embed.curriculum.kinds import FILTER_KINDS, GRAPH_KINDS, STAR_KINDS
 from gpu_embed.errors import InputError, suggestion
 from gpu_embed.options import Texts, TrainingOptions, option
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gpu_embed.curriculum.dense import unit_rows, upload
+from gpu_embed.algebra.dense import unit_rows, upload
 from gpu_embed.curriculum.rewards import MOST_CLASSES, SHARPNESS, held_out_scores
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels

@@ -11,7 +11,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import pad
 
-from gpu_embed.curriculum.dense import per_branch, unit_rows
+from gpu_embed.algebra.dense import per_branch, unit_rows
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError
 

@@ -89,7 +89,7 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
 
         A row with the very edges and features of a training row gets that row's fitted vector, whatever its id.
         """
-        from gpu_embed.readers.new_nodes import read_like
+        from gpu_embed.readers.new_rows import read_like
 
         return self._encode(read_like(source, self.recipe, features=features, kind=self._result.network, **reading))
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from gpu_embed.curriculum.feature_edges import FeatureEdges
 from gpu_embed.curriculum.options import StarOptions
-from gpu_embed.curriculum.projector import Projector
 from gpu_embed.curriculum.rewards import UserReward
-from gpu_embed.curriculum.training import Training
+from gpu_embed.curriculum.star.feature_edges import FeatureEdges
+from gpu_embed.curriculum.star.projector import Projector
+from gpu_embed.curriculum.star.training import Training
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType, StarNetwork

@@ -6,10 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from gpu_embed.curriculum.graph_training import GraphTraining, encode
+from gpu_embed.curriculum.graph.training import GraphTraining, encode
+from gpu_embed.curriculum.graph.views.encoder import Encoder
 from gpu_embed.curriculum.options import MetaPathOptions
 from gpu_embed.curriculum.rewards import UserReward
-from gpu_embed.curriculum.views.encoder import Encoder
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.contents import contents
 from gpu_embed.data.graphs import Graph
@@ -121,7 +121,7 @@ class MetaPaths(Planned[MetaPathOptions, GraphState]):
         If `source` brings no new target node, the result has all those that it names. A table gives all its rows, and
         a known one's cells replace its old ones. A node with just the data of a fitted one gets that one's vector.
         """
-        from gpu_embed.readers.new_nodes import read_graph_like
+        from gpu_embed.readers.new_rows import read_graph_like
 
         known = self._result.neighbours.graph
         return self._encode(read_graph_like(source, known, features=features, **reading), known=known)

@@ -13,20 +13,21 @@ from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.options import with_keywords
-from gpu_embed.readers import datasets, objects
 from gpu_embed.readers.assembly import Edges
-from gpu_embed.readers.beside import Rows, features_beside, labels_beside
-from gpu_embed.readers.conversions import load_dataset
-from gpu_embed.readers.edge_files import open_edges, reading_further, refuse_table_options
-from gpu_embed.readers.edge_lists import own_labels, read_links
-from gpu_embed.readers.features import FeatureRows
-from gpu_embed.readers.files import source_name
-from gpu_embed.readers.label_sources import warn_of_numbering
-from gpu_embed.readers.matrices import is_matrix
+from gpu_embed.readers.datasets import catalogue
+from gpu_embed.readers.datasets.conversions import load_dataset
+from gpu_embed.readers.edges.lists import own_labels, read_links
+from gpu_embed.readers.edges.opening import open_edges, reading_further, refuse_table_options
+from gpu_embed.readers.formats import objects
+from gpu_embed.readers.formats.matrices import is_matrix
 from gpu_embed.readers.options import FurtherEdges, ReadKeywords, ReadOptions
 from gpu_embed.readers.parts import Parts, as_attributed
 from gpu_embed.readers.star import build_star, warn_of_star_copies
-from gpu_embed.readers.tables import further_files
+from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
+from gpu_embed.readers.tables.features import FeatureRows
+from gpu_embed.readers.tables.label_sources import warn_of_numbering
+from gpu_embed.readers.tables.table import further_files
+from gpu_embed.readers.text.files import source_name
 
 
 @with_keywords(ReadOptions)
@@ -56,7 +57,7 @@ def build_attributed(
 ) -> tuple[AttributedNetwork, Rows | None]:
     """The network, and its rows if it is a table. With an earlier `recipe`, new nodes may link to old ones."""
     name, new, rows = source_name(features if source is None else source), recipe is not None, None
-    if datasets.is_named(source):
+    if catalogue.is_named(source):
         source = load_dataset(source, options)
     if isinstance(source, Graph):
         raise InputError("A Graph is not an attributed network. Use it with MetaPaths, and make codes of that run.")

@@ -11,20 +11,21 @@ from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError, quietly
 from gpu_embed.options import with_keywords
-from gpu_embed.readers import datasets, objects
 from gpu_embed.readers.assembly import Edges
-from gpu_embed.readers.beside import Rows, features_beside, labels_beside
-from gpu_embed.readers.conversions import load_dataset
-from gpu_embed.readers.declared import GRID, ONE_TYPE
-from gpu_embed.readers.edge_files import open_edges, reading_further, refuse_table_options
-from gpu_embed.readers.edge_lists import UNTYPED, read_relations, read_typed_edges, star_of
-from gpu_embed.readers.files import source_name
-from gpu_embed.readers.label_sources import warn_of_label_copies, warn_of_numbering
-from gpu_embed.readers.matrices import as_array, is_matrix, link_pairs
+from gpu_embed.readers.datasets import catalogue
+from gpu_embed.readers.datasets.conversions import load_dataset
+from gpu_embed.readers.edges.declared import GRID, ONE_TYPE
+from gpu_embed.readers.edges.lists import UNTYPED, read_relations, read_typed_edges, star_of
+from gpu_embed.readers.edges.opening import open_edges, reading_further, refuse_table_options
+from gpu_embed.readers.formats import objects
+from gpu_embed.readers.formats.matrices import as_array, is_matrix, link_pairs
 from gpu_embed.readers.options import GraphKeywords, GraphOptions, ReadOptions
 from gpu_embed.readers.parts import Parts, as_graph
-from gpu_embed.readers.related import Table, given_tables, read_related
-from gpu_embed.readers.tables import further_files, open_table, read_further_file, read_table
+from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
+from gpu_embed.readers.tables.label_sources import warn_of_label_copies, warn_of_numbering
+from gpu_embed.readers.tables.related import Table, given_tables, read_related
+from gpu_embed.readers.tables.table import further_files, open_table, read_further_file, read_table
+from gpu_embed.readers.text.files import source_name
 
 
 @with_keywords(GraphOptions)
@@ -70,7 +71,7 @@ def read_graph(
         graph = graph.labelled(known, held)
     if graph.target:
         warn_of_numbering(source, graph.labels, graph.ids)
-    if graph.target and not datasets.is_named(source) and graph is not source:
+    if graph.target and not catalogue.is_named(source) and graph is not source:
         hops = graph.hops(graph.target)
         warn_of_label_copies(graph.labels, graph.ids, ((hop.name, hop.matrix) for hop in hops))
     return graph
@@ -163,8 +164,8 @@ def _read(
 ) -> tuple[Parts, dict[str, Rows]]:
     """`hints` are names that the user has given to node types."""
     center, rows = CENTER, {}
-    if datasets.is_named(source):
-        center, source = datasets.DATASETS[str(source)].nodes, load_dataset(source, options)
+    if catalogue.is_named(source):
+        center, source = catalogue.DATASETS[str(source)].nodes, load_dataset(source, options)
     if isinstance(source, StarNetwork):
         source = Graph.from_star(source, center, like=like)
     elif isinstance(source, AttributedNetwork):

@@ -15,19 +15,19 @@ from gpu_embed.data.interactions import Interactions
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError, notice, quietly
 from gpu_embed.options import with_keywords
-from gpu_embed.readers import datasets
 from gpu_embed.readers.assembly import Pairs
-from gpu_embed.readers.delimited import UnevenRowsError
-from gpu_embed.readers.edge_files import open_edges, own_layout
-from gpu_embed.readers.edge_lists import read_weights
-from gpu_embed.readers.files import source_name
+from gpu_embed.readers.datasets import catalogue
+from gpu_embed.readers.edges.lists import read_weights
+from gpu_embed.readers.edges.opening import open_edges, own_layout
+from gpu_embed.readers.formats.matrices import as_array, is_matrix, matrix_pairs
 from gpu_embed.readers.log_options import LogKeywords, LogOptions
-from gpu_embed.readers.matrices import as_array, is_matrix, matrix_pairs
 from gpu_embed.readers.names import is_kind, is_person, name_key, stem
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.sheet import LARGEST, Sheet
-from gpu_embed.readers.sources import read_sheet
+from gpu_embed.readers.sheets.sheet import LARGEST, Sheet
+from gpu_embed.readers.sheets.sources import read_sheet
 from gpu_embed.readers.star import build_star
+from gpu_embed.readers.text.delimited import UnevenRowsError
+from gpu_embed.readers.text.files import source_name
 
 _OF_THE_LOG = "layout", "columns", "header", "comments", "separator"
 
@@ -41,7 +41,7 @@ def read_interactions(source: Any, items: Any = None, **options: Unpack[LogKeywo
     each item, whose columns have roles as in `read_star`. Its `id` is by default named like the log's item column.
     """
     reading, name = LogOptions.create(**options), source_name(source)
-    if datasets.is_named(source):
+    if catalogue.is_named(source):
         return _dataset(name, items is not None or reading != LogOptions())
     if reading.label:
         raise InputError("A recommender learns from the pairs alone. Leave out `label`.")
@@ -78,12 +78,12 @@ def _rows_or_matrix(source: Any, name: str) -> Any:
 
 
 def _dataset(name: str, with_options: bool) -> Interactions:
-    about = datasets.DATASETS[name]
+    about = catalogue.DATASETS[name]
     if about.kind != "interactions":
         raise InputError(f"{name} is no log of who had what. `gpu-embed info` lists each dataset's kind.")
     if with_options:
         raise InputError(f"{name} is a ready log and takes no roles. `gpu-embed info` with `save_to` gives its files.")
-    folder = datasets.fetch(name)
+    folder = catalogue.fetch(name)
     with quietly():
         log = read_interactions(
             folder / "ratings.csv", folder / "movies.csv", time="timestamp", title="title", list="genres"

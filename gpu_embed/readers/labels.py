@@ -5,10 +5,10 @@ from typing import Any, Unpack
 from gpu_embed.data.inputs import reader
 from gpu_embed.data.labels import Labels
 from gpu_embed.options import with_keywords
-from gpu_embed.readers import datasets
-from gpu_embed.readers.conversions import load_dataset
-from gpu_embed.readers.label_sources import labels_in
+from gpu_embed.readers.datasets import catalogue
+from gpu_embed.readers.datasets.conversions import load_dataset
 from gpu_embed.readers.options import ReadKeywords, ReadOptions
+from gpu_embed.readers.tables.label_sources import labels_in
 
 
 @with_keywords(ReadOptions)
@@ -22,4 +22,4 @@ def read_labels(source: Any, **options: Unpack[ReadKeywords]) -> Labels:
 
 
 def labels_from(source: Any, options: ReadOptions) -> Labels:
-    return labels_in(load_dataset(source) if datasets.is_named(source) else source, options)
+    return labels_in(load_dataset(source) if catalogue.is_named(source) else source, options)

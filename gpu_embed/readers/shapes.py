@@ -9,18 +9,19 @@ import pandas as pd
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import quietly
-from gpu_embed.readers import datasets, objects
-from gpu_embed.readers.edge_files import open_edges
-from gpu_embed.readers.files import file_format, is_path
-from gpu_embed.readers.matrices import is_matrix
+from gpu_embed.readers.datasets import catalogue
+from gpu_embed.readers.edges.opening import open_edges
+from gpu_embed.readers.formats import objects
+from gpu_embed.readers.formats.matrices import is_matrix
 from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.text.files import file_format, is_path
 
 
 def needs_graph(source: Any, options: ReadOptions | None = None, *, with_features: bool = False) -> bool:
     """What could be either is a star network, except that a plain list of links `with_features` is a graph."""
     options = options or ReadOptions()
-    if datasets.is_named(source):
-        return datasets.DATASETS[str(source)].kind != "star"
+    if catalogue.is_named(source):
+        return catalogue.DATASETS[str(source)].kind != "star"
     if isinstance(source, Graph | AttributedNetwork) or file_format(source) == ".mat":
         return True
     if objects.is_pyg(source):

@@ -9,17 +9,18 @@ from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.options import with_keywords
-from gpu_embed.readers import datasets, objects
-from gpu_embed.readers.beside import Rows, features_beside, labels_beside
-from gpu_embed.readers.conversions import load_dataset
-from gpu_embed.readers.edge_files import open_edges, refuse_table_options
-from gpu_embed.readers.edge_lists import UNTYPED, own_labels, read_typed_edges, star_of
-from gpu_embed.readers.features import FeatureRows
-from gpu_embed.readers.files import file_format, is_path, source_name
-from gpu_embed.readers.label_sources import warn_of_label_copies, warn_of_numbering
-from gpu_embed.readers.matrices import is_matrix
+from gpu_embed.readers.datasets import catalogue
+from gpu_embed.readers.datasets.conversions import load_dataset
+from gpu_embed.readers.edges.lists import UNTYPED, own_labels, read_typed_edges, star_of
+from gpu_embed.readers.edges.opening import open_edges, refuse_table_options
+from gpu_embed.readers.formats import objects
+from gpu_embed.readers.formats.matrices import is_matrix
 from gpu_embed.readers.options import ReadKeywords, ReadOptions
-from gpu_embed.readers.tables import further_files, open_table, read_further_file, read_table
+from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
+from gpu_embed.readers.tables.features import FeatureRows
+from gpu_embed.readers.tables.label_sources import warn_of_label_copies, warn_of_numbering
+from gpu_embed.readers.tables.table import further_files, open_table, read_further_file, read_table
+from gpu_embed.readers.text.files import file_format, is_path, source_name
 
 
 @with_keywords(ReadOptions)
@@ -43,7 +44,7 @@ def read_star(
         raise InputError(f"{network.name} gives no edges.{advice}")
     if labels is not None or reading.no_labels:
         network = replace(network, labels=None if labels is None else labels_beside(labels, reading, rows))
-    if not datasets.is_named(source):
+    if not catalogue.is_named(source):
         warn_of_star_copies(network)
         warn_of_numbering(source, network.labels, network.ids)
     return network
@@ -58,7 +59,7 @@ def build_star(
 ) -> tuple[StarNetwork, Rows | None]:
     """The network with its own labels, and its rows if it is a table. With an earlier `recipe`, they are new."""
     name, rows = source_name(source), None
-    if datasets.is_named(source):
+    if catalogue.is_named(source):
         source = load_dataset(source, options)
     if isinstance(source, AttributedNetwork) or file_format(source) == ".mat":
         raise InputError(f"{name} is an attributed network, not a star network. Use it with `gpu-embed codes`.")

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from gpu_embed.curriculum.actions.reweigh import FACTORS
+from gpu_embed.curriculum.star.actions.reweigh import FACTORS
 from gpu_embed.errors import InputError
 from gpu_embed.report.runs import TYPED, ActionColours, fitted, graph_of
 from gpu_embed.report.style import COLOURS, GREY, SMALL, dress, new_plot, plain

@@ -5,7 +5,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import gpu_embed as ge
-from benchmarks.pretend_cuda import pretend_cuda
+from benchmarks.gpu.pretend_cuda import pretend_cuda
 from gpu_embed.answers import choice, linear, mlp, trees
 from gpu_embed.data.features import Features
 from gpu_embed.data.ids import Ids

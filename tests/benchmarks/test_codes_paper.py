@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks import codes_paper
+from benchmarks.papers import codes as codes_paper
 
 
 @pytest.mark.filterwarnings("ignore::gpu_embed.errors.QualityWarning")

@@ -9,9 +9,10 @@ import pytest
 
 import benchmarks
 import gpu_embed as ge
-from benchmarks import gpu_check, throughput, timing
-from benchmarks.tables import markdown
-from benchmarks.timing import Contender, Row, absent, held_to_first, peak_memory, race, record
+from benchmarks import gpu_check, throughput
+from benchmarks.harness import timing
+from benchmarks.harness.tables import markdown
+from benchmarks.harness.timing import Contender, Row, absent, held_to_first, peak_memory, race, record
 
 
 def test_contenders_alternate_and_the_first_run_stands_apart(monkeypatch):
@@ -69,11 +70,11 @@ def test_every_benchmark_measures_something(section, tmp_path):
 
 
 def test_every_benchmark_imports():
-    names = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
-    assert set(names) > {*throughput._SECTIONS, *gpu_check._SECTIONS}
+    names = [module.name for module in pkgutil.walk_packages(benchmarks.__path__, "benchmarks.")]
+    assert len(names) > len(throughput._SECTIONS)
     for name in names:
-        if name != "machine_code" or find_spec("triton"):
-            import_module(f"benchmarks.{name}")
+        if not name.endswith("machine_code") or find_spec("triton"):
+            import_module(name)
 
 
 def check(section, folder):
@@ -93,8 +94,8 @@ def test_a_kernel_that_goes_wrong_only_in_large_batches_fails_the_smallest_check
         table[rows] += changes
 
     monkeypatch.setattr("gpu_embed.kernels.line.on_torch._index_add", losing_repeats)
-    monkeypatch.setattr("benchmarks.gpu_check_line._SWEEPS", {})
-    status, checks = check("gpu_check_line", tmp_path)
+    monkeypatch.setattr("benchmarks.gpu.line._SWEEPS", {})
+    status, checks = check("line", tmp_path)
     assert (status, set(checks.loc[checks["passed"].eq(False), "contender"])) == (1, {"torch (cpu)"})
 
 
@@ -110,6 +111,6 @@ def test_a_section_that_crashes_keeps_its_rows_and_fails_the_check(tmp_path, mon
         yield Row("measured", "a", seconds=1)
         raise RuntimeError("out of memory")
 
-    monkeypatch.setattr("benchmarks.gpu_check_line.run", run)
-    assert gpu_check.main(["--only", "gpu_check_line", "-o", str(tmp_path / "check.csv")]) == 1
-    assert pd.read_csv(tmp_path / "check.csv")["case"].tolist()[-2:] == ["measured", "gpu_check_line"]
+    monkeypatch.setattr("benchmarks.gpu.line.run", run)
+    assert gpu_check.main(["--only", "line", "-o", str(tmp_path / "check.csv")]) == 1
+    assert pd.read_csv(tmp_path / "check.csv")["case"].tolist()[-2:] == ["measured", "line"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.pretend_cuda import pretend_cuda
+from benchmarks.gpu.pretend_cuda import pretend_cuda
 
 HOST = torch.eye(4)
 REFUSED = {

@@ -1,5 +1,5 @@
 import gpu_embed as ge
-from benchmarks import recommend
+from benchmarks.accuracy import recommend
 
 
 def test_both_sides_learn_the_planted_tastes(tmp_path, monkeypatch):

@@ -1,6 +1,8 @@
 import pandas as pd
 
-from benchmarks import star_ablations, star_paper, star_peers, star_speed
+from benchmarks.accuracy import star_ablations, star_peers
+from benchmarks.papers import star as star_paper
+from benchmarks.speed import star_speed
 
 
 def test_the_studies_share_their_runs_and_fill_every_cell(tmp_path):

@@ -8,7 +8,7 @@ import torch
 from scipy import sparse
 
 import gpu_embed as ge
-from benchmarks.dense_lqanr import dense_fit
+from benchmarks.peers.dense_lqanr import dense_fit
 from gpu_embed.codes import admm, svd
 from gpu_embed.codes.hops import HopOperator
 from gpu_embed.codes.quantiser import Quantiser, decoder

@@ -3,7 +3,7 @@
 import pytest
 
 import gpu_embed as ge
-from benchmarks.dense_lqanr import AUTHORS
+from benchmarks.peers.dense_lqanr import AUTHORS
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.star_operations import counted_fit, simulating
-from gpu_embed.curriculum import dense
+from benchmarks.gpu.star_operations import counted_fit, simulating
+from gpu_embed.algebra import dense
 from gpu_embed.curriculum.options import StarOptions
-from gpu_embed.curriculum.training import Training
+from gpu_embed.curriculum.star.training import Training
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.runs.session import Session
 

@@ -3,9 +3,9 @@
 import pytest
 
 import gpu_embed as ge
-from gpu_embed.curriculum import linear_moves
-from gpu_embed.curriculum.actions import STAR_KINDS
 from gpu_embed.curriculum.checkpoints import renumbering
+from gpu_embed.curriculum.kinds import STAR_KINDS
+from gpu_embed.curriculum.star import moves as linear_moves
 from gpu_embed.planning.tree import STOP
 from gpu_embed.runs.session import Session
 from tests.releases import ed06a06

@@ -9,10 +9,10 @@ import pytest
 from scipy import sparse
 
 import gpu_embed as ge
-from benchmarks.pretend_cuda import pretend_cuda
-from benchmarks.star_operations import simulating
-from gpu_embed.curriculum import graph_memory
-from gpu_embed.curriculum.actions import GRAPH_KINDS
+from benchmarks.gpu.pretend_cuda import pretend_cuda
+from benchmarks.gpu.star_operations import simulating
+from gpu_embed.curriculum.graph import memory as graph_memory
+from gpu_embed.curriculum.kinds import GRAPH_KINDS
 from gpu_embed.curriculum.options import GRAPH_POLICIES
 from gpu_embed.evaluation.scores import classify
 

@@ -1,8 +1,8 @@
 import torch
 
-from gpu_embed.curriculum.label_spread import KnownClasses
-from gpu_embed.curriculum.linear import Linear
 from gpu_embed.curriculum.rewards import ridge_fit, ridge_inputs
+from gpu_embed.curriculum.star.label_spread import KnownClasses
+from gpu_embed.curriculum.star.linear import Linear
 
 
 def test_a_centres_label_does_not_reach_it_through_its_neighbours_predictions():

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import gpu_embed as ge
-from gpu_embed.curriculum import fold_in, propagation
+from gpu_embed.curriculum.line import fold_in
+from gpu_embed.curriculum.star import propagation
 from gpu_embed.evaluation.scores import classify
 
 LATE = np.arange(600) % 5 == 0

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from gpu_embed.curriculum.node2vec import node2vec
+from gpu_embed.curriculum.line.node2vec import node2vec
 from gpu_embed.data.generate import generate_star
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.scores import classify

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 import gpu_embed as ge
-from gpu_embed.curriculum import memory
 from gpu_embed.curriculum.options import ACTION_KINDS, POLICIES
 from gpu_embed.curriculum.rewards import LabelReward
+from gpu_embed.curriculum.star import memory
 from gpu_embed.data.generate import generate_star
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

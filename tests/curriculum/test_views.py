@@ -7,11 +7,11 @@ from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 import gpu_embed as ge
-from gpu_embed.curriculum.actions.line import walk_ends
+from gpu_embed.curriculum.graph.actions.line import walk_ends
+from gpu_embed.curriculum.graph.views.columns import ranked, top_axes
+from gpu_embed.curriculum.graph.views.paths import Loop, by_rows
+from gpu_embed.curriculum.graph.views.tape import Tape
 from gpu_embed.curriculum.probe_reward import ProbeReward
-from gpu_embed.curriculum.views.columns import ranked, top_axes
-from gpu_embed.curriculum.views.paths import Loop, by_rows
-from gpu_embed.curriculum.views.tape import Tape
 from gpu_embed.data.graphs import Hop, Relation
 from gpu_embed.data.ids import Ids
 from gpu_embed.kernels.backend import choose_backend

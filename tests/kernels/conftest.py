@@ -29,7 +29,7 @@ def interpreted():
 def compiled(request):
     """`compiled(kernel, signature, constants, warps)` gives a kernel's `MachineCode` for each of three cards."""
     pytest.importorskip("triton")
-    from benchmarks.machine_code import compile_for
+    from benchmarks.gpu.machine_code import compile_for
 
     return partial(compile_for, request.param)
 

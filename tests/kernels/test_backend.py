@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import pytest
 import torch
 
-from benchmarks.pretend_cuda import pretend_cuda
+from benchmarks.gpu.pretend_cuda import pretend_cuda
 from gpu_embed.errors import InputError
 from gpu_embed.kernels import backend
 from gpu_embed.kernels.backend import choose_backend, working_backends

@@ -8,7 +8,7 @@ import torch
 from scipy import sparse
 from torch.nn.functional import logsigmoid
 
-from benchmarks.line_runs import LineRun
+from benchmarks.harness.line_runs import LineRun
 from gpu_embed.data.generate import generate_star
 from gpu_embed.data.networks import EdgeType
 from gpu_embed.kernels.backend import TOLERANCE, choose_backend

@@ -7,7 +7,7 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from benchmarks.line_runs import LineRun
+from benchmarks.harness.line_runs import LineRun
 from gpu_embed.data.generate import generate_star
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.line import Branch, LineTrainer, on_torch

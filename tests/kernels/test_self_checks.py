@@ -11,7 +11,7 @@ import pytest
 
 import gpu_embed as ge
 from benchmarks import gpu_check
-from benchmarks.pretend_cuda import pretend_cuda
+from benchmarks.gpu.pretend_cuda import pretend_cuda
 from gpu_embed.cli.main import main
 from gpu_embed.diagnostics import doctor
 from gpu_embed.kernels import backend as choice

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from benchmarks.pretend_cuda import pretend_cuda
+from benchmarks.gpu.pretend_cuda import pretend_cuda
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.sparse import SparseMatrix, split_rows
 

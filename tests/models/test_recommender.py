@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import gpu_embed as ge
-from gpu_embed.curriculum.filter_moves import FilterMoves
+from gpu_embed.curriculum.filters.moves import FilterMoves
 from gpu_embed.curriculum.filters.scorer import Scorer
 from gpu_embed.evaluation.ranking import ranking_scores
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gpu_embed as ge
-from gpu_embed.readers.new_nodes import read_like
+from gpu_embed.readers.new_rows import read_like
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*differs in every row")
 

@@ -9,7 +9,7 @@ import pytest
 from scipy.io import savemat
 
 import gpu_embed as ge
-from gpu_embed.readers import datasets
+from gpu_embed.readers.datasets import catalogue
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def server(monkeypatch, tmp_path):
     threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
     url = f"http://127.0.0.1:{http.server_port}/cora.mat"
     row = {"file": "cora.mat", "sha256": hashlib.sha256(state.body).hexdigest(), "url": url}
-    monkeypatch.setattr(datasets, "published_files", lambda name: [row])
+    monkeypatch.setattr(catalogue, "published_files", lambda name: [row])
     monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
     monkeypatch.delenv("GPU_EMBED_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -83,7 +83,7 @@ def test_saving_the_published_files_replaces_nothing(server, cli, tmp_path):
 
 
 def test_every_dataset_has_files_and_a_misspelt_name_gets_the_nearest():
-    assert all(datasets.published_files(name) for name in datasets.DATASETS)
+    assert all(catalogue.published_files(name) for name in catalogue.DATASETS)
     with pytest.raises(ge.InputError, match="Did you mean 'citeseer'"):
         ge.read_attributed("citeser")
 

@@ -7,9 +7,10 @@ import pytest
 from scipy import sparse
 
 import gpu_embed as ge
-from benchmarks import fuzz
-from gpu_embed.readers import files, hashing
+from benchmarks.stress import fuzz
+from gpu_embed.readers import hashing
 from gpu_embed.readers.assembly import encode
+from gpu_embed.readers.text import files
 
 
 def test_a_long_line(write):

@@ -14,7 +14,7 @@ import pytest
 
 import gpu_embed as ge
 from gpu_embed.errors import QualityWarning
-from gpu_embed.readers.new_nodes import read_graph_like, read_like
+from gpu_embed.readers.new_rows import read_graph_like, read_like
 from gpu_embed.vectors.text import write_table
 from tests.readers.samples import FILES, WRITERS, random_edges
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 import gpu_embed as ge
 from gpu_embed.cli.inputs import load_graph
-from gpu_embed.readers.new_nodes import read_graph_like
+from gpu_embed.readers.new_rows import read_graph_like
 
 TYPED = """source,source_type,target,target_type,relation,weight
 0,author,1,paper,writes,2

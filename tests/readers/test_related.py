@@ -7,7 +7,7 @@ import pytest
 
 import gpu_embed as ge
 from gpu_embed.cli.inputs import load_graph
-from gpu_embed.readers.new_nodes import read_graph_like
+from gpu_embed.readers.new_rows import read_graph_like
 
 TRACK = pd.DataFrame(
     {

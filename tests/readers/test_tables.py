@@ -6,7 +6,7 @@ import pytest
 
 import gpu_embed as ge
 from gpu_embed.errors import QualityWarning
-from gpu_embed.readers.new_nodes import read_like
+from gpu_embed.readers.new_rows import read_like
 
 FILMS = """id,title,cast,lead_1,lead_2,year,budget,rating,notes
 #1,"War, and ""Peace"" war",Ann Lee| Bo Ra||Ann Lee,Ed,Jo,1990,1.5,1,a

@@ -14,7 +14,7 @@ import pytest
 import torch
 
 import gpu_embed as ge
-from benchmarks.kills import in_child
+from benchmarks.stress.kills import in_child
 from gpu_embed.runs import store
 from gpu_embed.vectors.files import replacing
 from tests.toy import Toy, film_table
@@ -167,7 +167,7 @@ def test_a_file_too_large_for_a_memory_cap_is_refused(tmp_path, monkeypatch, for
 
     (path := tmp_path / "edges.gz").write_bytes(gzip.compress(b"a1 b2\n" * 200_000) * 400)
     if not foreseen:
-        monkeypatch.setattr("gpu_embed.readers.files.free_memory", lambda: 1 << 60)
+        monkeypatch.setattr("gpu_embed.readers.text.files.free_memory", lambda: 1 << 60)
     read = ge.read_star
 
     def work():

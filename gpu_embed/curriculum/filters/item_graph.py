@@ -17,12 +17,12 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import embedding
 
-from gpu_embed.curriculum.actions import FILTER_KINDS
-from gpu_embed.curriculum.dense import upload
+from gpu_embed.algebra.dense import upload
 from gpu_embed.curriculum.filters.dials import POPULARITY, Filter, Turn
+from gpu_embed.curriculum.graph.views.columns import power_rounds
+from gpu_embed.curriculum.graph.views.paths import by_rows, with_values
+from gpu_embed.curriculum.kinds import FILTER_KINDS
 from gpu_embed.curriculum.moves import Pulse
-from gpu_embed.curriculum.views.columns import power_rounds
-from gpu_embed.curriculum.views.paths import by_rows, with_values
 from gpu_embed.data.interactions import Interactions
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.sparse import SparseMatrix
@@ -55,7 +55,8 @@ class ItemGraph:
         self.bands: dict[str, Callable[[Tensor], Tensor]] = {}
         self.attributes: dict[str, SparseMatrix] = {}
         self.actions: dict[str, list[Turn]] = {
-            kind: [*import_module(f"gpu_embed.curriculum.actions.{kind}").offered(self)] for kind in FILTER_KINDS
+            kind: [*import_module(f"gpu_embed.curriculum.filters.actions.{kind}").offered(self)]
+            for kind in FILTER_KINDS
         }
 
     @property

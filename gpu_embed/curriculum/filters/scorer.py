@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import pad
 
-from gpu_embed.curriculum.dense import upload
+from gpu_embed.algebra.dense import upload
 from gpu_embed.curriculum.filters.dials import Filter
 from gpu_embed.curriculum.filters.item_graph import ItemGraph, places
 from gpu_embed.data.interactions import Interactions

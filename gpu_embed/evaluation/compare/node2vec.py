@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gpu_embed.curriculum.node2vec import node2vec
+from gpu_embed.curriculum.line.node2vec import node2vec
 from gpu_embed.curriculum.settings import resolve
-from gpu_embed.curriculum.supervision import supervise
+from gpu_embed.curriculum.star.supervision import supervise
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import EdgeType
 from gpu_embed.evaluation.compare.trial import Result, Trial

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gpu_embed.curriculum.options import MetaPathOptions, StarOptions
-from gpu_embed.curriculum.supervision import FEWEST_LABELS
+from gpu_embed.curriculum.star.supervision import FEWEST_LABELS
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import StarNetwork

@@ -1,0 +1,50 @@
+"""`graph` on the benchmark graphs: the probe's and `predict`'s test scores, and what each part of the planner adds.
+
+python -m benchmarks.accuracy.graphs FOLDER [--policies drl ...] [--cases cora ...] [-o runs.csv]
+"""
+
+import argparse
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.harness.codes import quietly
+from benchmarks.harness.graph_data import CASES, task
+
+POLICIES = "drl", "start", "random", "greedy", "planning", "learning"
+
+
+def measure(data: Path, case: str, policy: str, seed: int) -> dict[str, object]:
+    given = task(data, case, seed)
+    model = given.fit(policy=policy, seed=seed)
+    row = {"case": case, "policy": policy, "seed": seed, "probe": given.probe(model)}
+    row["predict"] = given.answers(model) if policy == "drl" else None
+    row["strict"] = given.answers(model, strict=True) if policy == "drl" else None
+    return row | {name: model.summary[name] for name in ("reward", "simulations", "seconds")}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of the graphs' folders")
+    parser.add_argument("--cases", nargs="+", default=list(CASES), choices=CASES)
+    parser.add_argument("--policies", nargs="+", default=POLICIES, choices=POLICIES)
+    parser.add_argument("--seeds", type=int, default=3, help="seed i takes a case's split i, where it has several")
+    parser.add_argument("-o", "--output", type=Path, help="a CSV of the runs; those that it has are not repeated")
+    asked = parser.parse_args(arguments)
+    rows = pd.read_csv(asked.output).to_dict("records") if asked.output and asked.output.exists() else []
+    for policy, case, seed in product(asked.policies, asked.cases, range(asked.seeds)):
+        if not any((row["case"], row["policy"], row["seed"]) == (case, policy, seed) for row in rows):
+            with quietly():
+                rows.append(measure(asked.data, case, policy, seed))
+            if asked.output:
+                pd.DataFrame(rows).round(4).to_csv(asked.output, index=False)
+    runs = pd.DataFrame(rows)
+    for column in "probe", "predict", "strict", "reward", "simulations", "seconds":
+        table = runs.dropna(subset=column).pivot_table(column, "case", "policy", sort=False)
+        print(f"\n{column}\n{pd.concat([table, table.mean().to_frame('mean').T]).round(3).to_string()}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Other libraries' methods, at their good settings."""

@@ -1,0 +1,1 @@
+"""The linear algebra that the curriculum, the codes and the answers share."""

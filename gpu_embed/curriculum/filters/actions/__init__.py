@@ -1,0 +1,1 @@
+"""The actions of a recommender, a kind to a file."""

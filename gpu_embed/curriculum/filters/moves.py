@@ -1,0 +1,71 @@
+"""The states of a recommender's search: graph filters, each scoring a shortlist of items for a sample of users."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gpu_embed.algebra.dense import per_branch, upload
+from gpu_embed.curriculum.filters.dials import POPULARITY, Filter, Turn
+from gpu_embed.curriculum.filters.item_graph import ItemGraph
+from gpu_embed.curriculum.filters.scorer import Scorer, best_unseen
+from gpu_embed.curriculum.filters.sizes import SHORTLIST
+from gpu_embed.curriculum.moves import PathMoves, Pulse
+from gpu_embed.data.interactions import Interactions
+from gpu_embed.planning.tree import Path
+
+
+class FilterMoves(PathMoves[Turn]):
+    """A filter is linear in its histories and in its paths. So a batch of states is one matrix product."""
+
+    def __init__(self, graph: ItemGraph, without: Sequence[str] = ()) -> None:
+        super().__init__([action for kind, each in graph.actions.items() if kind not in without for action in each])
+        self.graph, self.filter = graph, cache(self._filter)
+
+    def prepare(self, had: Interactions, block: int, pulse: Pulse) -> Tensor:
+        """Score a shortlist for each of these users along every path, and return the lists (users, c)."""
+        graph, length = self.graph, min(SHORTLIST, len(had.items))
+        queries = [graph.queries({name: 1.0}, had) for name in graph.histories]
+        shape = len(queries), len(graph.paths), len(had.users), length
+        self._terms, lists, seen = torch.empty(shape, dtype=torch.float32, device=graph.device), [], []
+        # Every kind of history has a say in the lists, so that they hold what the search may come to prefer.
+        broad = Scorer(graph, graph.start | dict.fromkeys(graph.histories, 1.0), block)
+        for rows, scores in broad.scores(had):
+            pulse()
+            values, items = best_unseen(scores, had.matrix[rows], length)
+            self._terms[:, :, rows] = graph.terms([each[rows] for each in queries], items)
+            lists.append(items)
+            seen.append(values.isinf())
+        shortlists = torch.cat(lists)
+        self._log_degrees, self._seen = graph.log_degrees[shortlists], torch.cat(seen)
+        return shortlists
+
+    def allowed(self, path: Path) -> Sequence[int]:
+        """Any turn that its dial has room for, but not one that undoes the last."""
+        state, before = self.filter(path), self.filter(path[:-1])
+        return [number for number, action in enumerate(self.actions) if _differs(action, state, before)]
+
+    def vectors(self, states: Sequence[object], paths: Sequence[Path], rows: Tensor) -> Tensor:
+        """(states, users, c): the scores of the shortlists."""
+        graph, filters = self.graph, [self.filter(path) for path in paths]
+        histories, ways = (
+            np.array([[state.get(name, 0.0) for name in names] for state in filters], np.float32)
+            for names in (graph.histories, graph.paths)
+        )
+        weights = upload(histories[:, :, None] * ways[:, None], graph.device).flatten(1)
+        scores = (weights @ self._terms.flatten(0, 1).flatten(1)).unflatten(1, self._seen.shape)
+        powers = per_branch([state.get(POPULARITY, 0.0) for state in filters], graph.device)
+        return scores.mul_((powers * self._log_degrees).exp_()).masked_fill_(self._seen, -torch.inf)
+
+    def _filter(self, path: Path) -> Filter:
+        if not path:
+            return self.graph.start
+        before = self.filter(path[:-1])
+        return self.actions[path[-1]].apply(before) or before
+
+
+def _differs(action: Turn, state: Filter, before: Filter) -> bool:
+    after = action.apply(state)
+    return after is not None and after[action.dial] != before.get(action.dial, 0.0)

@@ -1,0 +1,1 @@
+"""The moves of any graph: views along meta-paths, side by side."""

@@ -1,0 +1,54 @@
+"""`LINE along PATH`: add vectors that LINE trains on the two ends of walks along a meta-path."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from torch import Tensor
+
+from gpu_embed.curriculum.graph.views import columns
+from gpu_embed.curriculum.graph.views.catalogue import ALL_SIGNALS, Views
+from gpu_embed.curriculum.graph.views.mix import AddView
+from gpu_embed.curriculum.graph.views.paths import Loop, MetaPath, by_rows
+from gpu_embed.curriculum.graph.views.tape import Tape
+from gpu_embed.curriculum.star.starts import train_line
+from gpu_embed.kernels.line import NEGATIVES
+
+WALKS, SAMPLES = 20, 60  # for each node
+RATE = 0.025
+
+
+def offered(views: Views) -> Iterator[AddView]:
+    for name, loop in views.loops.items():
+        yield AddView(f"LINE along {name}", (views.define(f"LINE along {name}", partial(_make, views, loop)),))
+
+
+def walk_ends(path: MetaPath, walks: int, generator: np.random.Generator) -> sparse.csr_array:
+    """(nodes, nodes): how many of each node's walks ended at each other node. A step follows an edge by its weight."""
+    nodes = path[0].matrix.shape[0]
+    starts = ends = np.repeat(np.arange(nodes, dtype=np.int32), walks)
+    for matrix in (hop.matrix for hop in path):
+        degrees = np.diff(matrix.indptr)
+        starts, ends = (each[degrees[ends] > 0] for each in (starts, ends))
+        first = matrix.indptr[ends]
+        if matrix.data.min() == matrix.data.max():
+            ends = matrix.indices[first + generator.integers(degrees[ends], dtype=np.int32)]
+        else:  # each row takes up one unit of the running sum
+            sums = np.append(0, np.cumsum(by_rows(matrix).data, dtype=np.float64))
+            places = np.searchsorted(sums, sums[first] + generator.random(len(ends)), side="right") - 1
+            ends = matrix.indices[places.clip(first, first + degrees[ends] - 1)]
+    away = starts != ends
+    return sparse.csr_array((np.ones(away.sum(), np.float32), (starts[away], ends[away])), (nodes, nodes))
+
+
+def _make(views: Views, loop: Loop, tape: Tape) -> Tensor:
+    def trained() -> Tensor:
+        generator = tape.generator()
+        start, pairs = views[views.sources[ALL_SIGNALS].view], walk_ends(loop.path, WALKS, generator)
+        how = NEGATIVES, RATE, int(generator.integers(2**62)), views.backend, views.pulse
+        views.samples += SAMPLES * len(start)
+        return train_line([pairs], start, 1, SAMPLES, *how)
+
+    # One more hop, so that a node which came after the training gets a vector in the same way as the others.
+    return columns.unit(loop.mean(tape.table(len(views.graph.ids), trained)), tape)

@@ -1,0 +1,36 @@
+"""The memory plan of a graph run: how many views stay at hand, and how many states are scored at once."""
+
+from gpu_embed.curriculum.graph.actions.line import WALKS
+from gpu_embed.curriculum.graph.views.catalogue import SAMPLED_ROWS, Views
+from gpu_embed.curriculum.settings import Settings
+from gpu_embed.curriculum.star.memory import HOST_SNAPSHOTS, RUNTIME, is_wide
+from gpu_embed.kernels.memory import MemoryPlan
+
+WORKING_VIEWS = 8  # a view's source, its temporaries, and the result
+
+
+def lay_out(
+    views: Views, count: int, dim: int, settings: Settings, rewarded: int, budget: int
+) -> tuple[MemoryPlan, int, int]:
+    """The plan for `count` views, the bytes of views to keep, and the states to score at once. Less only costs time."""
+    graph, row = views.graph, 4 * views.width
+    nodes, columns = len(graph.ids), count * views.width
+    block, ends = row * nodes, [row * len(graph.nodes[path[-1].target]) for path in views.paths]
+    dense = max((each.matrix.nbytes for each in graph.features.values() if hasattr(each.matrix, "nbytes")), default=0)
+    lines = len(views.loops) * (count > len(views.signals))
+    parts = {
+        "runtime": RUNTIME,
+        "edges": 48 * graph.edge_count + 48 * WALKS * nodes * bool(lines),
+        "learnt": sum(ends) + lines * block,
+        "vectors": WORKING_VIEWS * block + 3 * max(ends, default=0) + 5 * dense + 4 * dim * nodes,
+        "samples": 4 * columns * (2 * (min(nodes, SAMPLED_ROWS) + rewarded) + columns),
+    }
+    used = min(columns, (len(views.signals) + settings.steps) * views.width)
+    state = 4 * (used * (used + rewarded + 4 * dim) + 12 * rewarded * dim)
+    spare = budget - sum(parts.values())
+    scored = min(settings.branches, max(1, spare // 2 // state)) if is_wide(views.backend, settings.branches) else 1
+    room = max(0, min(spare - scored * state, (count + len(views.sources)) * block))
+    room = min(room, HOST_SNAPSHOTS) if views.backend.device.type == "cpu" else room
+    plan = MemoryPlan(parts | {"reward": scored * state, "views": room})
+    plan.require(budget, "Raise `memory` if the device has more, or use `policy='start'`.")
+    return plan, room, scored

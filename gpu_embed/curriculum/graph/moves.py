@@ -1,0 +1,95 @@
+"""The states of a graph run: weighted views side by side, reduced to the result's width."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding, pad
+
+from gpu_embed.algebra.dense import per_branch, principal_axes, upload
+from gpu_embed.curriculum.graph.views.catalogue import Views
+from gpu_embed.curriculum.graph.views.mix import Mix, MixAction
+from gpu_embed.curriculum.kinds import GRAPH_KINDS
+from gpu_embed.curriculum.moves import PathMoves
+from gpu_embed.curriculum.snapshots import State
+from gpu_embed.planning.tree import Path
+
+SUBSPACE_ROUNDS = 2  # few, so that a weak view is damped and not cut off
+TILT_FLOOR = 2.0  # of the mean variance, added to each direction's before it is sharpened or whitened
+
+
+class ViewMoves(PathMoves[MixAction]):
+    """The search sees each view on a few rows only."""
+
+    def __init__(self, views: Views, dim: int, without: Sequence[str] = ()) -> None:
+        files = [
+            import_module(f"gpu_embed.curriculum.graph.actions.{kind}") for kind in GRAPH_KINDS if kind not in without
+        ]
+        super().__init__([action for file in files for action in file.offered(views)])
+        self.views, self.dim, self.device = views, dim, views.backend.device
+        self.mix, self._allowed = cache(self._mix), cache(self._options)
+
+    def prepare(self, names: Sequence[str], rows: Tensor | None) -> None:
+        """Make these views, and keep their covariance and, for the reward, their `rows`."""
+        sample = self.views.sample()
+        wanted = sample if rows is None else torch.cat([sample, rows])
+        parts = [self.views[name].index_select(0, wanted).T for name in names]
+        self._names, self._owners = list(names), np.repeat(np.arange(len(names)), [len(part) for part in parts])
+        sampled = torch.cat([part[:, : len(sample)] for part in parts])
+        self._rewarded = torch.cat([part[:, len(sample) :] for part in parts])  # (columns, rows)
+        self._gram = sampled @ sampled.T / len(sample)
+        # By name, so that a view's part in a result does not depend on which other views were prepared.
+        guesses = [self.views.tape(name).noise(len(part), self.dim) for name, part in zip(names, parts, strict=True)]
+        self._guess, self.samples = torch.cat(guesses), self.views.samples
+
+    def reachable(self, actions: Sequence[MixAction]) -> list[str]:
+        """The views that these actions can lead to, in the order of their definition."""
+        return self.views.in_order({*self.views.signals, *(view for action in actions for view in action.views)})
+
+    def allowed(self, path: Path) -> Sequence[int]:
+        return self._allowed(path)
+
+    def vectors(self, states: Sequence[State], paths: Sequence[Path], rows: Tensor) -> Tensor:
+        columns, maps = self._maps(paths)
+        return torch.bmm(embedding(columns, self._rewarded).mT, maps)
+
+    def recipe(self, path: Path) -> tuple[list[str], Tensor]:
+        """The state's views, and the matrix (their columns, dim) that turns them into its vectors."""
+        return [name for name in self._names if name in self.mix(path).energies], self._maps([path])[1][0]
+
+    def _mix(self, path: Path) -> Mix:
+        if not path:
+            return Mix(dict.fromkeys(self.views.signals, 1.0))
+        before = self.mix(path[:-1])
+        return self.actions[path[-1]].apply(before) or before
+
+    def _options(self, path: Path) -> list[int]:
+        return [number for number, action in enumerate(self.actions) if action.apply(self.mix(path))]
+
+    def _maps(self, paths: Sequence[Path]) -> tuple[Tensor, Tensor]:
+        """The columns in use (states, c), padded with some of no weight, and their maps (states, c, dim)."""
+        mixes = [self.mix(path) for path in paths]
+        energies = np.array([[mix.energies.get(name, 0.0) for name in self._names] for mix in mixes])
+        spread = np.sqrt(energies / energies.sum(1, keepdims=True)).astype(np.float32)[:, self._owners]
+        used = np.argsort(spread == 0, axis=1, kind="stable")[:, : np.count_nonzero(spread, axis=1).max()]
+        weights = upload(np.take_along_axis(spread, used, 1)[..., None], self.device)
+        columns = upload(used.astype(np.int32), self.device)
+        gram = self._gram[columns[:, :, None], columns[:, None]].mul_(weights).mul_(weights.mT)
+        axes = principal_axes(gram, embedding(columns, self._guess), SUBSPACE_ROUNDS)
+        axes = pad(axes, (0, self.dim - axes.shape[2]))  # there may be fewer columns than dimensions
+        if any(tilts := [mix.tilt for mix in mixes]):
+            axes = _tilted(axes, gram, per_branch(tilts, self.device))
+        return columns, axes * weights
+
+
+def _tilted(axes: Tensor, gram: Tensor, tilts: Tensor) -> Tensor:
+    """Multiply or divide each direction by its spread, as each state's tilt (states, 1, 1) says."""
+    spreads = axes.mT @ gram @ axes
+    diagonal = spreads.diagonal(dim1=1, dim2=2)
+    diagonal += TILT_FLOOR * diagonal.mean(1, keepdim=True) + 1e-12
+    lower = torch.linalg.cholesky_ex(spreads).L
+    whitened = torch.linalg.solve_triangular(lower.mT, axes, upper=True, left=False)
+    return torch.where(tilts > 0, axes @ lower, torch.where(tilts < 0, whitened, axes))

@@ -1,0 +1,85 @@
+"""The last steps of a view, which bring its columns to a common scale. All take and give (nodes, columns)."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from gpu_embed.algebra.dense import inverse_power, unit_rows
+from gpu_embed.curriculum.graph.views.tape import Tape
+
+QUANTILES = 1024  # values of a column that stand for its distribution
+WAVES = 4
+_NOISE = 1e-5  # of the values' size: less spread than this is rounding
+
+
+def scaled(values: Tensor, tape: Tape) -> Tensor:
+    """Centred, with a mean squared row length of 1."""
+    mean = tape.learn(lambda: values.mean(0))
+    centred = values - mean
+    return centred.mul_(tape.learn(lambda: _inverse(centred.norm() / len(values) ** 0.5, mean.norm())))
+
+
+def unit(values: Tensor, tape: Tape) -> Tensor:
+    """For vectors whose direction is what counts."""
+    return scaled(unit_rows(values), tape)
+
+
+def standard(values: Tensor, tape: Tape) -> Tensor:
+    """For columns that each mean something of their own."""
+    return scaled(values * tape.learn(lambda: _inverse(values.std(0, correction=0), values.mean(0).abs())), tape)
+
+
+def ranked(values: Tensor, tape: Tape) -> Tensor:
+    """Each value's quantile within its column, so that units and outliers do not matter. NaN becomes the median."""
+    columns = values.T.contiguous()
+
+    def grid() -> Tensor:
+        places = (torch.arange(QUANTILES, device=values.device) + 0.5) / QUANTILES
+        known = (~columns.isnan()).sum(1, keepdim=True)
+        return columns.sort(1).values.gather(1, (places * known).long().clamp_max_(len(values) - 1)).nan_to_num()
+
+    steps = tape.learn(grid)
+    ranks = sum(torch.searchsorted(steps, columns, right=right, out_int32=True) for right in (False, True))
+    return torch.where(columns.isnan(), 0.5, ranks / (2 * QUANTILES)).T.contiguous()
+
+
+def waves(values: Tensor, tape: Tape, width: int) -> Tensor:
+    """Cosines of each column's quantiles, so that a linear model can tell the middle from both ends."""
+    turns = torch.arange(1, WAVES + 1, dtype=torch.float32, device=values.device)
+    cosines = (ranked(values, tape)[..., None] * (torch.pi * turns)).cos_().div_(turns.sqrt())
+    return narrowed(scaled(cosines.flatten(1), tape), tape, width)
+
+
+def narrowed(values: Tensor, tape: Tape, width: int) -> Tensor:
+    if values.shape[1] <= width:
+        return values
+    return scaled(values @ tape.learn(lambda: top_axes(values, width)), tape)
+
+
+def top_axes(values: Tensor, width: int) -> Tensor:
+    """(columns, width at most): the strongest right singular vectors."""
+    gram = values.T @ values
+    try:
+        return torch.linalg.eigh(gram).eigenvectors[:, -width:]
+    except torch.linalg.LinAlgError:  # float32 may not converge where many columns are zero, as for tiny relations
+        return torch.linalg.eigh(gram.double()).eigenvectors[:, -width:].float()
+
+
+def whitening(values: Tensor, power: float) -> Tensor:
+    """(columns, columns). With 0.5, the product's columns are about orthonormal."""
+    gram = values.T @ values
+    matrix = inverse_power(gram[None], [power])[0]
+    return matrix / torch.linalg.matrix_norm(gram).sqrt().clamp_min(1e-12)
+
+
+def power_rounds(gram: Callable[[Tensor], Tensor], basis: Tensor, rounds: int) -> Tensor:
+    """The heart of a randomized SVD: about orthonormal columns that span the leading eigenvectors of `gram`."""
+    for _ in range(rounds):
+        basis = gram(basis)
+        basis = basis @ whitening(basis, 0.5)
+    return basis
+
+
+def _inverse(spread: Tensor, size: Tensor) -> Tensor:
+    return torch.where(spread > _NOISE * size + 1e-12, 1 / spread, 0)

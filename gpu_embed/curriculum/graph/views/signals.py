@@ -1,0 +1,79 @@
+"""Signals: the views that a run starts from, each a few singular vectors of something sparse."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from gpu_embed.curriculum.graph.views.columns import power_rounds, scaled, top_axes, unit, whitening
+from gpu_embed.curriculum.graph.views.paths import Step, by_rows, product, with_values
+from gpu_embed.curriculum.graph.views.tape import Tape
+from gpu_embed.curriculum.star.propagation import Propagator
+from gpu_embed.curriculum.star.weighting import rarities, weighted_rows
+from gpu_embed.data.tfidf import column_counts, idf, tfidf
+from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.sparse import SparseMatrix
+
+POWER_ROUNDS, SPARE_COLUMNS = 3, 16  # of the randomized SVD
+REFINING_ROUNDS, WHITENING = 2, 0.25
+
+
+def signal(path: Sequence[sparse.csr_array], tape: Tape, width: int, backend: Backend) -> Tensor:
+    """The SVD of the TF-IDF of a path of one or two hops, refined by going there and back."""
+    values = _singular_vectors(path, tape, width, backend)
+    there_and_back = _there_and_back(path, backend)
+    for _ in range(REFINING_ROUNDS):
+        values = unit(values, tape)
+        values = there_and_back(unit(values @ tape.learn(lambda: whitening(values, WHITENING)), tape))  # noqa: B023
+    return unit(values, tape)
+
+
+def smooth_axes(features: sparse.csr_array, blur: Step, tape: Tape, width: int, backend: Backend) -> Tensor:
+    """Sparse features along the axes that are strongest after two hops. The rows themselves are not smoothed."""
+    terms = SparseMatrix(tfidf(features), backend)
+
+    def gram(basis: Tensor) -> Tensor:
+        values = terms @ basis
+        return terms.T @ blur(blur(blur(blur(values.sub_(values.mean(0))))))
+
+    def axes() -> Tensor:
+        return power_rounds(gram, tape.noise(features.shape[1], min(features.shape[1], width)), POWER_ROUNDS)
+
+    return scaled(terms @ tape.table(features.shape[1], axes), tape)
+
+
+def _singular_vectors(path: Sequence[sparse.csr_array], tape: Tape, width: int, backend: Backend) -> Tensor:
+    nodes, ends = path[0].shape[0], path[-1].shape[1]
+    counts = np.ones(nodes)
+    for matrix in path:
+        counts = with_values(matrix, np.ones(matrix.nnz)).T @ counts
+    hops = [_damped(path[0]), *(by_rows(_damped(matrix), 0.5) for matrix in path[1:])]
+    hops[-1] = with_values(hops[-1], hops[-1].data * idf(counts.clip(max=nodes), nodes)[hops[-1].indices])
+    there = [SparseMatrix(matrix, backend) for matrix in hops]
+    lengths = product(there, tape.noise(ends, width)).norm(dim=1, keepdim=True)  # by a sketch: the rows are not formed
+    scales = torch.where(lengths > 1e-15, 1 / lengths, 0)
+
+    def gram(basis: Tensor) -> Tensor:
+        return product([each.T for each in reversed(there)], product(there, basis).mul_(scales).mul_(scales))
+
+    def axes() -> Tensor:
+        basis = power_rounds(gram, tape.noise(ends, min(ends, width + SPARE_COLUMNS)), POWER_ROUNDS)
+        return basis @ top_axes(product(there, basis).mul_(scales), width)
+
+    return product(there, tape.table(ends, axes)).mul_(scales)
+
+
+def _there_and_back(path: Sequence[sparse.csr_array], backend: Backend) -> Step:
+    if len(path) == 1:
+        propagator = Propagator(0, path[0], backend)
+        return lambda values: propagator.spread(values[None], level=False).vectors[0]
+    first, second = map(_damped, path)
+    out = weighted_rows(path[0], rarities(column_counts(first), first.shape[0]))
+    hops = [SparseMatrix(each, backend) for each in (out, *map(by_rows, (second, second.T.tocsr(), first.T.tocsr())))]
+    return lambda values: product(hops, values)
+
+
+def _damped(matrix: sparse.csr_array) -> sparse.csr_array:
+    return with_values(matrix, np.log1p(matrix.data))

@@ -1,0 +1,1 @@
+"""The paper's own moves: LINE on one edge type after another."""

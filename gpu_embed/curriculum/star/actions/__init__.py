@@ -1,0 +1,1 @@
+"""The actions of a star network, a kind to a file."""

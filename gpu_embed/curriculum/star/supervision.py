@@ -1,0 +1,73 @@
+"""How a run uses its labels: for the reward, and with `semi_supervised=True` for the vectors too."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.curriculum.probe_reward import ProbeReward
+from gpu_embed.curriculum.rewards import MOST_CLASSES, CustomReward, LabelReward, Reward, UserReward, hold_out_edges
+from gpu_embed.curriculum.star.label_spread import KnownClasses
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.labels import Labels
+from gpu_embed.data.networks import StarNetwork
+from gpu_embed.errors import InputError, notice
+
+EDGE_SHARE = 0.7  # of the labels become edges in the paper's semi-supervised setting; the rest give the reward
+FEWEST_LABELS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Supervision:
+    network: StarNetwork  # to plan on: it lacks the edges that the reward holds out
+    reward: Reward | None
+    label_edges: sparse.csr_array | None = None  # (centres, classes), for LINE
+    known: KnownClasses | None = None  # for the other actions
+    shaping: Ids | None = None  # nodes whose own labels shape their vectors
+
+
+def can_reward(labels: Labels, validation: Labels | None = None) -> bool:
+    if len(labels) + len(validation or ()) >= FEWEST_LABELS and len(np.unique(labels.matrix.indices)) >= 2:
+        return True
+    notice(f"A reward needs {FEWEST_LABELS} labels of two classes or more, so the labels are not used to plan.")
+    return False
+
+
+def supervise(
+    network: StarNetwork,
+    labels: Labels | None,
+    options: StarOptions,
+    custom: UserReward | None,
+    choosing: bool,
+    device: torch.device,
+) -> Supervision:
+    """`choosing` says whether the policy needs a reward to pick its actions."""
+    if labels is not None and not can_reward(labels):
+        labels = None
+    reward = None if custom is None else CustomReward(custom, len(network.ids), device)
+    if labels is None:
+        if options.semi_supervised:
+            raise InputError(f"`semi_supervised` needs {FEWEST_LABELS} labels of two classes or more: see `labels`.")
+        if reward or not choosing:
+            return Supervision(network, reward)
+        return Supervision(*hold_out_edges(network, options.seed, device))
+    if options.numeric:
+        return Supervision(network, reward or ProbeReward(network.ids, labels, None, True, options.seed, device))
+    if len(labels.classes) > MOST_CLASSES:
+        notice(f"The plan looks at the {MOST_CLASSES} commonest of the {len(labels.classes):,} classes.")
+        labels = labels.commonest(MOST_CLASSES)
+    rows, scored = network.ids.rows(labels.ids), np.ones(len(labels), bool)
+    label_edges = known = shaping = None
+    if options.semi_supervised and options.line_only:
+        scored = np.random.default_rng(options.seed).permutation(len(labels)) >= EDGE_SHARE * len(labels)
+        nodes, classes = labels.matrix[~scored].nonzero()
+        shape = len(network.ids), len(labels.classes)
+        label_edges = sparse.csr_array((np.ones(len(nodes)), (rows[~scored][nodes], classes)), shape)
+        shaping = labels.ids[~scored]
+    elif options.semi_supervised:
+        targets = torch.as_tensor(labels.matrix.toarray(), dtype=torch.float32, device=device)
+        known = KnownClasses(torch.as_tensor(rows, device=device), targets, labels.multi)
+    by_labels = LabelReward(rows, labels.matrix, scored, smooth=not options.preset, device=device)
+    return Supervision(network, reward or by_labels, label_edges, known, shaping)

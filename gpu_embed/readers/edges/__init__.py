@@ -1,0 +1,1 @@
+"""Files of edges, and which of their columns is what."""

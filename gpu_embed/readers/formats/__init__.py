@@ -1,0 +1,1 @@
+"""Other libraries' graphs and matrices, as objects and as files."""

@@ -1,0 +1,1 @@
+"""A table of typed cells, from any source."""

@@ -1,0 +1,179 @@
+"""Rows and columns from any source, which can say where a faulty cell stands."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpu_embed.data.numbers import CellError, looks_numeric, parse_numbers
+from gpu_embed.errors import InputError, suggestion
+from gpu_embed.readers.assembly import Coded, encode
+from gpu_embed.readers.names import best_place, name_key
+from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.sheets.dates import parse_dates
+from gpu_embed.readers.text import files
+
+LARGEST = 1e38  # of a weight or a feature; float32 ends just above it
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet(files.Opened):
+    name: str
+    names: list[str]  # all empty when there is no header
+    columns: list[pa.ChunkedArray]
+    options: ReadOptions
+    where: Callable[[int], str]  # the file and line of a row
+    separator: str = field(default="", kw_only=True)  # of a text file
+    above: tuple[str, ...] = field(default=(), kw_only=True)  # the comments and titles before its first row
+    notes: tuple[str, ...] = field(default=(), kw_only=True)  # notices on how it was read, not yet given
+    frame: pd.DataFrame | None = field(default=None, kw_only=True)  # the source, if it is one
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    @property
+    def semicolons(self) -> bool:
+        return self.separator == ";"
+
+    @property
+    def indexed(self) -> bool:
+        """Whether the first column is the nameless index that pandas and R write."""
+        return any(self.names) and self.names[0] in ("", "Unnamed: 0")
+
+    def without_index(self, needed: int) -> "Sheet":
+        """The sheet less its index, if `needed` columns remain. If not, the index is data."""
+        if not self.indexed or len(self.columns) <= needed:
+            return self
+        return replace(self, names=self.names[1:], columns=self.columns[1:])
+
+    def without(self, place: int) -> "Sheet":
+        names, columns = list(self.names), list(self.columns)
+        del names[place], columns[place]
+        return replace(self, names=names, columns=columns)
+
+    def take(self, rows: np.ndarray) -> "Sheet":
+        columns = [column.take(rows) for column in self.columns]
+        return replace(self, columns=columns, where=lambda row: self.where(int(rows[row])), frame=None)
+
+    def named(self, name: str, unit: str = "row") -> "Sheet":
+        """For a frame, which has no name of its own."""
+        return replace(self, name=name, where=lambda row: f"{name}, {unit} {row + 1}")
+
+    def heading(self, place: int) -> str:
+        return "index" if place == 0 and self.indexed else self.names[place] or f"column {place + 1}"
+
+    def find(self, name: str) -> int | None:
+        """The column of that name, or failing that, of another spelling of it."""
+        headings = [self.heading(place) for place in range(len(self.names))]
+        for spelling in str, name_key:
+            for names in self.names, headings:
+                places = [place for place, each in enumerate(names) if each and spelling(each) == spelling(name)]
+                if len(places) > 1:
+                    raise InputError(f"{self.name} has {len(places)} columns named {name!r}. Rename them.")
+                if places:
+                    return places[0]
+        return None
+
+    def require(self, name: str) -> int:
+        if (place := self.find(name)) is None:
+            known = f" Its columns are {', '.join(filter(None, self.names))[:300]}."
+            raise InputError(f"{self.name} has no column {name!r}.{suggestion(name, self.names) or known}")
+        return place
+
+    def meaning(self, wanted: str) -> int | None:
+        return best_place(self.names, wanted)
+
+    def texts(self, place: int) -> pa.ChunkedArray:
+        texts = as_text(self.columns[place], f"{self.name}, {self.heading(place)}")
+        lengths = pc.binary_length(texts)
+        if (pc.max(lengths).as_py() or 0) > files.MAX_FIELD:
+            row = int(np.argmax(lengths.to_numpy()))
+            raise InputError(f"{self.where(row)}: a field is longer than the limit of {files.MAX_FIELD >> 20} MiB.")
+        return texts
+
+    def ids(self, *places: int) -> list[Coded]:
+        """Columns without blanks, coded with one set of ids."""
+        chunks = [chunk for place in places for chunk in self.texts(place).chunks]
+        if len({chunk.type for chunk in chunks}) != 1:
+            chunks = [chunk.cast(pa.large_string()) for chunk in chunks] or [pa.array([], pa.string())]
+        coded = encode(pa.chunked_array(chunks))
+        if coded.has_blank:
+            column, row = divmod(int(np.argmin(coded.codes)), len(self))
+            raise InputError(f"{self.where(row)}: expected a value for {self.heading(places[column])}, found none.")
+        return [Coded(coded.ids, codes) for codes in np.split(coded.codes, len(places))]
+
+    def mostly_numbers(self, place: int) -> bool:
+        sample = Counter(text.strip() for text in as_text(self.columns[place][:200], self.name).to_pylist())
+        del sample[""]
+        return 2 * sum(count for text, count in sample.items() if looks_numeric(text)) >= max(sample.total(), 1)
+
+    def numbers(self, place: int, missing: Sequence[str] = ()) -> np.ndarray:
+        """float64, with NaN for blanks."""
+        if not (self.semicolons or missing or self.options.decimal == ","):
+            with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):  # the plain case needs no look at styles
+                return self.columns[place].cast(pa.float64(), safe=False).to_numpy()
+        with self._distinct(place, missing) as (texts, codes):
+            return parse_numbers(texts, self.options.decimal, semicolons=self.semicolons)[codes]
+
+    def dates(self, place: int, form: str = "", usual: str = "") -> tuple[np.ndarray, str]:
+        """float64 days since 1970, with NaN for blanks, and their format. See `parse_dates`."""
+        with self._distinct(place, self.options.missing) as (texts, codes):
+            days, form = parse_dates(texts, form, usual)
+        return days[codes], form
+
+    @contextmanager
+    def _distinct(self, place: int, missing: Sequence[str]) -> Iterator[tuple[pa.Array, np.ndarray]]:
+        """A column's distinct texts, to be parsed once each, and each row's. A fault in one gets its first line."""
+        distinct, codes = encode(self.texts(place))
+        try:
+            yield pc.if_else(pc.is_in(distinct.array, pa.array(missing, pa.large_string())), "", distinct.array), codes
+        except CellError as error:
+            row = int(np.argmax(codes == error.place))
+            raise InputError(f"{self.where(row)}, {self.heading(place)}: {error}.") from error
+
+    def finite(self, place: int | None, *, signed: bool = False) -> np.ndarray:
+        """A column of weights, or of `signed` values. With no column they are all 1."""
+        if place is None:
+            return np.ones(len(self))
+        values = self.numbers(place)
+        check_values(values, lambda row: f"{self.where(row)}, {self.heading(place)}", signed=signed)
+        return values
+
+
+def check_values(values: np.ndarray, where: Callable[[int], str], *, signed: bool = False) -> None:
+    lowest = -LARGEST if signed else 0
+    if values.size and not (float(values.min()) >= lowest and float(values.max()) <= LARGEST):
+        flat = values.ravel().astype(np.float64)
+        place = int(np.argmin((flat >= lowest) & (flat <= LARGEST)))
+        expected = f"a finite {'value' if signed else 'weight'} from {lowest:g} to {LARGEST:g}"
+        found = "a blank or nan" if np.isnan(flat[place]) else f"{flat[place]:g}"
+        raise InputError(f"{where(place)}: expected {expected}, found {found}.")
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+
+
+def as_text(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    """Any column as a CSV file would spell it, with empty texts for blanks, and 1 for the 1.0 that blanks cause."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_boolean(column.type):
+        column = pc.if_else(column, "True", "False")
+    elif pa.types.is_floating(column.type):
+        values = column.to_numpy()
+        blank = np.isnan(values)
+        values = np.where(blank, 0, values)
+        whole = np.all((values == np.round(values)) & (np.abs(values) <= 2**53))
+        column = pa.chunked_array([pa.array(values.astype(np.int64) if whole else values.astype(str), mask=blank)])
+    if column.type not in (pa.string(), pa.large_string()):
+        try:
+            column = column.cast(pa.string())
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise InputError(f"{name}: expected text or numbers, found {column.type}.") from error
+    return pc.fill_null(column, "") if column.null_count else column

@@ -1,0 +1,1 @@
+"""What a source holds, and the command that would read it."""

@@ -1,0 +1,296 @@
+"""The keys, joins and roles that tables could take, as the arguments of a reader."""
+
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpu_embed.data.ids import Ids
+from gpu_embed.errors import InputError, notice, suggestion
+from gpu_embed.readers.assembly import Coded, encode
+from gpu_embed.readers.names import is_id_name, name_key, stem
+from gpu_embed.readers.options import ROLES, ReadOptions
+from gpu_embed.readers.sheets import cells
+from gpu_embed.readers.sheets.dates import DoubtfulDateError
+from gpu_embed.readers.sheets.sheet import Sheet, is_list
+from gpu_embed.readers.sheets.sources import open_sheet
+from gpu_embed.readers.tables.label_sources import column_labels
+from gpu_embed.readers.text.files import MAX_TYPES
+
+_UNIQUE = 0.9  # the share of distinct values above which a column links almost no rows
+_MOST_CLASSES = 30  # of a column that is offered as the label
+_MOST_WORDS = 3.5  # in the mean entry of a list; between the commas of a sentence stand more
+_DATE_NAME = "(?i)date|time|_at$"
+
+Facts = dict[str, Any]
+Arguments = list[tuple[str, str]]  # (name, value), where a name may repeat
+
+
+def suggest_roles(sheet: Sheet, options: ReadOptions) -> tuple[Facts, Arguments]:
+    """A table's columns, and the arguments that would read it: none if no column can be its id."""
+    columns = _columns(sheet)
+    arguments = _label(sheet, columns, options.label)
+    keys = [columns[sheet.require(options.id)]] if options.id else []
+    keys += [each for each in _keys(columns, len(sheet), _UNIQUE) if each not in keys]
+    if keys:
+        keys[0]["role"] = "id"
+        titles = (
+            [options.title] if options.title else [each["column"] for each in keys[1:] if _is_title(each["column"])]
+        )
+        arguments = [("id", keys[0]["column"]), *(("title", name) for name in titles[:1]), *arguments, *_roles(columns)]
+    facts = {"rows": len(sheet), "columns": _shown(columns), "possible_labels": _possible_labels(columns)}
+    return facts, arguments if keys else []
+
+
+def likely_roles(source: Any, **options: Any) -> dict[str, list[str]]:
+    """The roles, as keywords, for a table that has no id or label column."""
+    roles = defaultdict(list)
+    for role, text in _roles(_columns(open_sheet(source, ReadOptions.create(**options)))):
+        roles[role].append(text)
+    return dict(roles)
+
+
+class _Table(NamedTuple):
+    name: str
+    sheet: Sheet
+    columns: list[Facts]
+    key: Facts | None
+
+
+class _Join(NamedTuple):
+    table: _Table
+    column: Facts
+    other: _Table
+    unmatched: int  # rows
+
+    def __str__(self) -> str:
+        return f"{self.table.name}.{self.column['column']}={self.other.name}"
+
+
+def suggest_joins(sheets: list[Sheet], target: str | None, options: ReadOptions) -> tuple[Facts, Arguments]:
+    """Related tables, their joins, and the arguments that would read them as one graph."""
+    tables: dict[str, _Table] = {}
+    for sheet in sheets:
+        name = re.sub(r"\W+", "_", Path(sheet.name).name.split(".")[0]).lower() or "table"
+        while name in tables:
+            name += "_"
+        columns = _columns(sheet)
+        keys = [each for each in _keys(columns, len(sheet), 1.0) if each["place"] == 0 or is_id_name(each["column"])]
+        tables[name] = _Table(name, sheet, columns, max(keys, key=lambda each: _names(each, name), default=None))
+    joins = _joins(list(tables.values()))
+    home, label = _target(tables, joins, target, options.label)
+    arguments = [("target", home.name), *_label(home.sheet, home.columns, label)]
+    joins = [join for join in joins if join.column["role"] != "label"]
+    reached = {home.name}
+    for _ in tables:
+        reached = reached.union(*(tie for join in joins if (tie := {join.table.name, join.other.name}) & reached))
+    joins = [join for join in joins if join.table.name in reached]
+    for join in joins:
+        join.column["role"] = "join"
+    listed, given, roles = [], [], []
+    for table in tables.values():
+        # Rows that nothing refers to are only there to link others.
+        key = table.key if table is home or any(join.other is table for join in joins) else None
+        if table.key and table.key["role"] != "join":
+            table.key["role"] = "id" if key else "unused"
+        listed.append({"table": table.name, "rows": len(table.sheet), "key": key["column"] if key else ""})
+        if table.name in reached:
+            given.append(("table", f"{table.name}={table.sheet.name}" + (f":{key['column']}" if key else "")))
+            roles += _roles(table.columns, f"{table.name}.")
+    facts = {
+        "tables": listed,
+        "joins": [{"join": str(join), "unmatched_rows": join.unmatched} for join in joins],
+        "columns": [{"table": table.name, **each} for table in tables.values() for each in _shown(table.columns)],
+        "left_out": [name for name in tables if name not in reached],
+        "possible_labels": _possible_labels(home.columns),
+    }
+    return facts, [*given, *(("join", str(join)) for join in joins), *arguments, *roles]
+
+
+def _names(column: Facts, table: str) -> bool:
+    """Whether a column is named after a table, as AlbumId, album and first_album_id are after albums."""
+    singulars = [name_key(table).removesuffix(end) for end in ("", "s", "es")]
+    return name_key(stem(column["column"])).endswith(tuple(filter(None, singulars)))
+
+
+def _joins(tables: list[_Table]) -> list[_Join]:
+    joins: list[_Join] = []
+    for table in tables:
+        for column in table.columns:
+            others = [other for other in tables if not _joined_by_keys(joins, other, table) or column is not table.key]
+            found = [join for other in others if (join := _join(table, column, other))]
+            found.sort(key=lambda join: (not _names(column, join.other.name), join.unmatched, -len(join.other.sheet)))
+            joins += found[:1]
+    return joins
+
+
+def _joined_by_keys(joins: list[_Join], table: _Table, other: _Table) -> bool:
+    return any(join.column is table.key and join.other is other for join in joins)
+
+
+def _join(table: _Table, column: Facts, other: _Table) -> _Join | None:
+    """Small numbers match any key, so numbers also need a name that fits. Texts may match by their values alone."""
+    key, values = other.key, column["values"]
+    if key is None or column is key or column["role"] in ("list", "date") or not column["filled"]:
+        return None
+    alike = name_key(column["column"]) == name_key(key["column"]) not in ("id", "index")
+    by_name = _names(column, other.name) or (alike and not _names(column, table.name))
+    if not by_name and (column is table.key or table.sheet.mostly_numbers(column["place"])):
+        return None
+    unmatched = int(np.sum(key["values"].ids.value_rows(values.ids)[values.codes] < 0))
+    return _Join(table, column, other, unmatched) if unmatched <= (0.5 if by_name else 0.1) * column["filled"] else None
+
+
+def _target(
+    tables: dict[str, _Table], joins: list[_Join], target: str | None, label: str | None
+) -> tuple[_Table, str | None]:
+    """The table that is given, or else has the label, or else has the most joins, and the label's column in it."""
+    if label and (owner := label.partition(".")[0].lower()) in tables and "." in label:
+        target, label = target or owner, label.partition(".")[2]
+    keyed = [table for table in tables.values() if table.key]
+    if target is not None:
+        if target.lower() not in tables:
+            raise InputError(
+                f"There is no table {target!r}.{suggestion(target, tables)} The tables are: {', '.join(tables)}."
+            )
+        keyed = [table for table in keyed if table.name == target.lower()]
+    if label and target is None:
+        places = {table.name: table.sheet.find(label) for table in keyed}
+        keyed = [table for table in keyed if table.key and places[table.name] not in (None, table.key["place"])]
+    if not keyed:
+        wanted = f" and a column {label!r}" if label and target is None else ""
+        raise InputError(f"Found no table for `target` that has a column of ids that differ in every row{wanted}.")
+    ties = Counter(table.name for join in joins for table in (join.table, join.other, join.other))
+    return max(keyed, key=lambda table: (ties[table.name], len(table.sheet))), label
+
+
+def _label(sheet: Sheet, columns: list[Facts], name: str | None) -> Arguments:
+    """Gives the label's column its role, and so no other."""
+    if name is None:
+        return []
+    column = columns[sheet.require(name)]
+    column["role"] = "label"
+    labels, _ = column_labels(sheet, column["place"], Coded(Ids.numbered(len(sheet)), np.arange(len(sheet))))
+    quantity = labels.look_numeric and not is_id_name(column["column"])
+    return [("label", column["column"]), *([("task", "regression")] if quantity else [])]
+
+
+def _keys(columns: list[Facts], rows: int, share: float) -> list[Facts]:
+    """The columns without blanks that differ in that share of the rows, the likeliest id first."""
+    keys = [each for each in columns if each["role"] != "label" and not each["blanks"]]
+    keys = [each for each in keys if each["distinct"] >= rows or each["distinct"] > share * rows]
+    return sorted(keys, key=lambda each: (not is_id_name(each["column"]), not _is_title(each["column"])))
+
+
+def _is_title(name: str) -> bool:
+    return name_key(name).endswith(("title", "name"))
+
+
+def _possible_labels(columns: list[Facts]) -> list[str]:
+    usable = [each for each in columns if each["role"] not in ("unused", "id", "date")]
+    return [each["column"] for each in usable if each["distinct"] <= min(_MOST_CLASSES, each["filled"] / 2)]
+
+
+def _shown(columns: list[Facts]) -> list[Facts]:
+    return [{name: each[name] for name in ("column", "role", "blanks", "distinct", "example")} for each in columns]
+
+
+def _columns(sheet: Sheet) -> list[Facts]:
+    return [_column(sheet, place) for place in range(len(sheet.columns))]
+
+
+def _column(sheet: Sheet, place: int) -> Facts:
+    plain = _is_plain_numbers(sheet, place)  # a wide table has thousands of these, and they need few checks
+    rows, coded = (np.arange(len(sheet)), encode(sheet.texts(place))) if plain else cells.values(sheet, place)
+    values, filled, name, form = coded.ids, len(np.unique(rows)), sheet.heading(place), ""
+    distinct = len(values) > _UNIQUE * filled  # as a category, such a column would link no rows
+    if len(values) < 2 or (place == 0 and sheet.indexed):
+        role = "unused"
+    elif plain:
+        role = "number"
+    elif (written := _date_form(sheet, place, values)) is not None:
+        role, form = "date", written
+    elif found := _list_entries(sheet, place, filled):
+        role, (form, values) = "list", found
+    elif sheet.mostly_numbers(place) and not is_id_name(name) and _parses(sheet, place):
+        role = "number"
+    elif len(values) > filled / 2 and _spaces(values) >= (0.25 if _is_title(name) and distinct else 1.5):
+        role = "text"
+    else:
+        role = "unused" if distinct else "category"
+    example = " ".join(values[len(values) // 2].split())[:40] if len(values) else ""
+    shown = {"column": name, "role": role, "blanks": len(sheet) - filled, "distinct": len(values), "example": example}
+    return shown | {"place": place, "filled": filled, "form": form, "values": coded}
+
+
+def _is_plain_numbers(sheet: Sheet, place: int) -> bool:
+    name = sheet.heading(place)
+    if sheet.options.missing or is_list(sheet.columns[place].type) or is_id_name(name) or re.search(_DATE_NAME, name):
+        return False
+    try:
+        return bool(np.isfinite(sheet.texts(place).cast(pa.float64())).all())
+    except pa.ArrowInvalid:
+        return False
+
+
+def _spaces(values: Ids) -> float:
+    return pc.mean(pc.count_substring(values.array, " ")).as_py()
+
+
+def _parses(sheet: Sheet, place: int) -> bool:
+    """A postal code is mostly numbers too. One that may be a fraction or thousands is a number, once `decimal` says."""
+    try:
+        sheet.numbers(place, sheet.options.missing)
+    except InputError as error:
+        return "`decimal`" in str(error)
+    return True
+
+
+def _date_form(sheet: Sheet, place: int, values: Ids) -> str | None:
+    """What the column's role must say of its format, which is mostly nothing. None if it does not hold dates."""
+    if is_list(sheet.columns[place].type) or not re.search(r"\d\d", values[len(values) - 1]):
+        return None
+    shape = r"^\d{8,13}$" if re.search(_DATE_NAME, sheet.heading(place)) else r"^$"
+    if pc.mean(pc.match_substring_regex(values.array, shape + r"|\w+([-/.]|,? )\w+([-/.]|,? )\d\d")).as_py() < 0.5:
+        return None
+    try:
+        sheet.dates(place)
+    except InputError as error:
+        if not isinstance(doubt := error.__cause__, DoubtfulDateError):
+            return None
+        notice(f"{error} The suggestion takes the first.")
+        return doubt.form
+    return ""
+
+
+def _list_entries(sheet: Sheet, place: int, filled: int) -> tuple[str, Ids] | None:
+    """The sign that splits a column of lists, if it is not the usual one, and their entries."""
+    entries = cells.values(sheet, place, sheet.options.list_separator)
+    if is_list(sheet.columns[place].type) or len(entries.rows) > 1.1 * filled:
+        return "", entries.values.ids
+    if sheet.mostly_numbers(place) and _parses(sheet, place):
+        return None
+    for sign in ";,":  # sentences have these too, but their parts are long and do not come again
+        rows, (ids, _) = cells.values(sheet, place, sign)
+        repeat = len(rows) > 1.1 * filled and len(ids) <= 0.75 * len(rows)
+        if repeat and _spaces(ids) + 1 <= _MOST_WORDS:
+            return sign, ids
+    return None
+
+
+def _roles(columns: list[Facts], prefix: str = "") -> Arguments:
+    """Categories whose names differ only in a digit, as actor_1 and actor_2 do, feed one type."""
+    groups = defaultdict(list)
+    for each in columns:
+        if each["role"] in ROLES:
+            name = re.sub(r"\d+", "", each["column"]) if each["role"] == "category" else each["column"]
+            text = prefix + each["column"] + (f":{each['form']}" if each["form"] else "")
+            groups[ROLES.index(each["role"]), name].append(text)
+    if len(groups) > MAX_TYPES:
+        notice(f"Only {MAX_TYPES} columns can have roles. Give further numbers as `features`.")
+    kept = sorted(groups, key=lambda group: group[0])[:MAX_TYPES]
+    return [(ROLES[role], "+".join(sorted(groups[role, name]))) for role, name in sorted(kept)]

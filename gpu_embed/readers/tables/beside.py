@@ -1,0 +1,128 @@
+"""Labels and features that come beside a table. They name their nodes by id, or go by the table's rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.labels import Labels
+from gpu_embed.errors import InputError, warn
+from gpu_embed.readers.assembly import Coded
+from gpu_embed.readers.formats.matrices import as_array, is_matrix
+from gpu_embed.readers.labels import labels_from
+from gpu_embed.readers.names import meaning, name_key
+from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.sheets.sheet import Sheet
+from gpu_embed.readers.tables.features import FeatureRows, read_features
+from gpu_embed.readers.tables.label_sources import as_series
+
+
+class Rows(NamedTuple):
+    """The rows of a table, and the node of each."""
+
+    sheet: Sheet
+    key: str
+    label: str | None
+    nodes: Coded
+
+    @classmethod
+    def of(cls, sheet: Sheet, options: ReadOptions) -> "Rows":
+        key = sheet.require(str(options.id))
+        return cls(sheet, sheet.heading(key), options.label, sheet.ids(key)[0])
+
+    @property
+    def index(self) -> pd.Index:
+        return pd.RangeIndex(len(self.sheet)) if self.sheet.frame is None else self.sheet.frame.index
+
+    def by_rows(self, values: Any, argument: str, *, strict: bool = False) -> Any:
+        """A Series or a frame whose index is the table's own, indexed by id instead. None if its index holds ids.
+
+        Where it could be either, a Series with no name is read by id, unless that is `strict`ly forbidden.
+        """
+        index, own = values.index, self.index
+        if index.nlevels != own.nlevels or index.name not in (None, own.name) or index.name == self.key:
+            return None
+        if not (index.equals(own) or own.is_unique):
+            return None
+        rows = np.arange(len(own)) if index.equals(own) else own.get_indexer(index)
+        inside, by_id = rows >= 0, self.nodes.ids.rows(index)
+        fit, whole = by_id >= 0, len(np.unique(rows[inside])) == len(own)
+        if not (inside.all() or whole):
+            return None
+        by_row, unnamed = self.nodes.codes[rows[inside]], getattr(values, "name", None) is None
+        # A new object counts its rows from 0, in the order of the table, however the table's own index runs.
+        fresh = unnamed and index.equals(pd.RangeIndex(len(own))) and not index.equals(own)
+        clear = not fit.any() or (by_id[inside] == by_row).all() or (whole and inside.all() and not fit.all())
+        if (clear and not fresh) or self._holds(values[inside], rows[inside]):
+            return values[inside].set_axis(pd.Index(self.nodes.ids[by_row].tolist(), name=self.key))
+        doubt = f"The index of `{argument}` could hold the table's row numbers or its ids."
+        advice = f"Index them by id, as frame.set_index({self.key!r}) does, or give an array in the table's order."
+        if strict or (inside.all() and not (unnamed and fit.all())):
+            raise InputError(f"{doubt} {advice}")
+        if inside.all():
+            warn(f"{doubt} It is read as ids. {advice}")
+        return None
+
+    def _holds(self, values: pd.Series | pd.DataFrame, rows: np.ndarray) -> bool:
+        """Whether the values, where they are not blank, were cut from these rows of the table."""
+        if self.sheet.frame is None:
+            return False
+        first = values if isinstance(values, pd.Series) else values.iloc[:, 0]
+        filled = first.notna().to_numpy()
+        columns = [column for name, column in self.sheet.frame.items() if first.name in (None, name)]
+        return filled.any() and any(Ids(column.iloc[rows[filled]]) == Ids(first[filled]) for column in columns)
+
+
+def labels_beside(source: Any, options: ReadOptions, table: Rows | None, argument: str = "labels") -> Labels:
+    options, source = options.for_other_files(), as_series(source)
+    if table and isinstance(source, pd.Series) and (named := table.by_rows(source, argument)) is not None:
+        return labels_from(named, options)
+    labels = labels_from(source, options)
+    if table and (is_matrix(source) or isinstance(source, list)):
+        array = as_array(source)
+        if array.shape[:1] == (len(table.sheet),):
+            index = table.index.set_names([None] * table.index.nlevels)
+            if table.by_rows(pd.Series(array if array.ndim == 1 else 0, index), argument) is not None:
+                places, classes = labels.pairs()
+                nodes = table.nodes.codes[places.array.cast("int64").to_numpy()]
+                return Labels.from_pairs(table.nodes.ids[nodes], classes)
+    return labels
+
+
+def features_beside(source: Any, options: ReadOptions, table: Rows | None) -> FeatureRows:
+    options = options.for_other_files()
+    if isinstance(source, pd.Series) and not (len(source) and np.ndim(source.iloc[0])):
+        source = source.to_frame()
+    elif isinstance(source, pd.Series | list):
+        vectors = _stacked(source)
+        source = vectors if isinstance(source, list) else pd.DataFrame(vectors, source.index)
+    if table is None:
+        return read_features(source, options)
+    if is_matrix(source):
+        found, nodes = read_features(source, options), table.nodes.ids[table.nodes.codes]
+        if len(found.ids) != len(nodes):
+            raise InputError(
+                f"`features` has {len(found.ids):,} rows and {table.sheet.name} has {len(nodes):,}. "
+                f"A matrix needs one for each row of the table; a file or a frame may name them in {table.key}."
+            )
+        first = np.unique(table.nodes.codes, return_index=True)[1]
+        return FeatureRows(table.nodes.ids, found.names, found.by_rows()[first])
+    if isinstance(source, pd.DataFrame) and not any(_names_nodes(str(name), table.key) for name in source.columns):
+        named = table.by_rows(source, "features", strict=True)
+        if named is None and source.index.name is None and source.index.equals(pd.RangeIndex(len(source))):
+            return features_beside(source.to_numpy(), options, table)
+        source = source if named is None else named[~named.index.duplicated()]
+        source = source.rename_axis(table.key) if source.index.nlevels == 1 else source
+    return read_features(source, options, key=table.key, label=table.label)
+
+
+def _names_nodes(column: str, key: str) -> bool:
+    return name_key(column) == name_key(key) or meaning(column) == "node"
+
+
+def _stacked(vectors: Any) -> np.ndarray:
+    try:
+        return np.array([as_array(vector) for vector in vectors], np.float32)
+    except (ValueError, TypeError) as error:
+        raise InputError("`features` must be vectors of numbers, all of one length.") from error

@@ -1,0 +1,1 @@
+"""Text files: opening them, their dialects, and their rows."""

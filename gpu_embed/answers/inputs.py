@@ -8,10 +8,10 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from gpu_embed.algebra.meta_paths import PathOperator
 from gpu_embed.answers.label_hops import LabelHops
 from gpu_embed.answers.learners import Batch, State, dense_on
 from gpu_embed.answers.nodes import Nodes
-from gpu_embed.answers.paths import Carrier
 from gpu_embed.answers.raw import Raw
 from gpu_embed.data.graphs import Graph
 from gpu_embed.kernels.backend import Backend
@@ -75,8 +75,8 @@ class Inputs:
         self.raw: Raw | None = None
         self.hops: LabelHops | None = None
         if graph is not None:
-            carrier = Carrier(grown or graph, backend)
-            self.raw, hops = Raw(graph, carrier), LabelHops(graph, carrier, rows, targets)
+            operator = PathOperator(grown or graph, backend)
+            self.raw, hops = Raw(graph, operator), LabelHops(graph, operator, rows, targets)
             self.hops = hops if hops.paths else None
 
     def choose_columns(self, labelled: Nodes) -> np.ndarray:

@@ -7,6 +7,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from gpu_embed.algebra.meta_paths import MetaPath, PathOperator
 from gpu_embed.answers import paths
 from gpu_embed.answers.nodes import Nodes
 from gpu_embed.data.graphs import Features, Graph, Hop
@@ -46,8 +47,8 @@ class Scale:
 
 
 class Raw:
-    def __init__(self, graph: Graph, carrier: paths.Carrier) -> None:
-        self._graph, self._carrier, self._target = graph, carrier, graph.choose_target()
+    def __init__(self, graph: Graph, operator: PathOperator) -> None:
+        self._graph, self._operator, self._target = graph, operator, graph.choose_target()
         self._scales = [Scale(each.dense()) for each in _dense_of(graph, self._target)]
 
     @property
@@ -61,8 +62,8 @@ class Raw:
         for scale, each in zip(self._scales, _dense(nodes.features, nodes.numbers), strict=True):
             parts.append(scale.columns(each.take(nodes.rows).dense()))
         own = np.hstack([np.empty((len(nodes), 0)), *parts], dtype=np.float32) * (nodes.rows >= 0)[:, None]
-        near = self._carrier.gather(nodes, list(self._carried), self._carried.values())
-        return torch.cat([torch.from_numpy(own).to(self._carrier.backend.device), *near], dim=1)
+        near = paths.gather(self._operator, nodes, list(self._carried), self._carried.values())
+        return torch.cat([torch.from_numpy(own).to(self._operator.backend.device), *near], dim=1)
 
     def columns(self, nodes: Nodes) -> sparse.csr_array:
         """(nodes, neighbours and sparse features): the TF-IDF of each hop's edges, and of the features."""
@@ -79,19 +80,19 @@ class Raw:
         return [column_counts(each) for each in matrices]
 
     @cached_property
-    def _carried(self) -> dict[paths.Path, Tensor]:
+    def _carried(self) -> dict[MetaPath, Tensor]:
         """The table of each path that ends at some numbers."""
         tables, ends, room = {}, {}, _MOST_CARRIED
         for path in sorted([*paths.inner(self._graph), *paths.outward(self._graph)], key=len):
             if (end := path[-1].target) not in ends:
                 ends[end] = self._to_carry(end)
             if 0 < (width := ends[end].shape[1]) <= room:
-                tables[path], room = self._carrier.table(path, ends[end]), room - width
+                tables[path], room = self._operator.apply(path[1:], ends[end]), room - width
         return tables
 
     def _to_carry(self, kind: str) -> Tensor:
-        ranks = Scale(_narrow(self._graph, kind)).ranks(_narrow(self._carrier.graph, kind))
-        return torch.from_numpy(ranks).to(self._carrier.backend.device)
+        ranks = Scale(_narrow(self._graph, kind)).ranks(_narrow(self._operator.graph, kind))
+        return torch.from_numpy(ranks).to(self._operator.backend.device)
 
 
 def _narrow(graph: Graph, kind: str) -> np.ndarray:

@@ -6,6 +6,7 @@ import torch
 from scipy import sparse
 
 from gpu_embed import Embedding, Labels, generate_graph
+from gpu_embed.algebra.meta_paths import PathOperator
 from gpu_embed.answers import choice, mlp, paths, predictor, trees
 from gpu_embed.answers.label_hops import LabelHops
 from gpu_embed.answers.nodes import Nodes
@@ -43,7 +44,7 @@ def test_a_nodes_own_label_leaves_no_trace_in_its_label_hops(kind):
     classes[:24] = np.repeat([1, 2, 0], [14, 8, 2])  # so that one change leaves the classes' order as it is
 
     def columns(classes):
-        hops = LabelHops(graph, paths.Carrier(graph, CPU), rows, sparse.csr_array(np.eye(3, dtype="f")[classes]))
+        hops = LabelHops(graph, PathOperator(graph, CPU), rows, sparse.csr_array(np.eye(3, dtype="f")[classes]))
         assert {len(path) for path in hops.paths} >= ({2, 4} if kind == "typed" else {1, 2, 3})
         return hops.without_echo(Nodes.of(noise(graph), graph).take(rows), np.ones(40, bool))
 

@@ -18,9 +18,9 @@ from torch import Tensor
 from torch.nn.functional import embedding
 
 from gpu_embed.algebra.dense import upload
+from gpu_embed.algebra.meta_paths import by_rows, with_values
 from gpu_embed.curriculum.filters.dials import POPULARITY, Filter, Turn
 from gpu_embed.curriculum.graph.views.columns import power_rounds
-from gpu_embed.curriculum.graph.views.paths import by_rows, with_values
 from gpu_embed.curriculum.kinds import FILTER_KINDS
 from gpu_embed.curriculum.moves import Pulse
 from gpu_embed.data.interactions import Interactions

@@ -27,6 +27,15 @@ class Features:
         """Some of the rows, by position or mask."""
         return type(self)(self.matrix[rows], self.names)
 
+    def means(self, nodes: np.ndarray, count: int) -> Self:
+        """(count, names): each node's mean of the dense rows that name it, or NaN where all of them are blank."""
+        means = np.full((count, len(self.names)), np.nan, np.float32)
+        for mean, column in zip(means.T, self.matrix.T, strict=True):
+            filled = (nodes >= 0) & ~np.isnan(column)
+            rows = np.bincount(nodes[filled], minlength=count)
+            np.divide(np.bincount(nodes[filled], column[filled], count), rows, out=mean, where=rows > 0)
+        return type(self)(means, self.names)
+
     def like(self, other: "Features", blank: float = 0.0) -> Self:
         """The same rows in the columns of `other`, and as dense or sparse as it is. Absent columns hold `blank`."""
         places = other.names.value_rows(self.names)
@@ -35,7 +44,7 @@ class Features:
         if sparse.issparse(other.matrix):
             part = sparse.coo_array(self.matrix[:, known])
             return type(self)(sparse.csr_array((part.data, (part.row, places[known][part.col])), shape), other.names)
-        matrix = np.full(shape, blank, np.float32)
+        matrix = np.full(shape, blank, np.result_type(other.matrix, np.float32))
         matrix[:, places[known]] = Features(self.matrix[:, known], self.names[known]).dense()
         return type(self)(matrix, other.names)
 

@@ -1,6 +1,6 @@
 """A graph with any number of node types and relations."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -17,7 +17,18 @@ from gpu_embed.data.ids import Ids
 from gpu_embed.data.inputs import FromFiles
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import AttributedNetwork, EdgeType, StarNetwork, checksum
-from gpu_embed.data.relations import Hop, Relation, all_hops, as_weights, path_name, placed, plain_name, same_entries
+from gpu_embed.data.records import Records
+from gpu_embed.data.relations import (
+    Hop,
+    Relation,
+    all_hops,
+    as_weights,
+    incidence,
+    path_name,
+    placed,
+    plain_name,
+    same_entries,
+)
 from gpu_embed.errors import InputError, notice, suggestion
 
 __all__ = ["CENTER", "NODE", "Features", "Graph", "Hop", "Relation", "path_name", "require_type"]
@@ -41,6 +52,9 @@ class Graph(FromFiles):
     numbers: dict[str, Features] = field(default_factory=dict)  # tables' numbers and dates: dense, NaN where blank
     recipe: dict[str, Any] | None = None  # JSON that says how to read new nodes in the same way
     name: str = ""  # where the data came from, for summaries
+    # The rows of each table without a key. Some relations and numbers derive from them: change them by `with_records`.
+    records: dict[str, Records] = field(default_factory=dict, kw_only=True)
+    times: dict[str, np.ndarray] = field(default_factory=dict, kw_only=True)  # by type: float64, NaN for none
 
     @property
     def ids(self) -> Ids:
@@ -123,6 +137,47 @@ class Graph(FromFiles):
         chosen = self.choose_target(target, labels)
         own = self if self.target in (None, chosen) else replace(self, labels=None, validation=None, titles=None)
         return replace(own, target=chosen).labelled(labels, validation)
+
+    def with_records(self, records: dict[str, Records]) -> Self:
+        """Return a copy with other rows in some of its keyless tables, and with the edges and means that they give."""
+        relations, numbers = {each.key: each for each in self.relations}, dict(self.numbers)
+        for name, rows in records.items():
+            for sign, counted in (-1, self.records[name]), (1, rows):
+                for derived in counted.relations(name, self.nodes) if len(counted) else ():
+                    if own := relations.get(derived.key):
+                        relations[own.key] = own.plus(derived.matrix, sign)
+            for kind, means in rows.means(name, self.nodes):
+                if kind in numbers:
+                    matrix, places = numbers[kind].matrix.copy(), numbers[kind].names.rows(means.names)
+                    matrix[:, places[places >= 0]] = means.matrix[:, places >= 0]
+                    numbers[kind] = Features(matrix, numbers[kind].names)
+        return replace(self, relations=tuple(relations.values()), numbers=numbers, records=self.records | records)
+
+    def without_records(self, names: Collection[str]) -> Self:
+        """Return a copy in which these keyless tables have no rows."""
+        return self.with_records({name: self.records[name].take(np.arange(0)) for name in names})
+
+    def unfolded(self) -> Self:
+        """Return a copy in which each keyless table's rows are nodes, numbered from 0, as if that were their key."""
+        plain = self.without_records(self.records)
+        nodes, numbers, times = dict(self.nodes), dict(plain.numbers), dict(self.times)
+        derived = {each.key for name, rows in plain.records.items() for each in rows.relations(name, nodes)}
+        relations = [each for each in plain.relations if each.matrix.nnz or each.key not in derived]
+        for name, rows in self.records.items():
+            nodes[name] = Ids.numbered(len(rows))
+            for column, (kind, named) in rows.joins.items():
+                relations.append(Relation(f"{name}.{column}", name, kind, incidence(named, len(nodes[kind])), True))
+            relations += [Relation(plain_name(name, kind), name, kind, each) for kind, each in rows.values.items()]
+            for kind, means in plain.records[name].means(name, nodes):
+                if kind in numbers:
+                    own = means.names.rows(numbers[kind].names) < 0
+                    numbers[kind] = Features(numbers[kind].matrix[:, own], numbers[kind].names[own])
+            if rows.numbers:
+                numbers[name] = Features(rows.numbers.matrix.astype(np.float32), rows.numbers.names)
+            if rows.times is not None:
+                times[name] = rows.times
+        numbers = {kind: each for kind, each in numbers.items() if len(each.names)}
+        return replace(self, nodes=nodes, relations=tuple(relations), numbers=numbers, times=times, records={})
 
     def joined(self, other: "Graph") -> Self:
         """With the nodes, edges and features of `other` too. Old nodes keep their rows, and new ones follow them.
@@ -229,7 +284,7 @@ class Graph(FromFiles):
             parts += [Ids([each.name, each.source, each.target, each.symmetric]), each.matrix]
         for blocks in self.features, self.numbers:
             parts += [Ids(blocks), *(part for each in blocks.values() for part in (each.names, each.matrix))]
-        return checksum(*parts)
+        return checksum(*parts, *(part for kind, each in self.times.items() for part in (Ids([kind]), each)))
 
     def facts(self) -> dict[str, Any]:
         """The sizes of each type and relation, as JSON."""
@@ -258,9 +313,11 @@ class Graph(FromFiles):
             tables["titles"] = pa.table({"title": self.titles.array})
         # Parts go by number, since a type's name may hold any sign.
         parts = {f"relation{place}": Bundle.of_matrix(each.matrix) for place, each in enumerate(self.relations)}
-        for role, blocks in ("features", self.features), ("numbers", self.numbers):
+        for role, blocks in ("features", self.features), ("numbers", self.numbers), ("records", self.records):
             about[role] = list(blocks)
             parts |= {f"{role}{place}": each.bundle() for place, each in enumerate(blocks.values())}
+        about["times"] = list(self.times)
+        parts |= {f"times{place}": Bundle.of_matrix(each) for place, each in enumerate(self.times.values())}
         for role, labels in ("labels", self.labels), ("validation", self.validation):
             parts |= {} if labels is None else {role: labels.bundle()}
         return Bundle.join(graph=Bundle(about, tables=tables), **parts)
@@ -275,16 +332,20 @@ class Graph(FromFiles):
             Relation(name, source, target, bundle.part(f"relation{place}").matrix(), directed)
             for place, (name, source, target, directed) in enumerate(about["relations"])
         )
-        features, numbers = (
-            {name: Features.from_bundle(bundle.part(f"{role}{place}")) for place, name in enumerate(about[role])}
-            for role in ("features", "numbers")
+
+        def by_name(role: str, read: Callable[[Bundle], Any]) -> dict[str, Any]:
+            return {name: read(bundle.part(f"{role}{place}")) for place, name in enumerate(about.get(role, ()))}
+
+        return cls(
+            nodes,
+            relations,
+            **{role: by_name(role, Features.from_bundle) for role in ("features", "numbers")},
+            **{role: bundle.optional(role, Labels.from_bundle) for role in ("labels", "validation")},
+            **{name: about[name] for name in ("target", "recipe", "name")},
+            titles=Ids(own.tables["titles"]["title"]) if "titles" in own.tables else None,
+            records=by_name("records", Records.from_bundle),
+            times=by_name("times", Bundle.matrix),
         )
-        labels, validation = (
-            Labels.from_bundle(bundle.part(role)) if role in bundle.meta else None for role in ("labels", "validation")
-        )
-        titles = Ids(own.tables["titles"]["title"]) if "titles" in own.tables else None
-        target, recipe, name = about["target"], about["recipe"], about["name"]
-        return cls(nodes, relations, features, labels, validation, target, titles, numbers, recipe, name)
 
 
 def require_type(name: str, types: Collection[str], argument: str) -> str:

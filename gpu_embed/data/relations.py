@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,18 @@ class Relation:
     @property
     def symmetric(self) -> bool:
         return self.source == self.target and not self.directed
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """Unique in its graph, whatever else the graph has."""
+        return self.name, self.source, self.target
+
+    def plus(self, edges: sparse.csr_array, sign: int = 1) -> "Relation":
+        """With these edges added or taken away, less their self-loops, and both ways if it has no direction."""
+        if self.source == self.target:
+            edges = edges - sparse.diags_array(edges.diagonal())
+            edges = edges.maximum(edges.T) if self.symmetric else edges
+        return replace(self, matrix=as_weights((self.matrix + sign * edges).maximum(0)))
 
     @property
     def named(self) -> bool:
@@ -113,6 +125,15 @@ def as_weights(matrix: sparse.sparray) -> sparse.csr_array:
     matrix.sum_duplicates()
     weights = np.clip(matrix.data, limits.tiny, limits.max).astype(np.float32, copy=False)
     return sparse.csr_array((weights, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def incidence(nodes: np.ndarray, count: int) -> sparse.csr_array:
+    """(len(nodes), count): row i has a 1 at `nodes[i]`, or nothing where that is -1."""
+    known = nodes >= 0
+    starts = np.r_[0, known.cumsum()].astype(np.int32)
+    return sparse.csr_array(
+        (np.ones(starts[-1], np.float32), nodes[known].astype(np.int32), starts), (len(nodes), count)
+    )
 
 
 def placed(matrix: sparse.sparray, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

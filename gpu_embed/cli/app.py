@@ -65,3 +65,8 @@ def with_options(**groups: type[Options] | tuple[type[Options], ...]) -> Callabl
 
 def print_json(result: Any) -> None:
     print(json.dumps(result, indent=2, ensure_ascii=False))
+
+
+def show(as_json: bool, result: Any, text: str) -> None:
+    """Print a command's `result` as JSON, or else the `text` that tells it."""
+    print_json(result) if as_json else print(text)

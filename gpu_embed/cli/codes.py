@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import gpu_embed
-from gpu_embed.cli.app import AsJson, Overwrite, app, print_json, with_options
+import gpu_embed as ge
+from gpu_embed.cli.app import AsJson, Overwrite, app, show, with_options
 from gpu_embed.cli.flags import flag
-from gpu_embed.cli.inputs import READING, FeaturesFile, LabelsFile, load_attributed
+from gpu_embed.cli.inputs import FeaturesFile, LabelsFile
 from gpu_embed.cli.outputs import id_list
 from gpu_embed.codes.options import CompressOptions, LQANROptions, SpectralOptions
 from gpu_embed.errors import InputError
+from gpu_embed.readers.options import ReadOptions
 
 if TYPE_CHECKING:
     from gpu_embed.models import LQANR, SpectralCodes
@@ -25,14 +26,14 @@ class Method(StrEnum):
 
 
 def code_model(method: Method, options: dict[str, Any]) -> "LQANR | SpectralCodes":
-    kind = gpu_embed.LQANR if method == Method.lqanr else gpu_embed.SpectralCodes
+    kind = ge.LQANR if method == Method.lqanr else ge.SpectralCodes
     if foreign := sorted(options.keys() - {each.name for each in fields(kind.options_type)}):
         raise InputError(f"{flag(foreign[0])} is not an option of --method {method}.")
     return kind(**options)
 
 
 @app.command()
-@with_options(options=(SpectralOptions, LQANROptions, CompressOptions), reading=READING)
+@with_options(options=(SpectralOptions, LQANROptions, CompressOptions), reading=ReadOptions)
 def codes(
     data: Annotated[str, typer.Argument(metavar="DATA", help="A file, a dataset's name, or a star run's folder.")],
     output: Annotated[Path, typer.Option("-o", "--output", help="The run folder to write or continue.")],
@@ -60,15 +61,12 @@ def codes(
         raise InputError(f"{flag('ids' if ids else 'metric')} goes with --bytes, which compresses a matrix.")
     model = code_model(method, options)
     if not is_run(data):
-        model.fit(*load_attributed(data, features, reading, labels), run=output, overwrite=overwrite)
+        model.fit(ge.read_attributed(data, features, labels=labels, **reading), run=output, overwrite=overwrite)
     elif features or reading:
         raise InputError(f"{data} is a run, so {flag(next(iter(reading), 'features'))} has nothing to read.")
     else:
         model.fit(data, labels, run=output, overwrite=overwrite)
-    if as_json:
-        print_json(model.summary)
-    else:
-        print(f"Saved {model.embedding!r} in {output}.")
+    show(as_json, model.summary, f"Saved {model.embedding!r} in {output}.")
 
 
 def _compress(
@@ -80,8 +78,5 @@ def _compress(
     source = read_vectors(Path(data)) if is_vector_file(data) else data
     names = id_list(None, ids) if ids else None
     model = Compression(**options).fit(source, labels, ids=names, run=output, overwrite=overwrite)
-    if as_json:
-        print_json(model.summary)
-    else:
-        print(f"Saved {model.embedding!r} in {output}.")
-        print(f"Its recall at 10 is {model.embedding.recall:.3f}, with a sample of the rows as queries.")
+    recall = f"Its recall at 10 is {model.embedding.recall:.3f}, with a sample of the rows as queries."
+    show(as_json, model.summary, f"Saved {model.embedding!r} in {output}.\n{recall}")

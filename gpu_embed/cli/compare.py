@@ -7,21 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
-import gpu_embed
+import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, Overwrite, app, print_json, with_options
-from gpu_embed.cli.inputs import (
-    GRAPH_READING,
-    READING,
-    GraphData,
-    LabelsFile,
-    TypedFeatures,
-    ValidationFile,
-    feature_files,
-    load_graph,
-    load_star,
-)
+from gpu_embed.cli.inputs import GraphData, LabelsFile, TypedFeatures, ValidationFile, feature_files, load_graph
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.evaluation.compare.options import GRAPH_METHODS, QUICK_METHODS, CompareOptions
+from gpu_embed.readers.options import GraphOptions, ReadOptions
 
 _METHODS = (
     f"A row; repeatable, or joined by commas. Default: {', '.join(QUICK_METHODS)}. The paper's: line, line:TYPE, "
@@ -39,7 +30,7 @@ class TableFormat(StrEnum):
 
 
 @app.command()
-@with_options(options=(CompareOptions, StarOptions), reading=GRAPH_READING)
+@with_options(options=(CompareOptions, StarOptions), reading=GraphOptions)
 def compare(
     options: dict[str, Any],
     reading: dict[str, Any],
@@ -61,15 +52,15 @@ def compare(
     from gpu_embed.readers.shapes import needs_graph
 
     files = feature_files(features)
-    for_graphs = target or validation or files.keys() - {None} or reading.keys() - READING.defaults().keys()
+    for_graphs = target or validation or files.keys() - {None} or reading.keys() - ReadOptions.defaults().keys()
     network: Any
-    if data is None or for_graphs or needs_graph(data, READING(**reading), with_features=bool(files)):
+    if data is None or for_graphs or needs_graph(data, ReadOptions(**reading), with_features=bool(files)):
         network = load_graph(data, reading, features, labels, validation, target)
     else:
-        network = load_star(data, reading, labels, Path(files[None]) if files else None)[0]
+        network = ge.read_star(data, labels=labels, features=files.get(None), **reading)
     # An edge type's name may hold a comma.
     names = [name for each in method or () for name in ([each] if each.startswith("line:") else each.split(","))]
-    result = gpu_embed.compare(
+    result = ge.compare(
         network, methods=names or None, vectors=vectors or (), folder=output, overwrite=overwrite, **options
     )
     if as_json:

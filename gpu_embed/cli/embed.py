@@ -7,14 +7,15 @@ from typing import Annotated, Any
 import typer
 
 import gpu_embed as ge
-from gpu_embed.cli.app import AsJson, app, print_json, with_options
-from gpu_embed.cli.inputs import GRAPH_READING, LabelsFile, TypedFeatures, input_files, new_rows
+from gpu_embed.cli.app import AsJson, app, show, with_options
+from gpu_embed.cli.inputs import LabelsFile, TypedFeatures, input_files, new_rows
 from gpu_embed.cli.outputs import Format, Run, id_list, spare_inputs
 from gpu_embed.options import DeviceOptions
+from gpu_embed.readers.options import GraphOptions
 
 
 @app.command()
-@with_options(reading=GRAPH_READING, placement=DeviceOptions)
+@with_options(reading=GraphOptions, placement=DeviceOptions)
 def embed(
     run: Run,
     reading: dict[str, Any],
@@ -44,16 +45,15 @@ def embed(
     with editing(run, **placement) if add or replace else nullcontext(ge.load(run, **placement)) as model:
         new = new_rows(model, data, features, reading)
         if add or replace:
-            shared = GRAPH_READING(**reading).for_other_files().as_dict()
+            shared = GraphOptions(**reading).for_other_files().as_dict()
             model.add(new, replace=replace, labels=labels and ge.read_labels(labels, **shared))
         if output:
             new.export(output, format)
     blank = int((~new.evidence).sum())
-    if as_json:
-        print_json({"nodes": len(new), "without_evidence": blank, "dim": new.dim, "fingerprint": new.fingerprint})
-    else:
-        places = " and ".join(str(place) for place in (output, (add or replace) and run) if place)
-        print(f"Embedded {len(new):,} nodes{f' ({blank:,} without evidence)' if blank else ''} into {places}.")
+    facts = {"nodes": len(new), "without_evidence": blank, "dim": new.dim, "fingerprint": new.fingerprint}
+    places = " and ".join(str(place) for place in (output, (add or replace) and run) if place)
+    unknown = f" ({blank:,} without evidence)" if blank else ""
+    show(as_json, facts, f"Embedded {len(new):,} nodes{unknown} into {places}.")
 
 
 @app.command()

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import gpu_embed as ge
-from gpu_embed.cli.app import AsJson, app, print_json, with_options
+from gpu_embed.cli.app import AsJson, app, show, with_options
 from gpu_embed.cli.codes import Method, code_model
 from gpu_embed.cli.flags import flag
-from gpu_embed.cli.inputs import FeaturesFile, LabelsFile, load_attributed
+from gpu_embed.cli.inputs import FeaturesFile, LabelsFile
 from gpu_embed.codes.options import LQANROptions, SpectralOptions
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.options import RATIOS, ClassOptions, HidingOptions
@@ -64,7 +64,7 @@ def evaluate(
             raise InputError(f"{flag(next(iter(reading)))} describes the file of --test.")
         pairs = test and ge.read_interactions(test, **reading)
         table = ge.evaluate_ranking(saved, test=pairs, split=scoring.get("split"), k=20 if k is None else k)
-        print_json(table.to_dict("records")) if as_json else print(text_table(table, floats=".4f"))
+        show(as_json, table.to_dict("records"), text_table(table, floats=".4f"))
         return
     if test or k is not None or reading.keys() & {"user", "item", "weight", "time"}:
         raise InputError("--test, -k and a log's columns are for a run of `gpu-embed interactions`.")
@@ -82,12 +82,10 @@ def evaluate(
         if links:
             table = evaluate_links(model, read_linked(source, features, **reading), **scoring)
         else:
-            network, known = load_attributed(source, features, reading, labels)
-            if known is None:
+            network = ge.read_attributed(source, features, labels=labels, **reading)
+            if network.labels is None:
                 raise InputError(f"{source} has no labels to score against. Give some with --labels, or use --links.")
             table = classes.evaluate(model.fit(network), ratios=ratio or RATIOS, task=task, **scoring)
-    if as_json:
-        print_json(table.to_dict("records"))
-    else:
-        shown = table if links else table.assign(ratio=table["ratio"].map("{:g}".format))
-        print(text_table(shown, floats=".4g" if "r2" in table else ".2f", right=["ratio"]))
+    shown = table if links else table.assign(ratio=table["ratio"].map("{:g}".format))
+    text = text_table(shown, floats=".4g" if "r2" in table else ".2f", right=["ratio"])
+    show(as_json, table.to_dict("records"), text)

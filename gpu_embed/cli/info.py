@@ -8,14 +8,15 @@ import typer
 
 from gpu_embed.cli.app import AsJson, app, print_json, with_options
 from gpu_embed.cli.flags import flag
-from gpu_embed.cli.inputs import GRAPH_READING, LabelsFile, TypedFeatures, ValidationFile, feature_files
+from gpu_embed.cli.inputs import LabelsFile, TypedFeatures, ValidationFile, feature_files
 from gpu_embed.errors import notice
 from gpu_embed.readers.datasets import catalogue
+from gpu_embed.readers.options import GraphOptions
 from gpu_embed.vectors.display import text_table
 
 
 @app.command()
-@with_options(reading=GRAPH_READING)
+@with_options(reading=GraphOptions)
 def info(
     data: Annotated[
         list[str] | None, typer.Argument(help="A file, a dataset, or related tables. Without any, list the datasets.")

@@ -6,15 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gpu_embed.errors import InputError
-from gpu_embed.readers.options import GraphOptions, ReadOptions
 
 if TYPE_CHECKING:
     from gpu_embed.data.graphs import Graph
-    from gpu_embed.data.labels import Labels
-    from gpu_embed.data.networks import AttributedNetwork, StarNetwork
-
-READING = ReadOptions
-GRAPH_READING = GraphOptions
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, or the name of a dataset.", show_default=False)]
 LabelsFile = Annotated[Path | None, typer.Option("--labels", help="A file of nodes and their classes.")]
@@ -28,25 +22,6 @@ TypedFeatures = Annotated[
 ValidationFile = Annotated[Path | None, typer.Option("--validation", help="Labels of other nodes, to choose by.")]
 
 
-def load_star(
-    data: str | Path, reading: dict[str, Any], labels: Path | None = None, features: Path | None = None
-) -> tuple["StarNetwork", "Labels | None"]:
-    """The network and its labels: those of the file `labels`, or else those that come with the data."""
-    from gpu_embed.readers.star import read_star
-
-    network = read_star(data, labels=labels, features=features, **reading)
-    return network, network.labels
-
-
-def load_attributed(
-    data: str | Path, features: Path | None, reading: dict[str, Any], labels: Path | None = None
-) -> tuple["AttributedNetwork", "Labels | None"]:
-    from gpu_embed.readers.attributed import read_attributed
-
-    network = read_attributed(data, features, labels=labels, **reading)
-    return network, network.labels
-
-
 def load_graph(
     data: str | Path | None,
     reading: dict[str, Any],
@@ -55,7 +30,7 @@ def load_graph(
     validation: Path | None = None,
     target: str | None = None,
 ) -> "Graph":
-    """The graph with its target settled, and with its `labels` and `validation`. `reading` holds GRAPH_READING."""
+    """The graph with its target settled, and with its `labels` and `validation`. `reading` holds GraphOptions."""
     from gpu_embed.readers.graph import read_graph
 
     files = feature_files(features)
@@ -63,7 +38,7 @@ def load_graph(
 
 
 def new_rows(model: Any, data: str | None, features: list[str] | None, reading: dict[str, Any]) -> Any:
-    """The vectors of new nodes, for a run of any kind. `reading` holds GRAPH_READING."""
+    """The vectors of new nodes, for a run of any kind. `reading` holds GraphOptions."""
     files = feature_files(features)
     if data is None and not files and not reading.get("table"):
         raise InputError("Give the new rows: a file, or for related tables --table NAME=FILE.")

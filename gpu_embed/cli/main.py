@@ -10,24 +10,8 @@ from gpu_embed.cli.flags import reword_notice, with_flags
 from gpu_embed.errors import InputError, logger
 
 # Each module adds its commands to the app, and imports torch and pandas only inside them.
-_COMMAND_MODULES: tuple[str, ...] = (
-    "demo",
-    "star",
-    "graph",
-    "interactions",
-    "recommend",
-    "similar",
-    "predict",
-    "embed",
-    "export",
-    "codes",
-    "evaluate",
-    "compare",
-    "report",
-    "info",
-    "doctor",
-)
-for _module in _COMMAND_MODULES:
+_MODULES = "first_steps train recommend similar predict embed export codes evaluate compare info"
+for _module in _MODULES.split():
     import_module(f"gpu_embed.cli.{_module}")
 
 

@@ -6,14 +6,15 @@ import typer
 
 import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, app, with_options
-from gpu_embed.cli.inputs import GRAPH_READING, LabelsFile, TypedFeatures, input_files, new_rows
+from gpu_embed.cli.inputs import LabelsFile, TypedFeatures, input_files, new_rows
 from gpu_embed.cli.outputs import Run, TableFile, deliver, spare_inputs
 from gpu_embed.errors import notice
 from gpu_embed.options import DeviceOptions
+from gpu_embed.readers.options import GraphOptions
 
 
 @app.command()
-@with_options(reading=GRAPH_READING, placement=DeviceOptions)
+@with_options(reading=GraphOptions, placement=DeviceOptions)
 def predict(
     run: Run,
     reading: dict[str, Any],
@@ -41,7 +42,7 @@ def predict(
     model = ge.load(run, **placement)
     nodes = new_rows(model, new, features, reading) if of_new else None
     # With --new, the reading flags describe its file, and only some of them hold for the labels too.
-    label_reading = GRAPH_READING(**reading).for_other_files().as_dict() if of_new else reading
+    label_reading = GraphOptions(**reading).for_other_files().as_dict() if of_new else reading
     given = labels and read_labels(labels, **label_reading)
     model.summary.pop("predictor", None)  # it is told below only if this call uses it
     frame = model.predict(given, nodes=nodes, probabilities=probabilities, task=task)

@@ -1,4 +1,4 @@
-"""What `star`, `graph` and `interactions` share: their flags, and the account of a planned run."""
+"""The commands that plan a run, `star`, `graph` and `interactions`, and the account that they give of it."""
 
 from itertools import groupby
 from pathlib import Path
@@ -6,7 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from gpu_embed.cli.app import print_json
+import gpu_embed as ge
+from gpu_embed.cli.app import AsJson, Overwrite, app, show, with_options
+from gpu_embed.cli.inputs import Data, FeaturesFile, GraphData, LabelsFile, TypedFeatures, ValidationFile, load_graph
+from gpu_embed.curriculum.options import FilterOptions, MetaPathOptions, StarOptions
+from gpu_embed.readers.log_options import LogOptions
+from gpu_embed.readers.options import GraphOptions, ReadOptions
 
 RunFolder = Annotated[Path, typer.Option("-o", "--output", help="The run folder to write or continue.")]
 Replay = Annotated[Path | None, typer.Option("--replay", help="Take this run's curriculum instead of planning.")]
@@ -14,17 +19,69 @@ Holdout = Annotated[bool, typer.Option("--holdout", help="Hide a fifth of the la
 _NEXT_LINE = "\n" + 12 * " "
 
 
-def train(model: Any, network: Any, output: Path, holdout: bool, overwrite: bool, as_json: bool) -> None:
-    import gpu_embed as ge
+@app.command()
+@with_options(options=StarOptions, reading=ReadOptions)
+def star(
+    data: Data,
+    output: RunFolder,
+    options: dict[str, Any],
+    reading: dict[str, Any],
+    labels: LabelsFile = None,
+    features: FeaturesFile = None,
+    replay: Replay = None,
+    holdout: Holdout = False,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Learn vectors for a star network: typed edges, or a table with list columns."""
+    model = ge.Curriculum(replay=replay, **options)
+    train(model, ge.read_star(data, labels=labels, features=features, **reading), output, holdout, overwrite, as_json)
 
+
+@app.command()
+@with_options(options=MetaPathOptions, reading=GraphOptions)
+def graph(
+    output: RunFolder,
+    options: dict[str, Any],
+    reading: dict[str, Any],
+    data: GraphData = None,
+    features: TypedFeatures = None,
+    labels: LabelsFile = None,
+    validation: ValidationFile = None,
+    replay: Replay = None,
+    holdout: Holdout = False,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Learn vectors for one type of node in any graph, or for the rows of one of several related tables."""
+    model = ge.MetaPaths(replay=replay, **options)
+    network = load_graph(data, reading, features, labels, validation, model.options.target)
+    train(model, network, output, holdout, overwrite, as_json)
+
+
+@app.command()
+@with_options(options=FilterOptions, reading=LogOptions)
+def interactions(
+    data: Annotated[str, typer.Argument(metavar="DATA", help="A file with a row for each user and item.")],
+    output: RunFolder,
+    options: dict[str, Any],
+    reading: dict[str, Any],
+    items: Annotated[Path | None, typer.Option(help="A table of the items, whose columns the roles name.")] = None,
+    replay: Replay = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Learn what to recommend from a log of who had what."""
+    model = ge.Recommender(replay=replay, **options)
+    train(model, ge.read_interactions(data, items, **reading), output, False, overwrite, as_json)
+
+
+def train(model: Any, network: Any, output: Path, holdout: bool, overwrite: bool, as_json: bool) -> None:
     if holdout:
         ge.fit_with_holdout(model, network, run=output, overwrite=overwrite)
     else:
         model.fit(network, run=output, overwrite=overwrite)
-    if as_json:
-        print_json(model.summary)
-    else:
-        print(f"{describe_run(model.summary)}\nSaved {model.embedding!r} in {output}.")
+    show(as_json, model.summary, f"{describe_run(model.summary)}\nSaved {model.embedding!r} in {output}.")
 
 
 def describe_run(summary: dict[str, Any]) -> str:

@@ -1,6 +1,6 @@
 import torch
 
-from gpu_embed.curriculum.rewards import ridge_fit, ridge_inputs
+from gpu_embed.algebra.ridge import ridge_fit, ridge_inputs
 from gpu_embed.curriculum.star.label_spread import KnownClasses
 from gpu_embed.curriculum.star.linear import Linear
 

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from gpu_embed.algebra.ridge import solve
 from gpu_embed.curriculum.star.projector import Projector
 from gpu_embed.curriculum.star.propagation import Propagator
 from gpu_embed.data.networks import StarNetwork
@@ -37,5 +38,4 @@ def fit_projector(network: StarNetwork, vectors: Tensor, backend: Backend) -> Pr
 def _ridge(inputs: Tensor, targets: Tensor) -> Tensor:
     gram = (inputs.T @ inputs).double()
     # As much as a few rows weigh, which matters only where rows are few.
-    gram.diagonal().add_(gram.trace() / len(inputs) * 0.1 + 1e-9)
-    return torch.linalg.solve(gram, (inputs.T @ targets).double()).float()
+    return solve(gram, (inputs.T @ targets).double(), gram.trace() / len(inputs) * 0.1 + 1e-9).float()

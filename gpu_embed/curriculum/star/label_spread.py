@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from gpu_embed.curriculum.rewards import ridge_fit, ridge_inputs
+from gpu_embed.algebra.ridge import ridge_fit, ridge_inputs
 from gpu_embed.curriculum.star.linear import Linear
 
 SHARPNESS = 8.0

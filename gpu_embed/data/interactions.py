@@ -9,11 +9,23 @@ import pyarrow as pa
 from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.features import Features
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.inputs import FromFiles
 from gpu_embed.data.networks import EdgeType, checksum
+from gpu_embed.data.records import Join, Records
+from gpu_embed.data.relations import Relation
 
+USER, ITEM, LOG = "user", "item", "log"  # in a log's graph: the two node types, and the name of its records
+_LARGEST = 1e38  # of a pair's weight; float32 ends just above it
 HIDDEN_PARTS = 5  # one in this many of a user's pairs is hidden
+
+
+def as_events(users: np.ndarray, items: np.ndarray, weights: np.ndarray, times: np.ndarray | None) -> Records:
+    """A log's rows. `users` and `items` are positions."""
+    joins = {USER: Join(USER, users.astype(np.int32, copy=False)), ITEM: Join(ITEM, items.astype(np.int32, copy=False))}
+    return Records(joins, numbers=Features(weights[:, None].astype(np.float64), Ids(["weight"])), times=times)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +40,37 @@ class Interactions(FromFiles):
     titles: Ids | None = None  # of the items
     recipe: dict[str, Any] | None = None  # how the table of items was read
     name: str = ""
+    events: Records | None = None  # the rows that `matrix` sums, sorted by user and item; None is one for each pair
+
+    @classmethod
+    def from_graph(cls, graph: Graph) -> Self:
+        """The log that `graph` gave. A pair gets the sum of its rows' weights, and the latest of their times."""
+        users, items, events = graph.nodes[USER], graph.nodes[ITEM], graph.records[LOG]
+        keys = events.joins[USER].nodes.astype(np.int64) * len(items) + events.joins[ITEM].nodes
+        if (keys[1:] < keys[:-1]).any():
+            order = keys.argsort(kind="stable")
+            events, keys = events.take(order), keys[order]
+        assert events.numbers
+        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        weights = np.add.reduceat(events.numbers.dense()[:, 0], firsts, dtype=np.float64).clip(1 / _LARGEST, _LARGEST)
+        starts = keys[firsts].searchsorted(np.arange(len(users) + 1) * len(items)).astype(np.int32)
+        entries = weights.astype(np.float32), events.joins[ITEM].nodes[firsts], starts
+        matrix = sparse.csr_array(entries, (len(users), len(items)))
+        times = None if events.times is None else np.maximum.reduceat(events.times, firsts)
+        attributes = {each.name: EdgeType(graph.nodes[each.target], each.matrix) for each in graph.relations}
+        about = graph.titles, graph.recipe, graph.name
+        return cls(users, items, matrix, times, attributes, *about, events, inputs=graph.inputs)
+
+    @cached_property
+    def graph(self) -> Graph:
+        """What a run stores: a record for each row of the log, and a relation for each type of attribute."""
+        nodes, relations = {USER: self.users, ITEM: self.items}, []
+        for kind, edges in self.attributes.items():
+            relations.append(Relation(kind, ITEM, kind + "_" * (kind in (USER, ITEM)), edges.matrix))
+            nodes[relations[-1].target] = edges.ids
+        events = self.events or as_events(self.owners, self.matrix.indices, self.matrix.data, self.times)
+        about: dict[str, Any] = {name: getattr(self, name) for name in ("titles", "recipe", "name", "inputs")}
+        return Graph(nodes, tuple(relations), target=ITEM, records={LOG: events}, **about)
 
     @property
     def ids(self) -> Ids:
@@ -68,7 +111,7 @@ class Interactions(FromFiles):
         if times is not None:
             shifts = np.repeat(self.matrix.indptr[rows] - matrix.indptr[:-1], np.diff(matrix.indptr))
             times = times[np.arange(matrix.nnz) + shifts]
-        return replace(self, users=self.users[rows], matrix=matrix, times=times)
+        return replace(self, users=self.users[rows], matrix=matrix, times=times, events=None)
 
     def split(self, seed: Any, *, by_time: bool, users: np.ndarray | None = None) -> tuple[Self, Self]:
         """What remains, and what is hidden: a fifth of the pairs of each of `users`, the latest or any.
@@ -90,7 +133,7 @@ class Interactions(FromFiles):
         whole = self.matrix
         starts = np.r_[0, kept.cumsum()][whole.indptr].astype(whole.indptr.dtype)
         matrix = sparse.csr_array((whole.data[kept], whole.indices[kept], starts), whole.shape)
-        return replace(self, matrix=matrix, times=None if self.times is None else self.times[kept])
+        return replace(self, matrix=matrix, times=None if self.times is None else self.times[kept], events=None)
 
     def digest(self) -> str:
         times = [] if self.times is None else [self.times]

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.inputs import reader
-from gpu_embed.data.interactions import Interactions
+from gpu_embed.data.interactions import ITEM, LOG, USER, Interactions, as_events
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError, notice, quietly
 from gpu_embed.options import with_keywords
@@ -23,7 +24,7 @@ from gpu_embed.readers.formats.matrices import as_array, is_matrix, matrix_pairs
 from gpu_embed.readers.log_options import LogKeywords, LogOptions
 from gpu_embed.readers.names import is_kind, is_person, name_key, stem
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.sheets.sheet import LARGEST, Sheet
+from gpu_embed.readers.sheets.sheet import Sheet
 from gpu_embed.readers.sheets.sources import read_sheet
 from gpu_embed.readers.star import build_star
 from gpu_embed.readers.text.delimited import UnevenRowsError
@@ -142,14 +143,9 @@ def _times(sheet: Sheet, place: int) -> np.ndarray:
 
 
 def _assembled(pairs: Pairs, times: np.ndarray | None, name: str) -> Interactions:
-    users, items = pairs.first, pairs.second
-    matrix = pairs.matrix(users.ids, items.ids)
-    matrix.data = matrix.data.clip(1 / LARGEST, LARGEST).astype(np.float32)
-    if times is not None:
-        kept = pairs.weights > 0
-        keys = users.codes[kept].astype(np.int64) * len(items.ids) + items.codes[kept]
-        times = pd.Series(times[kept]).groupby(keys).max().to_numpy()  # sorted by key, as the matrix's entries are
-    return Interactions(users.ids, items.ids, matrix, times, name=name)
+    events = as_events(pairs.first.codes, pairs.second.codes, pairs.weights, times).take(pairs.weights > 0)
+    graph = Graph({USER: pairs.first.ids, ITEM: pairs.second.ids}, (), name=name, records={LOG: events})
+    return Interactions.from_graph(graph)
 
 
 def _item_table(source: Any, reading: LogOptions, key: str | None) -> StarNetwork:

@@ -66,7 +66,7 @@ def test_a_bad_log_is_refused(tmp_path, text, options, message):
 def test_a_table_of_items_is_joined_by_id():
     items = pd.DataFrame({"item": ["new", "tea"], "name": ["New", "Tea"], "tags": ["a|b", "b"]})
     log = ge.read_interactions(pd.DataFrame([row[:2] for row in ROWS]), items, title="name", list="tags")
-    for each in log, ge.Interactions.from_bundle(log.bundle()):
+    for each in log, ge.Interactions.from_graph(ge.Graph.from_bundle(log.graph.bundle())):
         assert (each.items, each.titles) == (["7", "tea", "new"], ["7", "Tea", "New"])
         assert each.attributes["tags"].matrix.toarray().tolist() == [[0, 0], [0, 1], [1, 1]]
 

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.harness.codes import MODELS, dataset, quietly
 from benchmarks.harness.timing import Row
 from gpu_embed.data.networks import AttributedNetwork
-from gpu_embed.evaluation.scores import classify
+from gpu_embed.tasks.classes import classify
 
 _DATASETS = {"tiny": ("generated",), "quick": ("cora",), "full": ("cora", "citeseer", "blogcatalog", "wiki")}
 _SEEDS = {"tiny": 1, "quick": 3, "full": 3}

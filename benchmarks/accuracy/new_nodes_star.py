@@ -7,7 +7,7 @@ import numpy as np
 import gpu_embed as ge
 from benchmarks.harness.codes import quietly
 from benchmarks.harness.timing import Row
-from gpu_embed.evaluation.scores import classify
+from gpu_embed.tasks.classes import classify
 
 _DATASETS = {"tiny": ("generated",), "quick": ("imdb",), "full": ("imdb", "acm", "cora_authors")}
 _MARGIN = 3.0

@@ -8,9 +8,9 @@ import torch
 
 from benchmarks.harness.timing import Contender, label
 from gpu_embed.data.networks import StarNetwork
-from gpu_embed.evaluation.scores import classify
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.line import Branch, LineTrainer, initial_table
+from gpu_embed.tasks.classes import classify
 
 RATE = 0.025
 SCALES = {"tiny": 0.002, "quick": 0.1, "full": 1.0}  # of the paper's sizes

@@ -12,7 +12,7 @@ from gpu_embed.evaluation.compare.methods import on_line_steps, planned
 from gpu_embed.evaluation.compare.runs import Runs
 from gpu_embed.evaluation.compare.tables import markdown
 from gpu_embed.evaluation.compare.trial import Result, Trial
-from gpu_embed.evaluation.scores import classify
+from gpu_embed.tasks.classes import classify
 
 _NAMES = {
     "line": "LINE",

@@ -6,7 +6,7 @@ from dataclasses import replace
 import gpu_embed as ge
 from benchmarks.harness.codes import quietly
 from benchmarks.harness.timing import Row, peak_memory
-from gpu_embed.evaluation.scores import classify
+from gpu_embed.tasks.classes import classify
 
 _NODES = {"tiny": 2000, "quick": 100_000, "full": 1_000_000}
 _LABELS = 2000

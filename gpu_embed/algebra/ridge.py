@@ -44,8 +44,3 @@ def held_out_scores(inputs: Tensor, targets: Tensor, ridges: Sequence[float]) ->
     leverage = torch.linalg.vector_norm(white, dim=3, keepdim=True).square_()
     scores[:, :, : len(targets)].addcmul_(leverage, targets, value=-1).div_(1 - leverage)
     return scores
-
-
-def leave_one_out(vectors: Tensor, targets: Tensor) -> Tensor:
-    """(branches, rows, classes)."""
-    return held_out_scores(ridge_inputs(vectors), targets, [RIDGE])[:, 0]

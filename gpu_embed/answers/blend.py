@@ -8,7 +8,8 @@ import torch
 from scipy import optimize
 from torch import Tensor
 
-from gpu_embed.answers.tasks import NUMBER, Task
+from gpu_embed.tasks.numbers import NUMBERS
+from gpu_embed.tasks.task import Task
 
 COVERAGE = 0.8
 _EVENNESS = 2.0  # the cost, in nats, of resting on one model alone: it decides where few labels cannot
@@ -28,7 +29,7 @@ class Blend:
         scales = {name: float(weights[0]) for name, (_, weights, _) in alone.items()}
         least = min(loss for loss, _, _ in alone.values())
         # A squared error is in nats only after it is divided by the noise's variance.
-        cost = _EVENNESS * (2 * least / len(targets) if task is NUMBER else 1)
+        cost = _EVENNESS * (2 * least / len(targets) if task is NUMBERS else 1)
         names = list(scores)
         while True:
             calibrated = [scales[name] * scores[name] for name in names]

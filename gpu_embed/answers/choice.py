@@ -11,11 +11,12 @@ from torch import Tensor
 
 from gpu_embed.answers.blend import calibrate
 from gpu_embed.answers.inputs import COLUMNS, COMMON, HOPS, NUMBERS, VECTORS, Blocks
-from gpu_embed.answers.learners import Learner, Lesson, State
+from gpu_embed.answers.learners import Learner, State, TrainingSet
 from gpu_embed.answers.linear import LINEAR, MOST_SCORES
 from gpu_embed.answers.mlp import MLP
-from gpu_embed.answers.tasks import NUMBER, ONE_CLASS, Task
 from gpu_embed.answers.trees import TREES
+from gpu_embed.tasks.classes import CLASSES
+from gpu_embed.tasks.task import Task
 
 LEARNERS = {learner.name: learner for learner in (LINEAR, MLP, TREES)}
 _FOLDS = 5
@@ -44,7 +45,7 @@ def candidates(blocks: set[str], has_numbers: bool, task: Task, labelled: int, o
         offered.append((MLP, (VECTORS, NUMBERS, HOPS)))
         if has_numbers:
             offered.append((MLP, (NUMBERS, HOPS)))
-        if has_numbers and (task is NUMBER or (task is ONE_CLASS and outputs == 2)):
+        if has_numbers and (task.name == "regression" or (task is CLASSES and outputs == 2)):
             offered.append((TREES, (HOPS, COMMON, NUMBERS)))
     found = (Candidate(learner, tuple(name for name in reads if name in blocks)) for learner, reads in offered)
     return list(dict.fromkeys(found))
@@ -73,10 +74,10 @@ class Training:
 
     def stages(self, candidate: Candidate) -> Iterator[State]:
         batch = self.blocks.batch(candidate.reads, self.scales)
-        return candidate.learner.stages(Lesson(batch, self.targets, self.task, self.seed))
+        return candidate.learner.stages(TrainingSet(batch, self.targets, self.task, self.seed))
 
 
-def try_out(candidate: Candidate, trials: list[tuple[Training, Blocks]], truth: Tensor) -> tuple[int, Tensor]:
+def try_out(candidate: Candidate, trials: list[tuple[Training, Blocks]], truth: Tensor) -> tuple[int, Tensor] | None:
     """The candidate's best stage, and its scores there for each trial's held-out nodes."""
     held = [blocks.batch(candidate.reads, training.scales) for training, blocks in trials]
     best: list[tuple[float, int, Tensor]] = []
@@ -86,4 +87,4 @@ def try_out(candidate: Candidate, trials: list[tuple[Training, Blocks]], truth: 
         best.append((loss, stage, scores))
         if stage and loss > (1 - _WORTH_A_STAGE) * best[-2][0]:
             break
-    return min(best, key=lambda each: each[0])[1:]
+    return min(best, key=lambda each: each[0])[1:] if best else None

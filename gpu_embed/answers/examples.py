@@ -7,11 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from gpu_embed.answers.nodes import Nodes
-from gpu_embed.answers.tasks import NUMBER, ONE_CLASS, SEVERAL_CLASSES, Task
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import checksum
 from gpu_embed.errors import InputError, warn
+from gpu_embed.tasks.classes import CLASSES
+from gpu_embed.tasks.numbers import NUMBERS
+from gpu_embed.tasks.task import Task
 from gpu_embed.vectors.lookup import member_mask
 
 _FEW_LABELS = 30
@@ -24,7 +26,7 @@ class Examples:
     task: Task
     classes: Ids  # of the outputs; none for a number
     unit: tuple[float, float]  # a number is unit[0] + unit[1] × its target
-    judges: np.ndarray  # (nodes,) bool: those that may be held out, to choose and to calibrate
+    validation_mask: np.ndarray  # (nodes,) bool: those that may be held out, to choose and to calibrate
     on_validation: bool  # whether those are the validation labels
 
     @classmethod
@@ -38,7 +40,7 @@ class Examples:
             values = labels.numbers()
             if len(np.unique(values)) < 2:
                 raise InputError("Predicting needs two different numbers or more among the nodes with evidence.")
-            task, classes, unit = NUMBER, Ids([]), (float(values.mean()), float(values.std()))
+            task, classes, unit = NUMBERS, Ids([]), (float(values.mean()), float(values.std()))
             targets = sparse.csr_array((values[:, None] - unit[0]) / unit[1])
         else:
             present = np.unique(labels.matrix.indices)
@@ -46,18 +48,20 @@ class Examples:
                 raise InputError(
                     f"Predicting needs two classes or more among the nodes with evidence, not {len(present)}."
                 )
-            task, classes, unit = SEVERAL_CLASSES if labels.multi else ONE_CLASS, labels.classes[present], (0.0, 1.0)
+            task, classes, unit = CLASSES.on(labels), labels.classes[present], (0.0, 1.0)
             targets = labels.matrix[:, present]
-        judges, on_validation = _judges(labels.ids, validation, shaping, "intervals" if regression else "confidences")
-        return cls(nodes, targets.astype(np.float32), task, classes, unit, judges, on_validation)
+        mask, on_validation = _validation_mask(
+            labels.ids, validation, shaping, "intervals" if regression else "confidences"
+        )
+        return cls(nodes, targets.astype(np.float32), task, classes, unit, mask, on_validation)
 
     def digest(self) -> str:
         vectors = self.nodes.vectors
-        facts = Ids([self.task.name, self.unit, vectors.fingerprint, vectors._digest()])
-        return checksum(facts, vectors.ids, self.nodes.rows, self.targets, self.classes, self.judges)
+        facts = Ids([type(self.task).__name__, self.unit, vectors.fingerprint, vectors._digest()])
+        return checksum(facts, vectors.ids, self.nodes.rows, self.targets, self.classes, self.validation_mask)
 
 
-def _judges(labelled: Ids, validation: Ids, shaping: Ids, doubts: str) -> tuple[np.ndarray, bool]:
+def _validation_mask(labelled: Ids, validation: Ids, shaping: Ids, doubts: str) -> tuple[np.ndarray, bool]:
     safe = ~member_mask(labelled, shaping)
     if (given := safe & member_mask(labelled, validation)).sum() >= _FEW_LABELS:
         return given, True

@@ -7,8 +7,8 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from gpu_embed.answers.tasks import Task
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.tasks.task import Task
 
 State = dict[str, Tensor]
 
@@ -21,7 +21,7 @@ class Batch:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingSet:
     batch: Batch
     targets: sparse.csr_array  # (rows, outputs), float32
     task: Task
@@ -30,10 +30,10 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Learner:
-    """`stages` yields ever closer fits of a lesson, so that held-out labels can tell where to stop."""
+    """`stages` yields ever closer fits, so that held-out labels can tell where to stop."""
 
     name: str
-    stages: Callable[[Lesson], Iterator[State]]
+    stages: Callable[[TrainingSet], Iterator[State]]
     scores: Callable[[State, Batch], Tensor]
 
 

@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from gpu_embed.answers import mlp
-from gpu_embed.answers.learners import Batch, Learner, Lesson, State, dense_on
-from gpu_embed.answers.tasks import Task
+from gpu_embed.answers.learners import Batch, Learner, State, TrainingSet, dense_on
 from gpu_embed.kernels.sparse import SparseMatrix
+from gpu_embed.tasks.task import Task
 
 MOST_SCORES = 2**22  # rows × outputs that are fitted at once
 _PENALTIES = (16.0, 4.0, 1.0, 0.25, 0.06, 0.015)  # on the squared weights, for rows of about unit length
@@ -44,16 +44,16 @@ class _Design:
         return torch.cat(parts)[:, None]
 
 
-def _stages(lesson: Lesson) -> Iterator[State]:
-    rows, outputs = lesson.targets.shape
+def _stages(data: TrainingSet) -> Iterator[State]:
+    rows, outputs = data.targets.shape
     if rows * outputs > MOST_SCORES:
-        yield from mlp.descend(lesson, hidden=())
+        yield from mlp.descend(data, hidden=())
         return
-    design, targets = _Design(lesson.batch), dense_on(lesson.targets, lesson.batch.dense.device)
+    design, targets = _Design(data.batch), dense_on(data.targets, data.batch.dense.device)
     weights = targets.new_zeros(len(design.squares), outputs)
     # With a handful of labels a strong penalty leaves only the bias, and they are too few to show that.
     for penalty in (each * min(1, max(rows, 20) / 320) for each in _PENALTIES):
-        weights = _minimise(design, targets, lesson.task, penalty, weights)
+        weights = _minimise(design, targets, data.task, penalty, weights)
         yield {"weights": weights}
 
 

@@ -15,9 +15,9 @@ from gpu_embed.answers.examples import Examples
 from gpu_embed.answers.inputs import HOPS, Blocks, Inputs
 from gpu_embed.answers.learners import State, dense_on
 from gpu_embed.answers.nodes import Nodes
-from gpu_embed.answers.tasks import NUMBER
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.graphs import path_name
+from gpu_embed.tasks.numbers import NUMBERS
 
 _MOST_ROWS = 50_000  # labelled nodes to fit on; the label hops still carry all
 
@@ -36,7 +36,7 @@ class Predictor:
         """Choose on held-out labels, which meanwhile reach neither the models nor the label hops. Then fit on all."""
         task, (count, outputs) = examples.task, examples.targets.shape
         order = np.random.default_rng(seed).permutation(count)
-        folds = choice.folds(order[examples.judges[order]], count, outputs)
+        folds = choice.folds(order[examples.validation_mask[order]], count, outputs)
         held = np.concatenate(folds)
         used = np.random.default_rng(seed).permutation(np.r_[held, order[~np.isin(order, held)]][:_MOST_ROWS])
         kept = inputs.choose_columns(examples.nodes.take(used))
@@ -59,7 +59,7 @@ class Predictor:
         trials, truth = [trial(fold) for fold in folds], dense_on(examples.targets[held], inputs.backend.device)
         has_numbers = bool(inputs.raw and inputs.raw.has_numbers)
         offered = choice.candidates(trials[0][1].names, has_numbers, task, len(used), outputs)
-        tried = {each: choice.try_out(each, trials, truth) for each in offered}
+        tried = {each: found for each in offered if (found := choice.try_out(each, trials, truth))}
         del trials
         scores = {each.name: scores for each, (_, scores) in tried.items()}
         blend = Blend.fit(scores, truth, task)
@@ -67,7 +67,7 @@ class Predictor:
         for each in sorted(offered, key=lambda each: -blend.shares.get(each.name, 0))[: len(blend.shares)]:
             *_, models[each] = islice(final.stages(each), tried[each][0] + 1)
         blended = blend(scores)
-        interval = Interval.fit(*(each[:, 0].cpu().numpy() for each in (blended, truth))) if task is NUMBER else None
+        interval = Interval.fit(*(each[:, 0].cpu().numpy() for each in (blended, truth))) if task is NUMBERS else None
         carried = inputs.hops.paths if inputs.hops and any(HOPS in each.reads for each in models) else []
         metric, score = task.measure(blended, truth)
         summary = {

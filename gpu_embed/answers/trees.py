@@ -8,25 +8,31 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from gpu_embed.answers.learners import Batch, Learner, Lesson, State
-from gpu_embed.answers.tasks import NUMBER
+from gpu_embed.answers.learners import Batch, Learner, State, TrainingSet
+from gpu_embed.errors import notice
+from gpu_embed.tasks.numbers import NUMBERS
 
 MOST_ROWS, MOST_COLUMNS = 30_000, 256
 _SETTINGS = {"max_iter": 120, "learning_rate": 0.07, "max_leaf_nodes": 20, "max_depth": 10, "max_features": 0.3}
 _PIECE = 2048  # rows that walk down all trees at once
 
 
-def _stages(lesson: Lesson) -> Iterator[State]:
+def _stages(data: TrainingSet) -> Iterator[State]:
     """For a number, or for one of two classes: more would take a tree for each class in each round."""
     from sklearn import ensemble
 
-    number = lesson.task is NUMBER
-    rows = lesson.batch.dense[:MOST_ROWS, :MOST_COLUMNS].cpu().numpy()
+    number = data.task is NUMBERS
+    rows = data.batch.dense[:MOST_ROWS, :MOST_COLUMNS].cpu().numpy()
     kind = ensemble.HistGradientBoostingRegressor if number else ensemble.HistGradientBoostingClassifier
-    model = kind(**_SETTINGS, max_bins=63, early_stopping=False, random_state=lesson.seed % 2**32)
-    arrays = as_arrays(model.fit(rows, lesson.targets[:MOST_ROWS].toarray()[:, -1]))
-    arrays["outputs"] = np.array(lesson.targets.shape[1])
-    yield {name: torch.from_numpy(array).to(lesson.batch.dense.device) for name, array in arrays.items()}
+    model = kind(**_SETTINGS, max_bins=63, early_stopping=False, random_state=data.seed % 2**32)
+    model.fit(rows, data.targets[:MOST_ROWS].toarray()[:, -1])
+    try:
+        arrays = as_arrays(model)
+    except (AttributeError, IndexError, TypeError, ValueError):
+        notice("This version of scikit-learn keeps its trees in another way, so the predictor goes without them.")
+        return
+    arrays["outputs"] = np.array(data.targets.shape[1])
+    yield {name: torch.from_numpy(array).to(data.batch.dense.device) for name, array in arrays.items()}
 
 
 def as_arrays(model: Any) -> dict[str, np.ndarray]:

@@ -50,7 +50,7 @@ def _star_job(options: dict[str, Any]) -> None:
 
 
 def _codes_job(options: dict[str, Any]) -> None:
-    from gpu_embed.evaluation.scores import classify
+    from gpu_embed.tasks.classes import classify
 
     graph = ge.generate_attributed(3000, classes=12)
     assert graph.labels is not None

@@ -105,12 +105,14 @@ def describe_run(summary: dict[str, Any]) -> str:
 
 
 def _held_out(held: dict[str, Any], task: str) -> str:
-    from gpu_embed.evaluation.scores import CLASSES, Metric, scoring_for
+    from gpu_embed.tasks import task_named
+    from gpu_embed.tasks.classes import CLASSES
+    from gpu_embed.tasks.metrics import Metric
 
     def listed(metric: Metric) -> str:
         return ", ".join(f"{method} {metric.text(each[metric.key])}" for method, each in held["scores"].items())
 
-    scoring = scoring_for(task)
+    scoring = task_named(task)
     first = f"{scoring.main.title} on {held['labels']:,} labels that the planner never saw: {listed(scoring.main)}"
     return first if scoring is CLASSES else f"{first}{_NEXT_LINE}{scoring.second.title}: {listed(scoring.second)}"
 

@@ -13,13 +13,15 @@ from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.evaluation.options import RATIOS, ClassOptions
-from gpu_embed.evaluation.scores import CLASSES, NUMBERS, Protocol, classify, scoring_for
 from gpu_embed.evaluation.vector_files import read_vectors
 from gpu_embed.models.base import Model
 from gpu_embed.models.loading import load
 from gpu_embed.models.seen import SeenLabels
 from gpu_embed.options import checks_keywords
 from gpu_embed.readers.labels import read_labels
+from gpu_embed.tasks import task_named
+from gpu_embed.tasks.classes import CLASSES, Protocol, classify
+from gpu_embed.tasks.numbers import NUMBERS
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.levels import LEVELS
 
@@ -52,7 +54,7 @@ def evaluate(
     if labels is None:
         raise InputError("There are no labels to score against. Give some with `labels`.")
     own_task = model._result.task if model else "classification"
-    scoring = scoring_for(task or own_task)
+    scoring = task_named(task or own_task)
     if scoring is NUMBERS and chosen.protocol != "auto":
         raise InputError("`protocol` is for classes, and does not go with `task='regression'`.")
     if scoring is CLASSES and not task and labels.look_numeric:
@@ -60,7 +62,7 @@ def evaluate(
     rows, labels = labels.join(vectors.ids)
     matrix, seen = vectors._take(rows).vectors, _untestable(model._result.seen if model else SeenLabels(), labels)
     if model and (held := model.summary.get("holdout")):
-        main = scoring_for(own_task).main
+        main = task_named(own_task).main
         result = main.text(held["scores"]["this run"][main.key])
         notice(f"On the {held['labels']:,} held-out ones, {main.title} is {result}.")
     score = partial(classify, protocol=_scaling(chosen.protocol, matrix)) if scoring is CLASSES else scoring.score

@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
-from gpu_embed.evaluation.scores import NUMBERS, NumberScores, errors
 from gpu_embed.report.runs import quietly
 from gpu_embed.report.scoring import Trial
 from gpu_embed.report.style import COLOURS, GREY, PALE, SMALL, dress, new_plot
+from gpu_embed.tasks.metrics import NumberScores, errors
+from gpu_embed.tasks.numbers import NUMBERS
 
 _LISTED, _CONFUSED = 30, 12  # the most classes in the table, and in the matrix
 _BINS, _DOTS = 10, 1500
@@ -122,10 +123,10 @@ class NumberAnswers:
 
 def answers_on(model: Any, trial: Trial) -> ClassAnswers | NumberAnswers:
     """On a copy of the run, so that the predictor which it has stored stays as it is."""
-    model, numeric = model._as_fitted(), trial.scoring is NUMBERS
+    model = model._as_fitted()
     asked = model.embedding.select(trial.test.ids)
     if not asked.evidence.any():
         raise InputError("None of the test nodes has an edge or a feature.")
     with quietly():
-        answers = model.predict(trial.train, nodes=asked, task="regression" if numeric else "classification")
-    return NumberAnswers.of(trial.test, answers) if numeric else ClassAnswers.of(trial.test, answers)
+        answers = model.predict(trial.train, nodes=asked, task=trial.scoring.name)
+    return (NumberAnswers if trial.scoring is NUMBERS else ClassAnswers).of(trial.test, answers)

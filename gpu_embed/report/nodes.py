@@ -13,9 +13,9 @@ from sklearn.preprocessing import normalize
 
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
-from gpu_embed.evaluation.scores import NUMBERS
-from gpu_embed.report.runs import fitted, node_name, scoring_of, vectors_and_labels
+from gpu_embed.report.runs import fitted, node_name, task_of, vectors_and_labels
 from gpu_embed.report.style import COLOURS, GREY, INK, MARKERS, PALE, SMALL, dress, legend, new_plot, plain
+from gpu_embed.tasks.numbers import NUMBERS
 from gpu_embed.vectors.base import Vectors
 
 _CLASSES = 18  # with a colour and a marker of their own
@@ -40,7 +40,7 @@ def plot_map(run: Any, labels: Any = None, *, nodes: int = 1000, names: int = 20
     if labels is None:
         _dots(axes, points, color=COLOURS[0])
     else:
-        draw = _by_number if scoring_of(run, labels) is NUMBERS else _by_class
+        draw = _by_number if task_of(run, labels) is NUMBERS else _by_class
         draw(plot, axes, points, labels, labels.ids.rows(vectors.ids[rows]))
     part = f"{len(rows):,} of {len(vectors):,}" if len(rows) < len(vectors) else f"All {len(rows):,}"
     dress(axes, "t-SNE 1", "t-SNE 2", f"{part} nodes", grid=None)

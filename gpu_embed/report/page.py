@@ -15,7 +15,6 @@ from matplotlib.figure import Figure
 
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
-from gpu_embed.evaluation.scores import NUMBERS
 from gpu_embed.kernels.memory import size_text
 from gpu_embed.report.answers import ClassAnswers, answers_on
 from gpu_embed.report.curriculum import plot_curriculum
@@ -23,10 +22,11 @@ from gpu_embed.report.edge_types import plot_edge_types
 from gpu_embed.report.lqanr import plot_lqanr
 from gpu_embed.report.nodes import plot_map
 from gpu_embed.report.plan import explain
-from gpu_embed.report.runs import PLANNED, TYPED, fitted, graph_of, scoring_of, vectors_and_labels
+from gpu_embed.report.runs import PLANNED, TYPED, fitted, graph_of, task_of, vectors_and_labels
 from gpu_embed.report.scoring import plan_trial, score_table
 from gpu_embed.report.search import plot_search
 from gpu_embed.report.sizes import plot_sizes
+from gpu_embed.tasks.numbers import NUMBERS
 from gpu_embed.vectors.files import replacing
 
 _KINDS = {
@@ -55,7 +55,7 @@ def write_report(run: Any, path: str | os.PathLike, labels: Any = None) -> Path:
     known = known and known.join(vectors.ids)[1]
     source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    scoring, (answers, draw_answers) = scoring_of(model, known), _answers(model._as_fitted(), known)
+    scoring, (answers, draw_answers) = task_of(model, known), _answers(model._as_fitted(), known)
     plots = _plots(model, known) | ({"calibration": draw_answers} if draw_answers else {})
     with replacing(path) as scratch:
         page = template.render(
@@ -105,7 +105,7 @@ def _picture(draw: Callable[[], Figure]) -> Picture:
 
 def _scores(model: Any, labels: Labels | None, own: bool) -> dict[str, Any]:
     if own and (held := model.summary.get("holdout")):
-        learner = scoring_of(model, labels).learner
+        learner = task_of(model, labels).learner
         note = f"{learner} was tested on {held['labels']:,} held-out labels that training never saw."
         return {"table": held["scores"], "note": note, "seen": False}
     try:

@@ -10,12 +10,15 @@ from typing import Any
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, QualityWarning, logger
-from gpu_embed.evaluation.scores import CLASSES, NUMBERS, Scoring, scoring_for
 from gpu_embed.models.base import Model
 from gpu_embed.models.loading import load
 from gpu_embed.models.meta_paths import MetaPaths
 from gpu_embed.readers.labels import read_labels
 from gpu_embed.report.style import COLOURS, GREY, PALE
+from gpu_embed.tasks import task_named
+from gpu_embed.tasks.classes import CLASSES
+from gpu_embed.tasks.numbers import NUMBERS
+from gpu_embed.tasks.task import Task
 from gpu_embed.vectors.base import Vectors
 
 TYPED = "curriculum", "meta-paths"  # the runs whose actions are of edge types
@@ -43,11 +46,11 @@ def vectors_and_labels(run: Any, labels: Any) -> tuple[Vectors, Labels | None]:
     return model.embedding, model.labels if given is None else given
 
 
-def scoring_of(run: Any, labels: Labels | None) -> Scoring:
+def task_of(run: Any, labels: Labels | None) -> Task:
     """Labels are numbers if the run took them so or, where it had none, if they look like numbers."""
     model = None if isinstance(run, Vectors) else fitted(run)
     if model and (model.labels or model._result.task == "regression"):
-        return scoring_for(model._result.task)
+        return task_named(model._result.task)
     return NUMBERS if labels and labels.look_numeric else CLASSES
 
 

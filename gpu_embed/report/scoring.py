@@ -9,9 +9,11 @@ from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.baselines import tfidf_svd
-from gpu_embed.evaluation.scores import CLASSES, NumberScores, Scores, Scoring
 from gpu_embed.models.seen import SeenLabels
-from gpu_embed.report.runs import graph_of, scoring_of
+from gpu_embed.report.runs import graph_of, task_of
+from gpu_embed.tasks.classes import CLASSES
+from gpu_embed.tasks.metrics import NumberScores, Scores
+from gpu_embed.tasks.task import Task
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.lookup import member_mask
 
@@ -25,7 +27,7 @@ class Trial:
     train: Labels
     test: Labels
     seen: bool  # whether the test labels may have shaped the vectors
-    scoring: Scoring
+    scoring: Task
 
     def rows_of(self, vectors: Vectors) -> Vectors:
         return vectors.select([*self.train.ids, *self.test.ids])
@@ -50,7 +52,7 @@ def plan_trial(model: Any, vectors: Vectors, labels: Labels | None) -> Trial:
     train, test = (known, unseen) if known and unseen else (unseen or labels).split(0.5)
     if not train or not test:
         raise InputError("Scoring needs at least two labelled nodes.")
-    scoring = scoring_of(model or vectors, labels)
+    scoring = task_of(model or vectors, labels)
     most = max(_FEWEST, _CELLS // len(labels.classes)) if scoring is CLASSES else _MOST_NUMBERS
     return Trial(_at_most(train, most), _at_most(test, most), seen=not unseen, scoring=scoring)
 

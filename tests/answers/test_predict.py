@@ -6,9 +6,9 @@ import torch
 from gpu_embed import Codes, Embedding, InputError, Labels
 from gpu_embed.answers import choice, linear, mlp
 from gpu_embed.answers.blend import Blend
-from gpu_embed.answers.tasks import NUMBER
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import QualityWarning
+from gpu_embed.tasks.numbers import NUMBERS
 from tests.answers.asking import ask, calibration_error, outcome
 from tests.toy import Toy
 
@@ -109,7 +109,7 @@ def test_a_boundary_that_no_line_follows_goes_to_the_mlp():
 
 def test_a_model_that_says_the_same_of_all_nodes_gets_no_share():
     truth = torch.randn(200, 1, generator=torch.Generator().manual_seed(0))
-    blend = Blend.fit({"halved": truth / 2 + truth.flip(0) / 20, "blind": 0 * truth}, truth, NUMBER)
+    blend = Blend.fit({"halved": truth / 2 + truth.flip(0) / 20, "blind": 0 * truth}, truth, NUMBERS)
     assert blend.weights == {"halved": pytest.approx(2, abs=0.1)}
 
 

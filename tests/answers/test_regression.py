@@ -73,3 +73,12 @@ def test_odd_numbers_get_an_answer_or_a_clear_refusal(films, saved, cli):
         model.predict(labels, probabilities=True, task="regression")
     assert "needs numbers" in cli("predict", saved, "--task", "regression").err
     assert "--task must be classification or regression" in cli("predict", saved, "--task", "rank").err
+
+
+def test_other_private_names_in_scikit_learn_cost_only_the_trees(priced, monkeypatch, caplog):
+    monkeypatch.setattr(mlp, "_STEPS", (40,))
+    monkeypatch.setattr(HistGradientBoostingRegressor, "fit", lambda self, *_: self)
+    model = ge.load(priced[0])
+    assert model.predict(model.labels.take(np.arange(300)), task="regression")["value"].notna().all()
+    assert not any("trees" in name for name in model.summary["predictor"]["tried"])
+    assert "goes without them" in caplog.text

@@ -2,7 +2,7 @@ import pytest
 
 import gpu_embed as ge
 from gpu_embed.data.generate import generate_attributed
-from gpu_embed.evaluation.scores import classify
+from gpu_embed.tasks.classes import classify
 
 
 @pytest.fixture(scope="session")

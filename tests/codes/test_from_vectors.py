@@ -9,8 +9,8 @@ import pytest
 import gpu_embed as ge
 from gpu_embed.data.generate import generate_star
 from gpu_embed.errors import QualityWarning
-from gpu_embed.evaluation.scores import classify
 from gpu_embed.models.compression import Compression
+from gpu_embed.tasks.classes import classify
 
 STAR = generate_star(400)
 NEW = np.arange(400) < 60

@@ -6,7 +6,7 @@ from scipy import sparse
 
 import gpu_embed as ge
 from gpu_embed.data.ids import Ids
-from gpu_embed.evaluation.scores import classify
+from gpu_embed.tasks.classes import classify
 
 NEW = np.arange(400) < 80
 

@@ -2,7 +2,7 @@ import pytest
 
 import gpu_embed as ge
 from gpu_embed.data.generate import generate_star
-from gpu_embed.evaluation.scores import classify
+from gpu_embed.tasks.classes import classify
 
 # Attribute nodes, edges, and the share of the edges that stay in their class.
 # So few stay that no curriculum is near 100, and a bad one is far below a good one.

@@ -9,7 +9,7 @@ from scipy import sparse
 import gpu_embed as ge
 from gpu_embed.data.features import Features
 from gpu_embed.data.ids import Ids
-from gpu_embed.evaluation.scores import classify
+from gpu_embed.tasks.classes import classify
 
 LATE = np.arange(600) % 5 == 0
 

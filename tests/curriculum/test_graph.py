@@ -14,7 +14,7 @@ from benchmarks.gpu.star_operations import simulating
 from gpu_embed.curriculum.graph import memory as graph_memory
 from gpu_embed.curriculum.kinds import GRAPH_KINDS
 from gpu_embed.curriculum.options import GRAPH_POLICIES
-from gpu_embed.evaluation.scores import classify
+from gpu_embed.tasks.classes import classify
 
 NODES = 400
 

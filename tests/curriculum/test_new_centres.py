@@ -5,7 +5,7 @@ import pytest
 import gpu_embed as ge
 from gpu_embed.curriculum.line import fold_in
 from gpu_embed.curriculum.star import propagation
-from gpu_embed.evaluation.scores import classify
+from gpu_embed.tasks.classes import classify
 
 LATE = np.arange(600) % 5 == 0
 EVERY_ACTION = ["spectral", "more:word", "follow:citation", "whiten", "merge", "propagate:author", "sharpen"]

@@ -4,8 +4,8 @@ import torch
 from gpu_embed.curriculum.line.node2vec import node2vec
 from gpu_embed.data.generate import generate_star
 from gpu_embed.errors import InputError
-from gpu_embed.evaluation.scores import classify
 from gpu_embed.kernels.backend import choose_backend
+from gpu_embed.tasks.classes import classify
 
 NETWORK = generate_star(400, types={"signal": (100, 3000, 0.9), "noise": (100, 3000, 0.0)})
 

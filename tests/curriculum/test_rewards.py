@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 import torch
-from scipy import sparse
 from sklearn.linear_model import Ridge
 
-from gpu_embed.curriculum.rewards import RIDGE, LabelReward, hold_out_edges, leave_one_out, ridge_inputs
+from gpu_embed.algebra.ridge import RIDGE, held_out_scores, ridge_inputs
+from gpu_embed.curriculum.rewards import hold_out_edges
+from gpu_embed.data.labels import Labels
+from gpu_embed.tasks.classes import CLASSES
+from gpu_embed.tasks.reward import PAPER_PROBE, STAR_PROBE, LabelReward
 
 CPU = torch.device("cpu")
 
@@ -15,21 +18,22 @@ def noise(*shape):
 
 def test_the_closed_form_equals_refitting_without_each_row():
     vectors, targets = noise(2, 25, 6), torch.eye(3)[torch.arange(25) % 3]
-    scores = leave_one_out(vectors, targets)
+    scores = held_out_scores(ridge_inputs(vectors), targets, [RIDGE])[:, 0]
     for branch, row in np.ndindex(2, 25):
         inputs, others = ridge_inputs(vectors[branch]).numpy(), np.arange(25) != row
         ridge = Ridge(RIDGE, fit_intercept=False).fit(inputs[others], targets[others].numpy())
         assert scores[branch, row].numpy() == pytest.approx(ridge.predict(inputs[[row]])[0], abs=1e-4)
 
 
-@pytest.mark.parametrize("smooth", [True, False])
+@pytest.mark.parametrize("probe", [STAR_PROBE, PAPER_PROBE])
 @pytest.mark.parametrize("several", [True, False])
-def test_the_label_reward_tells_signal_from_noise_even_with_more_dimensions_than_labels(smooth, several):
+def test_the_label_reward_tells_signal_from_noise_even_with_more_dimensions_than_labels(probe, several):
     truth = np.eye(4, dtype=bool)[np.arange(40) % 4]
     truth[::3, 0] |= several
-    reward = LabelReward(np.arange(40), sparse.csr_array(truth), np.ones(40, bool), smooth, CPU)
+    labels = Labels.from_pairs(*truth.nonzero())
+    reward = LabelReward(CLASSES, labels.ids, labels, None, 0, CPU, probe)
     signal = torch.nn.functional.pad(torch.tensor(truth).float(), (0, 96))
-    good, bad = reward(torch.stack([signal, noise(40, 100)]))
+    good, bad = reward(torch.stack([signal, noise(40, 100)])[:, reward.rows])
     assert good > 0.85
     assert bad < 0.4
 

@@ -9,9 +9,10 @@ import torch
 
 import gpu_embed as ge
 from gpu_embed.curriculum.options import ACTION_KINDS, POLICIES
-from gpu_embed.curriculum.rewards import LabelReward
 from gpu_embed.curriculum.star import memory
 from gpu_embed.data.generate import generate_star
+from gpu_embed.tasks.classes import CLASSES
+from gpu_embed.tasks.reward import STAR_PROBE, LabelReward
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -24,8 +25,7 @@ def test_every_policy_learns_the_planted_classes(planted, split, quick, accuracy
 
 def test_the_reward_decides_how_good_the_result_is(planted, split, quick, accuracy, actions):
     right = quick(actions=actions, simulations=12).fit(planted, split[0])
-    rows = planted.ids.rows(split[0].ids)
-    score = LabelReward(rows, split[0].matrix, np.ones(len(rows), bool), True, torch.device("cpu"))
+    score = LabelReward(CLASSES, planted.ids, split[0], None, 0, torch.device("cpu"), STAR_PROBE)
     wrong = quick(actions=actions, simulations=12, reward=lambda vectors: -score(vectors[None, score.rows]))
     assert accuracy(wrong.fit(planted, split[0])) + 5 < accuracy(right) < 96
 
@@ -126,7 +126,7 @@ def test_the_paper_preset(planted, split, quick):
     summary = ge.Curriculum(preset="paper", dim=8, steps=1, simulations=1).fit(planted, split[0]).summary
     paper = {"step_samples": 10**6, "rate": 0.015, "exploration": 0.2, "penalty": 1e-4, "keep_best": False}
     assert paper.items() < summary["settings"].items()
-    assert (summary["reward_name"], summary["curriculum"][0][:5]) == ("leave-one-out accuracy", "line:")
+    assert (summary["reward_name"], summary["curriculum"][0][:5]) == ("held-out accuracy", "line:")
 
 
 def test_a_smaller_type_takes_smaller_steps_unless_their_size_is_given():

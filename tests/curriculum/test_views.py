@@ -11,11 +11,12 @@ from gpu_embed.curriculum.graph.actions.line import walk_ends
 from gpu_embed.curriculum.graph.views.columns import ranked, top_axes
 from gpu_embed.curriculum.graph.views.paths import Loop, by_rows
 from gpu_embed.curriculum.graph.views.tape import Tape
-from gpu_embed.curriculum.probe_reward import ProbeReward
 from gpu_embed.data.graphs import Hop, Relation
 from gpu_embed.data.ids import Ids
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.kernels.sparse import SparseMatrix
+from gpu_embed.tasks.classes import CLASSES
+from gpu_embed.tasks.reward import LabelReward
 
 CPU = torch.device("cpu")
 
@@ -51,14 +52,15 @@ def test_ranks_share_ties_and_new_values_take_the_old_scale():
 
 def two_classes(rows):
     truth = np.arange(rows) % 3 == 0
-    reward = ProbeReward(Ids(range(rows)), ge.Labels.from_pairs(range(rows), truth), None, False, 0, CPU)
+    reward = LabelReward(CLASSES, Ids(range(rows)), ge.Labels.from_pairs(range(rows), truth), None, 0, CPU)
     return reward, truth[reward.rows]
 
 
 def test_the_marks_of_two_classes_average_to_the_auc():
     reward, truth = two_classes(90)
     scores = torch.randn(1, 1, 90, 2, generator=torch.Generator().manual_seed(0))
-    assert reward._placements(scores).mean() == pytest.approx(roc_auc_score(truth, scores[0, 0, :, 1]), abs=1e-5)
+    marks = CLASSES.marks(scores, reward._truth, None)
+    assert marks.mean() == pytest.approx(roc_auc_score(truth, scores[0, 0, :, 1]), abs=1e-5)
 
 
 def test_a_lucky_state_among_many_of_noise_gains_less_than_without_caution():

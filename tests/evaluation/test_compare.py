@@ -10,7 +10,7 @@ import gpu_embed as ge
 from gpu_embed.errors import QualityWarning
 from gpu_embed.evaluation.compare import methods
 from gpu_embed.evaluation.compare.tables import Comparison
-from gpu_embed.evaluation.scores import classify
+from gpu_embed.tasks.classes import classify
 from gpu_embed.vectors.writers import write_labels, write_star
 
 SMALL = {"dim": 16, "steps": 3, "step_samples": 5000, "simulations": 3, "seeds": 1}

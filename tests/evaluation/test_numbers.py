@@ -9,7 +9,8 @@ import pytest
 from sklearn.metrics import mean_absolute_error, r2_score
 
 import gpu_embed as ge
-from gpu_embed.evaluation.scores import NUMBERS, errors, regress
+from gpu_embed.tasks.metrics import errors
+from gpu_embed.tasks.numbers import NUMBERS
 
 RANDOM = np.random.default_rng(0)
 KINDS = RANDOM.integers(6, size=240)
@@ -39,7 +40,7 @@ def test_the_scores_are_scikit_learns():
 def test_a_number_in_the_vectors_length_is_found_at_any_scale(scale):
     lengths = RANDOM.uniform(1, 9, 60)
     vectors, labels = ge.Embedding(range(60), scale * lengths[:, None]), ge.read_labels(dict(enumerate(lengths)))
-    assert regress(vectors.vectors, vectors.ids, *labels.split(0.5)).r2 > 0.999
+    assert NUMBERS.score(vectors.vectors, vectors.ids, *labels.split(0.5)).r2 > 0.999
 
 
 @pytest.mark.filterwarnings("error:The codes have collapsed")  # the table has only 30 different rows, which is no fault

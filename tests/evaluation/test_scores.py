@@ -6,7 +6,7 @@ from sklearn.svm import LinearSVC
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
-from gpu_embed.evaluation.scores import classify, majority
+from gpu_embed.tasks.classes import CLASSES, classify
 
 IDS = Ids(range(300))
 
@@ -34,4 +34,4 @@ def test_a_class_that_training_never_saw_counts_as_missed():
     train, test = Labels.from_pairs("01", "aa"), Labels.from_pairs("2345", "aaab")
     expected = pytest.approx((75, 100 * (6 / 7) / 2))
     assert classify(np.eye(300), IDS, train, test) == expected
-    assert majority(train, test) == expected
+    assert CLASSES.guess(train, test) == expected

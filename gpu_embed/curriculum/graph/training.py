@@ -14,20 +14,20 @@ from gpu_embed.curriculum.graph.moves import ViewMoves
 from gpu_embed.curriculum.graph.views.catalogue import ALL_SIGNALS, EVERY_LINK, Views
 from gpu_embed.curriculum.graph.views.encoder import Encoder
 from gpu_embed.curriculum.options import MetaPathOptions
-from gpu_embed.curriculum.probe_reward import ProbeReward
 from gpu_embed.curriculum.replay import as_path
 from gpu_embed.curriculum.rewards import CustomReward, Reward, UserReward
 from gpu_embed.curriculum.search import Search, in_force
 from gpu_embed.curriculum.settings import resolve_for_graph
 from gpu_embed.curriculum.snapshots import Snapshots
 from gpu_embed.curriculum.star.memory import HOST_SNAPSHOTS
-from gpu_embed.curriculum.star.supervision import can_reward
 from gpu_embed.data.graphs import Graph
 from gpu_embed.errors import notice
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.kernels.memory import MemoryPlan
 from gpu_embed.planning.tree import Path
 from gpu_embed.runs.session import Session
+from gpu_embed.tasks import task_named
+from gpu_embed.tasks.reward import LabelReward, can_reward
 
 
 class GraphTraining:
@@ -66,7 +66,7 @@ class GraphTraining:
         """The vectors, the way to new ones, and the summary."""
         moves, reward, started = self.moves, self.reward, time.perf_counter()
         moves.prepare(self._names, reward.rows if reward else None)
-        if isinstance(reward, ProbeReward):
+        if isinstance(reward, LabelReward):
             reward.compare_with(moves.vectors([()], [()], reward.rows))
         self.search.environment.seconds["views"] += time.perf_counter() - started
         path = self.search.run()
@@ -112,4 +112,4 @@ def _reward(graph: Graph, options: MetaPathOptions, custom: UserReward | None, s
         return CustomReward(custom, len(graph.ids), device)
     if labels is None or not can_reward(labels, graph.validation):
         return None
-    return ProbeReward(graph.ids, labels, graph.validation, options.numeric, options.seed, device)
+    return LabelReward(task_named(options.task), graph.ids, labels, graph.validation, options.seed, device)

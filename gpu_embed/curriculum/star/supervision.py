@@ -7,16 +7,17 @@ import torch
 from scipy import sparse
 
 from gpu_embed.curriculum.options import StarOptions
-from gpu_embed.curriculum.probe_reward import ProbeReward
-from gpu_embed.curriculum.rewards import MOST_CLASSES, CustomReward, LabelReward, Reward, UserReward, hold_out_edges
+from gpu_embed.curriculum.rewards import CustomReward, Reward, UserReward, hold_out_edges
 from gpu_embed.curriculum.star.label_spread import KnownClasses
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.errors import InputError, notice
+from gpu_embed.tasks import task_named
+from gpu_embed.tasks.classes import CLASSES, MOST_CLASSES
+from gpu_embed.tasks.reward import FEWEST_LABELS, PAPER_PROBE, STAR_PROBE, LabelReward, can_reward
 
 EDGE_SHARE = 0.7  # of the labels become edges in the paper's semi-supervised setting; the rest give the reward
-FEWEST_LABELS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +27,6 @@ class Supervision:
     label_edges: sparse.csr_array | None = None  # (centres, classes), for LINE
     known: KnownClasses | None = None  # for the other actions
     shaping: Ids | None = None  # nodes whose own labels shape their vectors
-
-
-def can_reward(labels: Labels, validation: Labels | None = None) -> bool:
-    if len(labels) + len(validation or ()) >= FEWEST_LABELS and len(np.unique(labels.matrix.indices)) >= 2:
-        return True
-    notice(f"A reward needs {FEWEST_LABELS} labels of two classes or more, so the labels are not used to plan.")
-    return False
 
 
 def supervise(
@@ -53,12 +47,12 @@ def supervise(
         if reward or not choosing:
             return Supervision(network, reward)
         return Supervision(*hold_out_edges(network, options.seed, device))
-    if options.numeric:
-        return Supervision(network, reward or ProbeReward(network.ids, labels, None, True, options.seed, device))
+    if (task := task_named(options.task)) is not CLASSES:
+        return Supervision(network, reward or LabelReward(task, network.ids, labels, None, options.seed, device))
     if len(labels.classes) > MOST_CLASSES:
         notice(f"The plan looks at the {MOST_CLASSES} commonest of the {len(labels.classes):,} classes.")
         labels = labels.commonest(MOST_CLASSES)
-    rows, scored = network.ids.rows(labels.ids), np.ones(len(labels), bool)
+    rows, probe = network.ids.rows(labels.ids), PAPER_PROBE if options.preset else STAR_PROBE
     label_edges = known = shaping = None
     if options.semi_supervised and options.line_only:
         scored = np.random.default_rng(options.seed).permutation(len(labels)) >= EDGE_SHARE * len(labels)
@@ -69,5 +63,5 @@ def supervise(
     elif options.semi_supervised:
         targets = torch.as_tensor(labels.matrix.toarray(), dtype=torch.float32, device=device)
         known = KnownClasses(torch.as_tensor(rows, device=device), targets, labels.multi)
-    by_labels = LabelReward(rows, labels.matrix, scored, smooth=not options.preset, device=device)
-    return Supervision(network, reward or by_labels, label_edges, known, shaping)
+    reward = reward or LabelReward(task, network.ids, labels, None, options.seed, device, probe, shaping)
+    return Supervision(network, reward, label_edges, known, shaping)

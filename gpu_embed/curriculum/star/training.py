@@ -11,7 +11,7 @@ from gpu_embed.curriculum.environment import Environment
 from gpu_embed.curriculum.line.moves import LineMoves
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.replay import as_path
-from gpu_embed.curriculum.rewards import MOST_CLASSES, UserReward
+from gpu_embed.curriculum.rewards import UserReward
 from gpu_embed.curriculum.search import Search
 from gpu_embed.curriculum.settings import StarSettings, resolve
 from gpu_embed.curriculum.snapshots import Snapshots
@@ -23,6 +23,7 @@ from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.kernels.memory import MemoryPlan
 from gpu_embed.runs.session import Session
+from gpu_embed.tasks.classes import CLASSES, MOST_CLASSES
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class Training:
         if replay is not None:
             self.settings = replace(self.settings, steps=len(replay), keep_best=False)
         budget, rewarded = MemoryPlan.budget(options, backend.device), len(scorer.rows) if scorer else 0
-        classes = min(len(labels.classes), MOST_CLASSES) if labels and not options.numeric else 0
+        classes = min(len(labels.classes), MOST_CLASSES) if labels and options.task == CLASSES.name else 0
         self.layout = lay_out(network, options, self.settings, backend, searching, rewarded, budget, classes)
         self.moves, snapshots = self._moves(self.supervision.network), Snapshots(self.layout.snapshot_bytes)
         environment = Environment(self.moves, scorer, snapshots, self.layout.batch, self.layout.scored)

@@ -17,12 +17,12 @@ from gpu_embed.evaluation.compare.options import CompareKeywords, CompareOptions
 from gpu_embed.evaluation.compare.runs import Runs, notices_once
 from gpu_embed.evaluation.compare.tables import Comparison
 from gpu_embed.evaluation.compare.trial import Result
-from gpu_embed.evaluation.scores import scoring_for
 from gpu_embed.options import with_keywords
 from gpu_embed.readers.graph import read_graph
 from gpu_embed.readers.shapes import needs_graph
 from gpu_embed.readers.star import read_star
 from gpu_embed.runs.folder import RunFolder
+from gpu_embed.tasks import task_named
 from gpu_embed.vectors.files import replacing
 from gpu_embed.vectors.writers import write_labels
 
@@ -55,7 +55,7 @@ def compare(
     chosen, planning = CompareOptions.create(**own), _graph_options(given) if on_graph else StarOptions.create(**given)
     if planning.shuffle:
         raise InputError("`shuffle` does not apply to a comparison. The method drl-shuf replays drl in a random order.")
-    scoring = scoring_for(planning.task)
+    scoring = task_named(planning.task)
     names, sources = method_names(methods, on_graph, scoring), named_sources(vectors)
     rows = list(dict.fromkeys([*names, *sources, "tfidf-svd", scoring.guess_name]))
     if (against := chosen.against or rows[0]) not in rows:

@@ -12,9 +12,10 @@ from gpu_embed.evaluation.baselines import tfidf_svd
 from gpu_embed.evaluation.compare.node2vec import best_node2vec, weighted_node2vec
 from gpu_embed.evaluation.compare.options import GRAPH_METHODS, QUICK_METHODS
 from gpu_embed.evaluation.compare.trial import Method, Result, Trial
-from gpu_embed.evaluation.scores import NUMBERS, Scoring
 from gpu_embed.models.curriculum import Curriculum
 from gpu_embed.models.meta_paths import MetaPaths
+from gpu_embed.tasks.numbers import NUMBERS
+from gpu_embed.tasks.task import Task
 
 _POLICIES = {"drl": "drl", "drl-p": "planning", "drl-l": "learning", "greedy": "greedy"}
 _GRAPH_POLICIES = _POLICIES | {"random": "random", "start": "start"}
@@ -23,7 +24,7 @@ PAPER_METHODS = (*_PAPER_POLICIES, "drl-shuf", "line", "node2vec", "node2vec-wei
 _KEPT = "curriculum", "reward", "simulations"
 
 
-def methods_for(network: StarNetwork | Graph, scoring: Scoring) -> dict[str, Method]:
+def methods_for(network: StarNetwork | Graph, scoring: Task) -> dict[str, Method]:
     return {
         "default": planned,
         **(_graph_methods() if isinstance(network, Graph) else _star_methods(network)),
@@ -32,7 +33,7 @@ def methods_for(network: StarNetwork | Graph, scoring: Scoring) -> dict[str, Met
     }
 
 
-def method_names(given: Sequence[str] | str | None, on_graph: bool, scoring: Scoring) -> list[str]:
+def method_names(given: Sequence[str] | str | None, on_graph: bool, scoring: Task) -> list[str]:
     """The methods that were asked for, with "paper" spelt out, or else the usual ones."""
     if given is None:
         usual = GRAPH_METHODS if on_graph else QUICK_METHODS

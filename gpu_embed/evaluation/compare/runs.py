@@ -19,8 +19,9 @@ from gpu_embed.errors import InputError, logger, notice, suggestion
 from gpu_embed.evaluation.compare.methods import methods_for
 from gpu_embed.evaluation.compare.store import Run, RunStore
 from gpu_embed.evaluation.compare.trial import Result, Trial
-from gpu_embed.evaluation.scores import CLASSES, scoring_for
 from gpu_embed.kernels.backend import choose_backend
+from gpu_embed.tasks import task_named
+from gpu_embed.tasks.classes import CLASSES
 from gpu_embed.version import __version__
 
 
@@ -40,10 +41,9 @@ class Runs:
         if network.labels is None:
             raise InputError("A comparison scores on labels, and there are none: see `label` and `labels`.")
         self.labels, self.network = network.labels.join(network.ids)[1], replace(network, labels=None)
-        self.options, self.share, self.scoring = options, share, scoring_for(options.task)
+        self.options, self.share, self.scoring = options, share, task_named(options.task)
         self.methods = methods_for(network, self.scoring)
-        if options.numeric:
-            self.labels.numbers()
+        self.scoring.on(self.labels)
         self._ran_with = str(choose_backend(options.device, options.backend))
         shaping = options.identity() | {"seed": None, "time_limit": options.time_limit, "train_share": share}
         made_of = {"data": network.digest(), "labels": self.labels.digest(), "gpu_embed versions": __version__}

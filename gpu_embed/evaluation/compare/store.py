@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from gpu_embed.errors import InputError
-from gpu_embed.evaluation.scores import Scoring
 from gpu_embed.runs.folder import differences
 from gpu_embed.runs.store import to_json
+from gpu_embed.tasks.task import Task
 from gpu_embed.vectors.files import replacing
 from gpu_embed.vectors.text import write_table
 
@@ -18,7 +18,7 @@ RUNS, IDENTITY = "comparison.csv", "comparison.json"
 Run = dict[str, Any]  # a value for each of the `columns`
 
 
-def columns(scoring: Scoring) -> dict[str, type]:
+def columns(scoring: Task) -> dict[str, type]:
     scores = {metric.column: float for metric in scoring.metrics}
     return {"method": str, "seed": int, **scores, "seconds": float, "samples": int, "ran_with": str, "details": str}
 
@@ -27,7 +27,7 @@ class RunStore:
     """Without a folder, it only remembers. With `overwrite`, the old runs stay on disk until the first new one."""
 
     def __init__(
-        self, folder: Path | None, identity: dict[str, Any], defaults: dict[str, Any], overwrite: bool, scoring: Scoring
+        self, folder: Path | None, identity: dict[str, Any], defaults: dict[str, Any], overwrite: bool, scoring: Task
     ) -> None:
         self.folder, self.identity = folder, json.loads(to_json(identity))
         self.runs: dict[tuple[str, int], Run] = {}

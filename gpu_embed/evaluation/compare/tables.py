@@ -10,7 +10,9 @@ from functools import cached_property, partial
 import pandas as pd
 
 from gpu_embed.errors import InputError
-from gpu_embed.evaluation.scores import CLASSES, NUMBERS, Scoring
+from gpu_embed.tasks.classes import CLASSES
+from gpu_embed.tasks.numbers import NUMBERS
+from gpu_embed.tasks.task import Task
 from gpu_embed.vectors.display import printable, text_table
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
@@ -29,7 +31,7 @@ class Comparison:
     against: str  # the method that differences are taken from, seed by seed
 
     @property
-    def _scoring(self) -> Scoring:
+    def _scoring(self) -> Task:
         return NUMBERS if NUMBERS.main.column in self.runs else CLASSES
 
     @cached_property

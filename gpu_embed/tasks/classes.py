@@ -1,0 +1,150 @@
+"""The task of giving each node one class, or several."""
+
+import math
+import warnings
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.labels import Labels
+from gpu_embed.tasks.metrics import Metric, Scores, f1
+from gpu_embed.tasks.task import Task, require_both
+
+Protocol = Literal["rows", "columns"]
+MOST_CLASSES = 256  # that a reward looks at; more would cost memory, and rare classes tell little
+SHARPNESS = 10.0  # of the softmax that turns a ridge model's scores into a smooth accuracy
+_SOFTNESS = 0.2  # its temperature where no sharpness is given, in standard deviations of the scores
+_AXIS_AND_COST = {"rows": (1, 1.0), "columns": (0, 5.0)}
+
+
+def classify(vectors: np.ndarray, ids: Ids, train: Labels, test: Labels, *, protocol: Protocol = "rows") -> Scores:
+    """Fit liblinear on `train` and score it on `test`. Row i of `vectors` belongs to `ids[i]`.
+
+    "rows" scales each vector to unit length, with C = 1. "columns" is the LQANR authors' protocol: each column has
+    unit length over the labelled nodes, and C = 5. Where nodes have several labels, a node is given its best class
+    and every other on the positive side; it is never told how many it has.
+    """
+    from sklearn.preprocessing import normalize
+
+    (train_rows, train), (test_rows, test) = train.join(ids), test.join(ids)
+    axis, cost = _AXIS_AND_COST[protocol]
+    rows = normalize(vectors[np.concatenate([train_rows, test_rows])].astype(np.float64), axis=axis)
+    known, truth = _on_shared_classes(train, test)
+    margins = _margins(rows[: len(train)], known, rows[len(train) :], cost)
+    predicted = np.arange(known.shape[1]) == margins.argmax(axis=1)[:, None]
+    if train.multi:
+        predicted |= margins > 0
+    return f1(truth, predicted)
+
+
+class Classes(Task):
+    name, learner, guess_name, guess_title = "classification", "A linear SVM", "majority", "majority class"
+    metrics = Metric("micro", "micro_f1", "Micro-F1", 1, best=100), Metric("macro", "macro_f1", "Macro-F1", 1, best=100)
+    score = staticmethod(classify)
+
+    def on(self, labels: Labels) -> Task:
+        return SEVERAL_CLASSES if labels.multi else CLASSES
+
+    def guess(self, train: Labels, test: Labels) -> Scores:
+        require_both(train, test)
+        known, truth = _on_shared_classes(train, test)
+        commonest = np.arange(known.shape[1]) == known.sum(axis=0).argmax()
+        return f1(truth, np.broadcast_to(commonest, truth.shape))
+
+    def truth(self, labels: Labels) -> np.ndarray:
+        return labels.matrix[:, labels.classes.rows(labels.commonest(MOST_CLASSES).classes)].toarray()
+
+    def marks(self, scores: Tensor, truth: Tensor, sharpness: float | None) -> Tensor:
+        if sharpness == math.inf:
+            return truth[torch.arange(len(truth), device=truth.device), scores.argmax(3)]
+        if sharpness:
+            return scores.mul_(sharpness).softmax(3).mul_(truth).sum(3)
+        if truth.shape[1] == 2:
+            return _placements(scores[..., 1], truth[:, 1])
+        spread = (scores - truth.mean(0)).std((2, 3), keepdim=True).mul_(_SOFTNESS).clamp_min_(1e-9)
+        return scores.div_(spread).softmax(3).mul_(truth).sum(3)
+
+    def marked_by(self, truth: np.ndarray, sharpness: float | None) -> str:
+        if truth.shape[1] == 2 and not sharpness:
+            return "AUC"
+        return "accuracy" if sharpness == math.inf else "accuracy, smoothed"
+
+    def expected(self, scores: Tensor) -> Tensor:
+        return self._logs(scores).exp()
+
+    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+        return -(targets * self._logs(scores)).sum()
+
+    def measure(self, scores: Tensor, targets: Tensor) -> tuple[str, float]:
+        return "accuracy", float(targets.gather(1, scores.argmax(1, keepdim=True)).mean())
+
+    def curvature(self, expected: Tensor, change: Tensor) -> Tensor:
+        return (expected * (change - (expected * change).sum(1, keepdim=True)).square()).sum()
+
+    def _logs(self, scores: Tensor) -> Tensor:
+        # The CPU's softmax is several times faster across long rows than across a few classes.
+        return scores.T.contiguous().log_softmax(0).T if scores.shape[1] < 16 else scores.log_softmax(1)
+
+
+class SeveralClasses(Classes):
+    curvature = Task.curvature
+
+    def marks(self, scores: Tensor, truth: Tensor, sharpness: float | None) -> Tensor:
+        chosen = scores.gt_(0.5) if sharpness == math.inf else scores.sub_(0.5).mul_(SHARPNESS).sigmoid_()
+        return 2 * (chosen * truth).sum(3) / (chosen.sum(3) + truth.sum(1)).mean(2, keepdim=True)
+
+    def marked_by(self, truth: np.ndarray, sharpness: float | None) -> str:
+        return "F1" if sharpness == math.inf else "F1, smoothed"
+
+    def expected(self, scores: Tensor) -> Tensor:
+        return scores.sigmoid()
+
+    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+        return (softplus(scores) - targets * scores).sum()
+
+    def measure(self, scores: Tensor, targets: Tensor) -> tuple[str, float]:
+        chosen = (scores > 0).scatter(1, scores.argmax(1, keepdim=True), True)
+        return "micro-F1", float(2 * (targets * chosen).sum() / (targets.sum() + chosen.sum()))
+
+
+CLASSES, SEVERAL_CLASSES = Classes(), SeveralClasses()
+
+
+def _placements(scores: Tensor, positive: Tensor) -> Tensor:
+    """DeLong's marks: their mean is the AUC, and their standard error is the AUC's."""
+    order, share = scores.argsort(2), positive.mean()
+    positive = positive[order]
+    below, above = (1 - positive).cumsum(2) / (1 - share), positive.flip(2).cumsum(2).flip(2) / share
+    beaten = torch.where(positive > 0, below, above) / scores.shape[2]
+    auc = beaten.mean(2, keepdim=True)
+    marks = auc + (beaten - auc) / torch.where(positive > 0, share, 1 - share)
+    return torch.empty_like(marks).scatter_(2, order, marks)
+
+
+def _on_shared_classes(train: Labels, test: Labels) -> tuple[np.ndarray, np.ndarray]:
+    """Both sets of labels as (nodes, classes) masks with the same columns."""
+    classes = Ids(sorted({*train.classes, *test.classes}))
+    masks = np.zeros((len(train), len(classes)), bool), np.zeros((len(test), len(classes)), bool)
+    for mask, labels in zip(masks, (train, test), strict=True):
+        mask[:, classes.rows(labels.classes)] = labels.matrix.toarray()
+    return masks
+
+
+def _margins(train_rows: np.ndarray, known: np.ndarray, test_rows: np.ndarray, cost: float) -> np.ndarray:
+    """(test nodes, classes) decision values, one class against the rest, as liblinear itself does it."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
+    margins = np.empty((len(test_rows), known.shape[1]))
+    for column, members in enumerate(known.T):
+        if members.all() or not members.any():
+            margins[:, column] = np.inf if members.any() else -np.inf
+            continue
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            svm = LinearSVC(C=cost, dual=False, random_state=0).fit(train_rows, members)
+        margins[:, column] = svm.decision_function(test_rows)
+    return margins

@@ -1,0 +1,70 @@
+"""The task of giving each node a number."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.labels import Labels
+from gpu_embed.tasks.metrics import Metric, NumberScores, errors
+from gpu_embed.tasks.task import Task, require_both
+
+_RIDGES = np.logspace(-4, 4, 17)  # for rows of a mean squared length of 1
+
+
+class Numbers(Task):
+    name, learner, guess_name, guess_title = "regression", "A ridge regression", "mean", "mean value"
+    metrics = Metric("r2", "r2", "R²", 2, best=1), Metric("mae", "mae", "MAE", None)
+
+    def on(self, labels: Labels) -> Task:
+        labels.numbers()
+        return self
+
+    def score(self, vectors: np.ndarray, ids: Ids, train: Labels, test: Labels) -> NumberScores:
+        """The leave-one-out error on `train` chooses the ridge, and whether the vectors are scaled to unit length."""
+        from sklearn.linear_model import RidgeCV
+        from sklearn.preprocessing import normalize
+
+        (train_rows, train), (test_rows, test) = train.join(ids), test.join(ids)
+        if len(train) < 2:
+            return self.guess(train, test)
+        rows, count = vectors[np.concatenate([train_rows, test_rows])].astype(np.float64), len(train)
+        scalings = normalize(rows), rows / (np.sqrt(rows[:count].var(axis=0).sum()) or 1)
+        fits = [(RidgeCV(_RIDGES).fit(each[:count], train.numbers()), each[count:]) for each in scalings]
+        ridge, asked = max(fits, key=lambda fit: fit[0].best_score_)
+        return errors(test.numbers(), ridge.predict(asked))
+
+    def guess(self, train: Labels, test: Labels) -> NumberScores:
+        require_both(train, test)
+        return errors(test.numbers(), np.full(len(test), train.numbers().mean()))
+
+    def truth(self, labels: Labels) -> np.ndarray:
+        """In standard deviations. The far tails are clipped, or one outlier would decide every step."""
+        values = labels.numbers()
+        clipped = values.clip(*np.quantile(values, [0.01, 0.99]))
+        values = clipped if clipped.std() else values
+        return ((values - values.mean()) / (values.std() or 1))[:, None]
+
+    def marks(self, scores: Tensor, truth: Tensor, sharpness: float | None) -> Tensor:
+        return 1 - scores.sub_(truth).square_().squeeze(3)
+
+    def marked_by(self, truth: np.ndarray, sharpness: float | None) -> str:
+        return "R²"
+
+    def expected(self, scores: Tensor) -> Tensor:
+        return scores
+
+    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+        return (scores - targets).square().sum() / 2
+
+    def measure(self, scores: Tensor, targets: Tensor) -> tuple[str, float]:
+        return "R²", float(1 - (scores - targets).square().mean() / targets.var(correction=0).clamp_min(1e-12))
+
+    def variance(self, expected: Tensor) -> Tensor:
+        return torch.ones_like(expected)
+
+    def softened(self, targets: Tensor) -> Tensor:
+        return targets
+
+
+NUMBERS = Numbers()

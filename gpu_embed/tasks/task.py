@@ -1,0 +1,87 @@
+"""What every kind of label answers, so that the planner, the predictor and the scores cannot disagree."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from torch import Tensor
+
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.labels import Labels
+from gpu_embed.errors import InputError
+from gpu_embed.tasks.metrics import Metric, NumberScores, Scores
+
+
+class Task(ABC):
+    """A model's scores and targets are (rows, outputs). Each loss has `expected(scores) - targets` as its gradient."""
+
+    name: str  # the value of the option `task`
+    metrics: tuple[Metric, Metric]  # in the order of the scores' fields
+    learner: str  # that `score` fits
+    guess_name: str
+    guess_title: str
+
+    @property
+    def main(self) -> Metric:
+        """Higher is better."""
+        return self.metrics[0]
+
+    @property
+    def second(self) -> Metric:
+        return self.metrics[1]
+
+    @abstractmethod
+    def on(self, labels: Labels) -> "Task":
+        """The form of this task that fits these labels. It refuses those that it cannot take."""
+
+    @abstractmethod
+    def score(self, vectors: np.ndarray, ids: Ids, train: Labels, test: Labels) -> Scores | NumberScores:
+        """Of a linear model on the vectors. Row i belongs to `ids[i]`."""
+
+    @abstractmethod
+    def guess(self, train: Labels, test: Labels) -> Scores | NumberScores:
+        """The score of giving every node the same answer."""
+
+    @abstractmethod
+    def truth(self, labels: Labels) -> np.ndarray:
+        """(nodes, outputs): what the reward's models are fitted to."""
+
+    @abstractmethod
+    def marks(self, scores: Tensor, truth: Tensor, sharpness: float | None) -> Tensor:
+        """(states, models, rows, outputs) -> a mark for each row, whose mean is the reward. It may overwrite `scores`.
+
+        `sharpness` turns scores into a smooth choice. At infinity the choice is hard, and None leaves it to the task.
+        """
+
+    @abstractmethod
+    def marked_by(self, truth: np.ndarray, sharpness: float | None) -> str:
+        """What the marks' mean is called."""
+
+    @abstractmethod
+    def expected(self, scores: Tensor) -> Tensor:
+        """The probabilities, or the values."""
+
+    @abstractmethod
+    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+        """Summed over the rows."""
+
+    @abstractmethod
+    def measure(self, scores: Tensor, targets: Tensor) -> tuple[str, float]:
+        """The name and the value of the usual figure of merit."""
+
+    def variance(self, expected: Tensor) -> Tensor:
+        """The loss's second derivative by each score."""
+        return expected * (1 - expected)
+
+    def curvature(self, expected: Tensor, change: Tensor) -> Tensor:
+        """The loss's second derivative along a change of all scores."""
+        return (self.variance(expected) * change.square()).sum()
+
+    def softened(self, targets: Tensor) -> Tensor:
+        """Platt's targets for calibration, which keep a few easy labels from giving certainty."""
+        doubt = 2 / (len(targets) + 2)
+        return targets * (1 - doubt) + doubt / max(2, targets.shape[1])
+
+
+def require_both(train: Labels, test: Labels) -> None:
+    if not len(train) or not len(test):
+        raise InputError("Scoring needs at least one labelled node to learn from and one to test on.")

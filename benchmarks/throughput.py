@@ -11,18 +11,12 @@ import pandas as pd
 from benchmarks.harness.tables import markdown, plot
 from benchmarks.harness.timing import REPEATS, Row, record
 
-# Modules of this package, each with `run(size: str) -> Iterable[Row]`.
-_SECTIONS = {
-    "line_speed": "speed.line_speed",
-    "loading": "speed.loading",
-    "search": "speed.search",
-    "codes_speed": "speed.codes_speed",
-    "new_nodes_codes": "accuracy.new_nodes_codes",
-    "star_speed": "speed.star_speed",
-    "planner_parts": "speed.planner_parts",
-    "star_scale": "speed.star_scale",
-    "graph_scale": "speed.graph_scale",
-    "new_nodes_star": "accuracy.new_nodes_star",
+# Each module of speed/ and accuracy/ that has `run(size) -> Iterable[Row]`. None is imported until it is asked for.
+SECTIONS = {
+    path.stem: f"{folder}.{path.stem}"
+    for folder in ("speed", "accuracy")
+    for path in sorted((Path(__file__).parent / folder).glob("*.py"))
+    if "\ndef run(" in path.read_text(encoding="utf-8")
 }
 
 
@@ -46,11 +40,11 @@ def publish(path: Path, section: str, size: str, rows: list[Row]) -> pd.DataFram
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    options = parse(arguments, [*_SECTIONS], "quick", "runs/throughput.csv")
+    options = parse(arguments, [*SECTIONS], "quick", "runs/throughput.csv")
     for section in options.only:
         print(f"Running {section} ...", file=sys.stderr, flush=True)
         try:
-            rows = list(import_module(f"benchmarks.{_SECTIONS[section]}").run(options.size))
+            rows = list(import_module(f"benchmarks.{SECTIONS[section]}").run(options.size))
         except ModuleNotFoundError as error:
             if str(error.name).startswith(("benchmarks", "gpu_embed")):
                 raise

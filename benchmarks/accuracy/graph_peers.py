@@ -1,130 +1,153 @@
-"""`graph` and `predict` beside a graph neural network from PyG, tuned on the validation labels in the same run.
+"""`graph` and `predict` beside a tuned graph neural network from PyG, and the best published score, graph by graph.
 
-python -m benchmarks.accuracy.graph_peers FOLDER [--cases cora ...] [--epochs 200]
+python -m benchmarks.accuracy.graph_peers FOLDER [--cases cora ...] [--splits 0 ...]
 """
 
-import argparse
 import time
 from collections.abc import Sequence
-from itertools import product
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 from scipy import sparse
 from torch import Tensor, nn
-from torch_geometric.nn import GCNConv, SAGEConv, to_hetero
+from torch_geometric.nn import GCNConv, SAGEConv
 
 import gpu_embed as ge
 from benchmarks.harness.codes import quietly
-from benchmarks.harness.graph_data import CASES, Task, score, task
+from benchmarks.harness.graph_data import CASES, GENERATED, Task, parser_of_cases, score, task
+from benchmarks.harness.timing import hardware
 
-WIDTH, RATE = 64, 0.01
+
+class Setting(NamedTuple):
+    rate: float
+    depth: int
+    width: int
+    dropout: float
+    decay: float
+    epochs: int
+    residual: bool  # with batch normalisation
+
+
+# The first three are the GCNs of Luo, Shi and Wu, "Classic GNNs are Strong Baselines" (NeurIPS 2024). That paper has
+# no typed graph, so there the validation labels choose the depth of a GraphSAGE with the same residual layers.
+SETTINGS = {
+    "cora": [Setting(0.001, 3, 512, 0.7, 5e-4, 500, False)],
+    "chameleon": [Setting(0.005, 5, 512, 0.2, 0.001, 200, False)],
+    "minesweeper": [Setting(0.01, 12, 64, 0.2, 0, 2000, True)],
+    "dblp, hgb": [Setting(0.01, depth, 64, 0.5, 1e-4, 200, True) for depth in (2, 3, 4)],
+}
+_TINY = [Setting(0.01, 2, 8, 0.2, 0, 10, True)]
+_SCORED_EVERY = 5  # epochs
+
+
+class Layer(nn.Module):
+    """One convolution for each kind of hop, summed at the type that it leads to."""
+
+    def __init__(self, hops: list[tuple[int, int]], types: int, inputs: int, setting: Setting) -> None:
+        super().__init__()
+        self.hops, width, residual = hops, setting.width, setting.residual
+        self.convolutions = nn.ModuleList(
+            SAGEConv(inputs, width, root_weight=False) if types > 1 else GCNConv(inputs, width, cached=True)
+            for _ in hops
+        )
+        self.skips = nn.ModuleList(nn.Linear(inputs, width) for _ in range(types * residual))
+        self.ends = nn.ModuleList(
+            nn.Sequential(*[nn.BatchNorm1d(width)] * residual, nn.ReLU(), nn.Dropout(setting.dropout))
+            for _ in range(types)
+        )
+
+    def forward(self, states: list[Tensor], adjacencies: list[Tensor]) -> list[Tensor]:
+        sums = [skip(state) for skip, state in zip(self.skips, states, strict=False)] or [0] * len(states)
+        for (source, target), convolution, adjacency in zip(self.hops, self.convolutions, adjacencies, strict=True):
+            given = states[source] if source == target else (states[source], states[target])
+            sums[target] = sums[target] + convolution(given, adjacency)
+        return [end(each) for end, each in zip(self.ends, sums, strict=True)]
 
 
 class Network(nn.Module):
-    def __init__(self, layer: type[nn.Module], depth: int, classes: int, dropout: float) -> None:
+    """A typed graph's features first go through a linear layer each. A type without any learns a row for each node."""
+
+    def __init__(self, graph: ge.Graph, classes: int, setting: Setting, device: str) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(layer(WIDTH, WIDTH) for _ in range(depth))
-        self.dropout, self.output = nn.Dropout(dropout), nn.Linear(WIDTH, classes)
-
-    def forward(self, x: Tensor, edges: Tensor) -> Tensor:
-        for layer in self.layers:
-            x = layer(self.dropout(x), edges).relu()
-        return self.output(self.dropout(x))
-
-
-class Peer:
-    """Features go through a linear layer, sparse ones as a sparse product. A type without any learns a row a node."""
-
-    def __init__(self, given: Task, device: str) -> None:
-        self.given, self.graph, self.device, self.classes = given, given.graph, device, np.unique(given.train)
-        self.edges = {
-            (hop.source, f"r{number}", hop.target): torch.as_tensor(
-                np.array(hop.matrix.nonzero()), device=device
-            ).long()
-            for number, hop in enumerate(self.graph.hops())
-        }
-        self.features = {kind: self._bags(each.matrix) for kind, each in self.graph.features.items()}
-        self.rows = [self.graph.ids.rows(ge.Labels.from_pairs(part.index, part).ids) for part in given[1:]]
-
-    def settings(self) -> list[tuple]:
-        """Eight, of layer, depth and dropout or weight decay. `to_hetero` cannot take a GCN."""
-        if len(self.graph.nodes) > 1:
-            return list(product([SAGEConv], (2, 3), (0.2, 0.5), (1e-4, 1e-3)))
-        return [
-            (layer, depth, *rest)
-            for layer in (GCNConv, SAGEConv)
-            for depth in (2, 4)
-            for rest in ((0.1, 0), (0.5, 5e-4))
+        kinds, hops = list(graph.nodes), graph.hops()
+        columns = [
+            graph.features[kind].matrix if kind in graph.features else sparse.eye_array(len(ids))
+            for kind, ids in graph.nodes.items()
         ]
+        self.features, self.target = [_tensor(each, device) for each in columns], kinds.index(graph.target)
+        self.adjacencies = [_tensor(hop.matrix.T != 0, device).to_sparse_csr() for hop in hops]
+        typed, ends = len(kinds) > 1, [(kinds.index(hop.source), kinds.index(hop.target)) for hop in hops]
+        self.inputs = nn.ModuleList(
+            nn.Linear(each.shape[1], setting.width) if typed else nn.Identity() for each in columns
+        )
+        widths = [setting.width if typed else columns[0].shape[1], *[setting.width] * (setting.depth - 1)]
+        self.layers = nn.ModuleList(Layer(ends, len(kinds), width, setting) for width in widths)
+        self.output = nn.Linear(setting.width, classes)
+        self.to(device)
 
-    def train(
-        self, layer: type[nn.Module], depth: int, dropout: float, decay: float, epochs: int
-    ) -> tuple[float, float]:
-        """The best epoch's validation score, and its test score."""
-        torch.manual_seed(0)
-        network, typed = Network(layer, depth, len(self.classes), dropout), len(self.graph.nodes) > 1
-        network = (to_hetero(network, (list(self.graph.nodes), list(self.edges))) if typed else network).to(self.device)
-        sizes = {kind: len(ids) for kind, ids in self.graph.nodes.items()}
-        sizes |= {kind: len(each.names) for kind, each in self.graph.features.items()}
-        tables = {
-            kind: nn.init.xavier_uniform_(torch.empty(size, WIDTH, device=self.device)).requires_grad_()
-            for kind, size in sizes.items()
-        }
-        optimiser = torch.optim.Adam([*network.parameters(), *tables.values()], RATE, weight_decay=decay)
-        truth = torch.as_tensor(np.searchsorted(self.classes, self.given.train), device=self.device)
-
-        def scores() -> Tensor:
-            x = {
-                kind: self.features[kind] @ table if kind in self.features else table for kind, table in tables.items()
-            }
-            return network(x, self.edges)[self.graph.target] if typed else network(*x.values(), *self.edges.values())
-
-        best = (0.0, None)
-        for epoch in range(epochs):
-            network.train()
-            optimiser.zero_grad()
-            nn.functional.cross_entropy(scores()[self.rows[0]], truth).backward()
-            optimiser.step()
-            if epoch % 5 == 4 or epoch == epochs - 1:
-                network.eval()
-                with torch.no_grad():
-                    chances = scores().softmax(1).cpu().numpy()
-                found = score(self.given.validation, chances[self.rows[1]], self.classes), chances
-                best = max(best, found, key=lambda each: each[0])
-        return best[0], score(self.given.test, best[1][self.rows[2]], self.classes)
-
-    def _bags(self, matrix: sparse.csr_array | np.ndarray) -> Tensor:
-        entries = sparse.coo_array(matrix)
-        return torch.sparse_coo_tensor(
-            np.array(entries.coords), entries.data, entries.shape, device=self.device, check_invariants=True
-        ).coalesce()
+    def forward(self) -> Tensor:
+        states = [first(features) for first, features in zip(self.inputs, self.features, strict=True)]
+        for layer in self.layers:
+            states = layer(states, self.adjacencies)
+        return self.output(states[self.target])
 
 
-def race(given: Task, epochs: int) -> dict[str, float]:
+def _tensor(matrix: sparse.sparray | np.ndarray, device: str) -> Tensor:
+    if not sparse.issparse(matrix):
+        return torch.tensor(matrix, dtype=torch.float32, device=device)
+    entries = matrix.tocoo().astype(np.float32)
+    where = np.array(entries.coords)
+    return torch.sparse_coo_tensor(where, entries.data, entries.shape, device=device, check_invariants=True).coalesce()
+
+
+def train_peer(given: Task, setting: Setting, device: str) -> tuple[float, float]:
+    """The best epoch's validation score, and its test score."""
+    torch.manual_seed(0)
+    classes = np.unique(given.train)
+    train, validation, test = (given.graph.ids.rows(ge.Labels.from_pairs(part.index, part).ids) for part in given[1:])
+    network = Network(given.graph, len(classes), setting, device)
+    optimiser = torch.optim.Adam(network.parameters(), setting.rate, weight_decay=setting.decay)
+    truth, best = torch.as_tensor(np.searchsorted(classes, given.train), device=device), (-1.0, 0.0)
+    for epoch in range(1, setting.epochs + 1):
+        optimiser.zero_grad()
+        nn.functional.cross_entropy(network.train()()[train], truth).backward()
+        optimiser.step()
+        if epoch % _SCORED_EVERY == 0:
+            with torch.no_grad():
+                chances = network.eval()().softmax(1).cpu().numpy()
+            if (found := score(given.validation, chances[validation], classes)) > best[0]:
+                best = found, score(given.test, chances[test], classes)
+    return best
+
+
+def race(given: Task, settings: list[Setting], device: str, **options: object) -> dict[str, float]:
+    """Both sides learn from the training labels alone, and choose by the validation labels."""
     started = time.perf_counter()
-    with quietly():
-        ours = given.answers(model := given.fit())
-    middle, peer = time.perf_counter(), Peer(given, "cuda" if torch.cuda.is_available() else "cpu")
-    theirs = max((peer.train(*setting, epochs) for setting in peer.settings()), key=lambda each: each[0])[1]
-    seconds = {"our seconds": middle - started, "PyG's seconds": time.perf_counter() - middle}
-    with quietly():
-        return {"ours": ours, "ours, strict": given.answers(model, strict=True), "PyG": theirs, **seconds}
+    ours = given.answers(given.fit(**options), strict=True)
+    middle = time.perf_counter()
+    theirs = max((train_peer(given, setting, device) for setting in settings), key=lambda each: each[0])[1]
+    return {"ours": ours, "PyG": theirs, "our seconds": middle - started, "PyG's seconds": time.perf_counter() - middle}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of the graphs' folders")
-    parser.add_argument("--cases", nargs="+", default=["dblp, hgb", "cora", "minesweeper"], choices=CASES)
-    parser.add_argument("--epochs", type=int, default=200)
-    asked = parser.parse_args(arguments)
+    parser = parser_of_cases(__doc__, SETTINGS)
+    parser.add_argument("--splits", nargs="+", type=int, default=[0], help="which of a graph's splits, from 0")
+    asked, device = parser.parse_args(arguments), "cuda" if torch.cuda.is_available() else "cpu"
+    tiny = asked.size == "tiny"
+    options = {"dim": 8, "steps": 1, "simulations": 2} if tiny else {}
+    print(f"On {hardware(device)}.\n\n| graph | split | measure | ours | PyG | our seconds | PyG's | best published |")
+    print("|---" * 8 + "|")
     with quietly():
-        ge.MetaPaths(steps=1).fit(ge.generate_graph(200))  # loads the kernels
-    table = pd.DataFrame({case: race(task(asked.data, case), asked.epochs) for case in asked.cases}).T
-    table.loc["mean"] = table.mean()
-    print(table.assign(share=table["our seconds"] / table["PyG's seconds"]).round(2).to_string())
+        ge.MetaPaths(steps=1, simulations=1).fit(ge.generate_graph(200))  # loads the kernels
+        for case in [GENERATED] if tiny else asked.cases:
+            for split in asked.splits:
+                given = task(asked.data, case, split)
+                found = pd.Series(race(given, _TINY if tiny else SETTINGS[case], device, **options))
+                measure = "ROC AUC" if given.train.nunique() == 2 else "accuracy"
+                cells = case, str(split), measure, *found.map("{:.1f}".format), "" if tiny else CASES[case].published
+                print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ GPU_EMBED_DATA names a folder with raw/chinook/*.csv, source/imdb/movie_metadata
 import argparse
 import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from gpu_embed.errors import quietly
 PEOPLE = ["director_name", "actor_1_name", "actor_2_name", "actor_3_name"]
 FILM_ROLES = {"list": ["genres", "plot_keywords"], "category": ["director_name", "+".join(PEOPLE[1:])]}
 STRENGTHS = 1, 10, 100  # logistic regression's C
+_TINY = 150  # films
 
 
 class Comparison(NamedTuple):
@@ -64,9 +66,9 @@ def chinook(folder: Path, seed: int) -> Iterator[Comparison]:
     yield _against_tfidf("Track.csv's GenreId", alone, words, truth, hidden, seed)
 
 
-def imdb_score(folder: Path, seed: int) -> Iterator[Comparison]:
+def imdb_score(folder: Path, seed: int, count: int | None = None) -> Iterator[Comparison]:
     """A film's rating, with a fifth of the films hidden."""
-    films = _films(folder)
+    films = _films(folder)[:count]
     truth, hidden = films.pop("imdb_score"), _hidden(len(films), 0.2, seed)
     numbers = films.select_dtypes("number")
     network = ge.read_star(films, id="film", number=[*numbers], **FILM_ROLES)
@@ -156,13 +158,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append", help="a part to run; repeatable")
     parser.add_argument("--seeds", type=int, default=1, help="splits to average over")
+    parser.add_argument("--size", choices=["tiny"], help="a few films alone, to show that it runs")
     given = parser.parse_args(arguments)
     if not (folder := os.environ.get("GPU_EMBED_DATA")):
         parser.error("Set GPU_EMBED_DATA to the folder of the data.")
     print("| task | measure | ours | against | theirs | met |\n|---|---|---|---|---|---|")
-    for name in given.only or PARTS:
+    parts = {"films": partial(imdb_score, count=_TINY)} if given.size else PARTS
+    for name in given.only if given.only and not given.size else parts:
         with quietly():
-            rows = pd.DataFrame(row for seed in range(given.seeds) for row in PARTS[name](Path(folder), seed))
+            rows = pd.DataFrame(row for seed in range(given.seeds) for row in parts[name](Path(folder), seed))
         for row in rows.groupby(["task", "measure", "against"], sort=False, as_index=False).mean().itertuples():
             cells = row.task, row.measure, f"{row.ours:#.3g}", row.against, f"{row.theirs:#.3g}"
             print(f"| {' | '.join(cells)} | {'yes' if row.low <= row.ours <= row.high else 'NO'} |", flush=True)

@@ -3,6 +3,9 @@
 A graph is a folder with edges.tsv.gz, [TYPE.]features.tsv.gz, and labels.tsv.gz with a column for each split.
 """
 
+import argparse
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,17 +18,25 @@ from sklearn.preprocessing import normalize
 
 import gpu_embed as ge
 
+
+class Case(NamedTuple):
+    folder: str
+    target: str | None
+    splits: tuple[str, ...]
+    published: str  # the best that we found, not rerun
+
+
 _HECO, _THREE = ("heco20", "heco40", "heco60"), ("split0", "split1", "split2")
-# Each case's folder, target type and splits.
 CASES = {
-    "dblp, heco": ("dblp", "author", _HECO),
-    "dblp, hgb": ("dblp", "author", ("hgb",)),
-    "aminer": ("aminer", "paper", _HECO),
-    "cora": ("cora", None, ("public",)),
-    "tolokers": ("tolokers", None, _THREE),
-    "minesweeper": ("minesweeper", None, _THREE),
-    "chameleon": ("chameleon", None, _THREE),
+    "dblp, heco": Case("dblp", "author", _HECO, "DiffGraph 93.4"),
+    "dblp, hgb": Case("dblp", "author", ("hgb",), "Echoless-LP 95.7"),
+    "aminer": Case("aminer", "paper", _HECO, "DiffGraph 82.0"),
+    "cora": Case("cora", None, ("public",), "GCNII 85.5"),
+    "tolokers": Case("tolokers", None, _THREE, "Polynormer 85.9"),
+    "minesweeper": Case("minesweeper", None, _THREE, "a tuned classic GNN 97.9"),
+    "chameleon": Case("chameleon", None, _THREE, "a tuned classic GNN 46.3"),
 }
+GENERATED = "generated"  # the case of the tiny size, which needs no folder
 
 
 class Task(NamedTuple):
@@ -60,9 +71,23 @@ def score(truth: pd.Series, chances: np.ndarray, classes: np.ndarray) -> float:
     return 100 * accuracy_score(truth, classes[chances.argmax(axis=1)])
 
 
+def parser_of_cases(about: str, cases: Iterable[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=about)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("data", type=Path, nargs="?", help="the folder of the graphs' folders")
+    source.add_argument("--size", choices=["tiny"], help="a generated graph instead, to show that it runs")
+    parser.add_argument("--cases", nargs="+", default=list(cases), choices=cases)
+    return parser
+
+
 def task(data: Path, case: str, turn: int = 0) -> Task:
     """Successive turns take the case's splits one after another."""
-    folder, target, splits = CASES[case]
+    if case == GENERATED:
+        graph = ge.generate_graph(600, classes=3, seed=turn)
+        nodes, classes = graph.labels.pairs()
+        truth = pd.Series(classes.tolist(), nodes.tolist())
+        return Task(replace(graph, labels=None), *(truth[start::3] for start in range(3)))
+    folder, target, splits, _ = CASES[case]
     graph, labels = _read(data / folder, target)
     parts = labels[splits[turn % len(splits)]]
     return Task(graph, *(labels["label"][parts == name] for name in ("train", "validation", "test")))

@@ -1,10 +1,9 @@
-"""Search of a million rows against faiss: one-bit codes, and float queries on compressed vectors.
+"""Search against faiss: one-bit codes, and float queries on compressed vectors.
 
 On a processor with AVX-512, hold both sides to AVX2 with NUMBA_CPU_NAME=haswell, NUMBA_CPU_FEATURES=+avx2 and
 FAISS_OPT_LEVEL=avx2 and FAISS_SIMD_LEVEL=AVX2.
 """
 
-import argparse
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -13,8 +12,8 @@ import numpy as np
 import gpu_embed as ge
 from benchmarks.accuracy.compress import product_quantiser
 from benchmarks.harness.codes import quietly
-from benchmarks.harness.timing import Contender, hardware, race
-from benchmarks.speed.search import DIM, K, import_faiss, random_codes, random_values
+from benchmarks.harness.timing import REPEATS, Contender, Row, race
+from benchmarks.speed.search import DIM, SIZES, K, import_faiss, random_codes, random_values
 from gpu_embed.data.ids import Ids
 
 Case = tuple[str, Callable[[np.ndarray], object], Callable[[np.ndarray], object], np.ndarray]  # faiss's, then ours
@@ -32,11 +31,11 @@ def _one_bit(count: int) -> Iterator[Case]:
     yield "one bit, IndexBinaryFlat", theirs, ours, values[:1000]
 
 
-def _floats(count: int) -> Iterator[Case]:
+def _floats(count: int, budgets: tuple[int, ...]) -> Iterator[Case]:
     """Books learnt from a few rows, and random codes: a scan's time does not depend on what the codes mean."""
     random = np.random.default_rng(0)
     rows = random.standard_normal((1000, DIM), np.float32)
-    for budget in (16, 32, 64):
+    for budget in budgets:
         codes, index = random.integers(0, 256, (count, budget), np.uint8), product_quantiser(DIM, budget, rounds=1)
         index.train(rows)
         index.add_sa_codes(codes)
@@ -50,21 +49,13 @@ def _ask(search: Callable, batches: list[np.ndarray]) -> None:
         search(batch)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    count = parser.parse_args().rows
-    print(f"{hardware('cpu')}; {count:,} rows; queries a second\n")
-    print("| codes, faiss's index | queries in a call | faiss | ours | ratio |\n|---|---|---|---|---|")
-    for cases in (_one_bit(count), _floats(count)):
-        for name, theirs, ours, queries in cases:
-            for batches in ([queries], np.split(queries[:20], 20)):
-                ways, work = {"faiss": theirs, "ours": ours}, sum(map(len, batches))
-                peer, own = race(name, [Contender(who, partial(_ask, ways[who], batches), work) for who in ways], 3)
-                figures = f"{peer.rate:,.0f} | {own.rate:,.0f} | {own.rate / peer.rate:.1f}"
-                print(f"| {name} | {len(batches[0]):,} | {figures} |", flush=True)
-
-
-if __name__ == "__main__":
+def run(size: str) -> Iterator[Row]:
+    count = SIZES[size][0]
     with quietly():
-        main()
+        for cases in (_one_bit(count), _floats(count, (16,) if size == "tiny" else (16, 32, 64))):
+            for name, theirs, ours, queries in cases:
+                for batches in ([queries], np.split(queries[:20], 20)):
+                    ways, work = {"faiss": theirs, "ours": ours}, sum(map(len, batches))
+                    contenders = [Contender(who, partial(_ask, ways[who], batches), work) for who in ways]
+                    case = f"{name}, {count:,} rows, {len(batches[0]):,} queries in a call"
+                    yield from race(case, contenders, REPEATS[size], unit="queries", against="faiss")

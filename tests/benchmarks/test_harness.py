@@ -1,15 +1,11 @@
-import pkgutil
-from importlib import import_module
-from importlib.util import find_spec
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-import benchmarks
 import gpu_embed as ge
-from benchmarks import gpu_check, throughput
+from benchmarks import gpu_check
 from benchmarks.harness import timing
 from benchmarks.harness.tables import markdown
 from benchmarks.harness.timing import Contender, Row, absent, held_to_first, peak_memory, race, record
@@ -56,25 +52,6 @@ def test_peak_memory_is_that_of_a_fresh_process():
     peak, result = peak_memory(fill, 200, beyond_imports=True)
     assert result == 200 * 10**6
     assert peak is None or 190 < peak < 260
-
-
-@pytest.mark.parametrize("section", throughput._SECTIONS)
-def test_every_benchmark_measures_something(section, tmp_path):
-    throughput.main(["--size", "tiny", "--only", section, "-o", str(tmp_path / "results.csv")])
-    results = pd.read_csv(tmp_path / "results.csv")
-    skipped = results["note"].eq("skipped: not installed")
-    assert set(results.loc[skipped, "contender"]) <= {"torch_scatter", "torch_sparse"}  # the peers come with `dev`
-    assert set(results.loc[~skipped, "section"]) == {section}
-    assert (results.loc[~skipped, ["seconds", "quality"]] > 0).any(axis=1).all()
-    assert f"## {section} (tiny)" in (tmp_path / "results.md").read_text(encoding="utf-8")
-
-
-def test_every_benchmark_imports():
-    names = [module.name for module in pkgutil.walk_packages(benchmarks.__path__, "benchmarks.")]
-    assert len(names) > len(throughput._SECTIONS)
-    for name in names:
-        if not name.endswith("machine_code") or find_spec("triton"):
-            import_module(name)
 
 
 def check(section, folder):

@@ -55,6 +55,7 @@ class Graph(FromFiles):
     # The rows of each table without a key. Some relations and numbers derive from them: change them by `with_records`.
     records: dict[str, Records] = field(default_factory=dict, kw_only=True)
     times: dict[str, np.ndarray] = field(default_factory=dict, kw_only=True)  # by type: float64, NaN for none
+    horizon: float | None = field(default=None, kw_only=True)  # days after a target's time, until its label is known
 
     @property
     def ids(self) -> Ids:
@@ -284,6 +285,7 @@ class Graph(FromFiles):
             parts += [Ids([each.name, each.source, each.target, each.symmetric]), each.matrix]
         for blocks in self.features, self.numbers:
             parts += [Ids(blocks), *(part for each in blocks.values() for part in (each.names, each.matrix))]
+        parts += [] if self.horizon is None else [Ids([self.horizon])]
         return checksum(*parts, *(part for kind, each in self.times.items() for part in (Ids([kind]), each)))
 
     def facts(self) -> dict[str, Any]:
@@ -306,7 +308,7 @@ class Graph(FromFiles):
         about = {
             "nodes": [[name, len(ids)] for name, ids in self.nodes.items()],
             "relations": [[each.name, each.source, each.target, bool(each.directed)] for each in self.relations],
-            **{name: getattr(self, name) for name in ("target", "recipe", "name")},
+            **{name: getattr(self, name) for name in ("target", "recipe", "name", "horizon")},
         }
         tables = {"nodes": pa.table({"id": Ids.chain(*self.nodes.values()).array})}
         if self.titles is not None:
@@ -341,7 +343,7 @@ class Graph(FromFiles):
             relations,
             **{role: by_name(role, Features.from_bundle) for role in ("features", "numbers")},
             **{role: bundle.optional(role, Labels.from_bundle) for role in ("labels", "validation")},
-            **{name: about[name] for name in ("target", "recipe", "name")},
+            **{name: about.get(name) for name in ("target", "recipe", "name", "horizon")},
             titles=Ids(own.tables["titles"]["title"]) if "titles" in own.tables else None,
             records=by_name("records", Records.from_bundle),
             times=by_name("times", Bundle.matrix),

@@ -104,7 +104,7 @@ def plain_name(source: str, target: str) -> str:
 
 
 def path_name(hops: Sequence[Hop]) -> str:
-    """A meta-path in words, such as author-paper-venue."""
+    """A meta-path in words, such as author-paper-venue. Runs store these, so the spelling must never change."""
     words = [hops[0].source]
     for hop in hops:
         if hop.spelled_out:

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from gpu_embed.curriculum.graph.training import GraphTraining, encode
-from gpu_embed.curriculum.graph.views.encoder import Encoder
+from gpu_embed.curriculum.graph.encoder import Encoder
+from gpu_embed.curriculum.graph.training import GraphTraining
 from gpu_embed.curriculum.options import MetaPathOptions
 from gpu_embed.curriculum.rewards import UserReward
 from gpu_embed.data.bundle import Bundle
@@ -51,7 +51,7 @@ class GraphState:
         whole = grown(known, network, table_rows(network))
         ids = table_rows(network) or whole.ids[len(known.ids) :] or network.nodes[target]
         rows = whole.ids.rows(ids)
-        new = flagged(ids, encode(self.encoder, whole, self.graph, rows, options))
+        new = flagged(ids, self.encoder.encode(whole, rows, options))
         return recognised(new, contents(whole)[rows], fitted, contents(self.graph))
 
     def bundle(self, folder: Path) -> Bundle:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy import sparse
 
+from gpu_embed.algebra.meta_paths import by_rows
 from gpu_embed.curriculum.filters.dials import Filter
 from gpu_embed.curriculum.filters.item_graph import ItemGraph, Spectrum
 from gpu_embed.curriculum.filters.scorer import Scorer
 from gpu_embed.curriculum.filters.sizes import lay_out
 from gpu_embed.curriculum.filters.training import FilterTraining
-from gpu_embed.curriculum.graph.views.paths import by_rows
 from gpu_embed.curriculum.options import FilterOptions
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.features import Features

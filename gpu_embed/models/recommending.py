@@ -12,8 +12,8 @@ import torch
 from scipy import sparse
 
 from gpu_embed.algebra.dense import upload
+from gpu_embed.algebra.meta_paths import by_rows
 from gpu_embed.curriculum.filters.scorer import Scorer, best_unseen, blocks
-from gpu_embed.curriculum.graph.views.paths import by_rows
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.interactions import Interactions
 from gpu_embed.errors import InputError, notice

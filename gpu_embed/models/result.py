@@ -18,6 +18,7 @@ from gpu_embed.models.edits import Added, merged, star_graph
 from gpu_embed.models.seen import SeenLabels
 from gpu_embed.runs import parts
 from gpu_embed.runs.folder import RunFolder, saved_inputs
+from gpu_embed.runs.migrations import FORMAT_VERSION
 from gpu_embed.runs.predictors import OWN, Predictors
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.neighbours import Neighbours
@@ -133,7 +134,15 @@ class Result(Generic[StateT]):
     def bundle(self, folder: Path) -> Bundle:
         about = {"identity": self.identity, "network": self.network}
         return Bundle.join(
-            run=Bundle({"about": about, "summary": self.summary, "recipe": self.recipe, "inputs": self.inputs}),
+            run=Bundle(
+                {
+                    "format": FORMAT_VERSION,
+                    "about": about,
+                    "summary": self.summary,
+                    "recipe": self.recipe,
+                    "inputs": self.inputs,
+                }
+            ),
             embedding=self.fitted._bundle(),
             edited=None if self.edited is None else self.edited._bundle(),
             added=self.added.bundle() if self.added else None,

@@ -18,10 +18,10 @@ from safetensors import SafetensorError
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.inputs import InputFile
 from gpu_embed.errors import InputError, notice
+from gpu_embed.runs.migrations import FORMAT_VERSION, upgraded
 from gpu_embed.runs.store import DamagedError, Listing, files_of, read_bundle, read_meta, to_json, write_bundle
 from gpu_embed.vectors.files import MANIFEST, OWN_FILE, move_into_place, sweep_scratch
 
-FORMAT_VERSION = 1
 _LOCK = ".gpu-embed.lock"
 _SCRATCH = ".gpu-embed-partial"
 _Read = TypeVar("_Read")
@@ -114,7 +114,7 @@ class RunFolder:
         }
 
     def read_result(self) -> Bundle:
-        return self._read_whole(read_bundle)
+        return upgraded(self._read_whole(read_bundle))
 
     def read_inputs(self) -> tuple[InputFile, ...]:
         return saved_inputs(self._read_whole(read_meta)["run"])
@@ -180,6 +180,7 @@ class RunFolder:
         self._sweep()
 
     def _switch(self, scratch: Path, **changes: Any) -> None:
+        changes["format_version"] = FORMAT_VERSION
         (scratch / MANIFEST).write_text(to_json(self.manifest | changes, indent=1), encoding="utf-8")
         move_into_place(scratch / MANIFEST, self.path / MANIFEST)
         self.manifest |= changes

@@ -7,14 +7,14 @@ from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 import gpu_embed as ge
+from gpu_embed.algebra.meta_paths import Loop, PathOperator, by_rows
 from gpu_embed.curriculum.graph.actions.line import walk_ends
 from gpu_embed.curriculum.graph.views.columns import ranked, top_axes
-from gpu_embed.curriculum.graph.views.paths import Loop, by_rows
-from gpu_embed.curriculum.graph.views.tape import Tape
-from gpu_embed.data.graphs import Hop, Relation
+from gpu_embed.curriculum.graph.views.fitted import FittedView
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.relations import Hop, Relation
 from gpu_embed.kernels.backend import choose_backend
-from gpu_embed.kernels.sparse import SparseMatrix
 from gpu_embed.tasks.classes import CLASSES
 from gpu_embed.tasks.reward import LabelReward
 
@@ -32,7 +32,7 @@ def there_and_back():
 def test_a_loops_mean_leaves_the_node_itself_out(there_and_back):
     path, chances = there_and_back
     backend = choose_backend("cpu", "torch")
-    loop = Loop(path, lambda hop: SparseMatrix(by_rows(hop.matrix), backend), backend)
+    loop = Loop(path, PathOperator(Graph({}, (path[0].relation,)), backend))
     expected = chances / chances.sum(axis=1, keepdims=True).clip(1e-9)
     assert loop.mean(torch.eye(5)).numpy() == pytest.approx(expected, abs=1e-5)
 
@@ -43,9 +43,9 @@ def test_walks_follow_the_weights(there_and_back):
 
 
 def test_ranks_share_ties_and_new_values_take_the_old_scale():
-    learnt = []
-    old = ranked(torch.tensor([[1.0], [5], [5], [1e9], [torch.nan]]), Tape(learnt, "", 0, CPU))
-    new = ranked(torch.tensor([[-3.0], [5], [7]]), Tape(learnt, "", 0, CPU))
+    learnt = {}
+    old = ranked(torch.tensor([[1.0], [5], [5], [1e9], [torch.nan]]), FittedView(learnt, "", 0, CPU))
+    new = ranked(torch.tensor([[-3.0], [5], [7]]), FittedView(learnt, "", 0, CPU))
     assert old.flatten().tolist() == pytest.approx([0.125, 0.5, 0.5, 0.875, 0.5])
     assert new.flatten().tolist() == pytest.approx([0, 0.5, 0.75])
 

@@ -13,7 +13,7 @@ from gpu_embed.curriculum.filters.item_graph import ItemGraph
 from gpu_embed.curriculum.filters.moves import FilterMoves
 from gpu_embed.curriculum.filters.recall_reward import TOP, RecallReward, recall
 from gpu_embed.curriculum.filters.scorer import Scorer, best_unseen
-from gpu_embed.curriculum.graph.views.tape import Tape
+from gpu_embed.curriculum.graph.views.fitted import FittedView
 from gpu_embed.curriculum.options import FilterOptions
 from gpu_embed.curriculum.search import Search, in_force
 from gpu_embed.curriculum.settings import resolve_for_filters
@@ -59,8 +59,8 @@ class FilterTraining:
         """The chosen filter on the whole log, and the summary."""
         graph, pulse, started = self.moves.graph, self.search.pulse, time.perf_counter()
         items, had = len(self.log.items), graph.log.of_users(self.users)
-        tape = Tape([], "eigenvectors", self.options.seed, graph.device)
-        basis = graph.decompose(tape.noise(items, min(items, graph.rank + sizes.SPARE_COLUMNS)), POWER_ROUNDS, pulse)
+        fitted = FittedView({}, "eigenvectors", self.options.seed, graph.device)
+        basis = graph.decompose(fitted.noise(items, min(items, graph.rank + sizes.SPARE_COLUMNS)), POWER_ROUNDS, pulse)
         if self.reward:
             self.reward.look_among(self.moves.prepare(had, self.block, pulse))
         self.search.environment.seconds["paths"] += time.perf_counter() - started
@@ -71,7 +71,7 @@ class FilterTraining:
             del graph.spectrum
             graph = ItemGraph(self.log, graph.rank, graph.backend)
             # Some noise, because the hidden pairs may bring items, and so directions, that the first SVD lacks.
-            graph.decompose(basis.add_(tape.noise(*basis.shape), alpha=0.1 / items**0.5), REFITTING_ROUNDS, pulse)
+            graph.decompose(basis.add_(fitted.noise(*basis.shape), alpha=0.1 / items**0.5), REFITTING_ROUNDS, pulse)
         summary["phases"]["finishing"] = round(time.perf_counter() - started, 3)
         summary |= {
             "memory_plan": self.plan.parts,

@@ -42,7 +42,7 @@ class ViewMoves(PathMoves[MixAction]):
         self._rewarded = torch.cat([part[:, len(sample) :] for part in parts])  # (columns, rows)
         self._gram = sampled @ sampled.T / len(sample)
         # By name, so that a view's part in a result does not depend on which other views were prepared.
-        guesses = [self.views.tape(name).noise(len(part), self.dim) for name, part in zip(names, parts, strict=True)]
+        guesses = [self.views.fitted(name).noise(len(part), self.dim) for name, part in zip(names, parts, strict=True)]
         self._guess, self.samples = torch.cat(guesses), self.views.samples
 
     def reachable(self, actions: Sequence[MixAction]) -> list[str]:

@@ -4,25 +4,21 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from gpu_embed.curriculum.environment import Environment
+from gpu_embed.curriculum.graph.encoder import Encoder
 from gpu_embed.curriculum.graph.memory import lay_out
 from gpu_embed.curriculum.graph.moves import ViewMoves
 from gpu_embed.curriculum.graph.views.catalogue import ALL_SIGNALS, EVERY_LINK, Views
-from gpu_embed.curriculum.graph.views.encoder import Encoder
 from gpu_embed.curriculum.options import MetaPathOptions
 from gpu_embed.curriculum.replay import as_path
 from gpu_embed.curriculum.rewards import CustomReward, Reward, UserReward
 from gpu_embed.curriculum.search import Search, in_force
 from gpu_embed.curriculum.settings import resolve_for_graph
 from gpu_embed.curriculum.snapshots import Snapshots
-from gpu_embed.curriculum.star.memory import HOST_SNAPSHOTS
 from gpu_embed.data.graphs import Graph
 from gpu_embed.errors import notice
-from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.kernels.memory import MemoryPlan
 from gpu_embed.planning.tree import Path
 from gpu_embed.runs.session import Session
@@ -44,8 +40,8 @@ class GraphTraining:
         backend = session.backend
         self.reward = _reward(graph, options, custom, session)
         self.views = Views(graph, options.dim, options.seed, backend, lambda: self.search.pulse())
-        if self.views.paths_left_out:
-            notice(f"Left out the {self.views.paths_left_out:,} meta-paths with the fewest edges.")
+        if self.views.choice.left_out:
+            notice(f"Left out the {self.views.choice.left_out:,} meta-paths with the fewest edges.")
         moves = self.moves = ViewMoves(self.views, options.dim, options.without)
         if replay is None and (options.policy == "start" or not moves.actions):
             replay = []
@@ -88,16 +84,6 @@ class GraphTraining:
                 for name in sorted(energies, key=lambda each: -energies[each])
             },
         }
-
-
-def encode(encoder: Encoder, grown: Graph, fitted: Graph, rows: np.ndarray, options: MetaPathOptions) -> Tensor:
-    """The vectors of some target nodes of a graph that has grown since it was `fitted`."""
-    backend = choose_backend(options.device, options.backend)
-    views = Views(grown, options.dim, options.seed, backend, tapes=dict(encoder.tapes), like=fitted)
-    ViewMoves(views, options.dim, options.without)  # its actions define the views
-    views.room = min(HOST_SNAPSHOTS, MemoryPlan.budget(options, backend.device) // 4)
-    vectors = views.mapped(encoder.names, encoder.matrix.to(backend.device)).mul_(views.evidence())
-    return vectors[torch.as_tensor(rows, device=backend.device)]
 
 
 def _fixed_plan(views: Views) -> list[str]:

@@ -7,32 +7,34 @@ import torch
 from torch import Tensor
 
 from gpu_embed.algebra.dense import upload
+from gpu_embed.algebra.meta_paths import averaged
 from gpu_embed.curriculum.graph.views import columns
 from gpu_embed.curriculum.graph.views.catalogue import Views
+from gpu_embed.curriculum.graph.views.fitted import FittedView
 from gpu_embed.curriculum.graph.views.mix import AddView
-from gpu_embed.curriculum.graph.views.paths import averaged
-from gpu_embed.curriculum.graph.views.tape import Tape
 
 
 def offered(views: Views) -> Iterator[AddView]:
     if views.nearest:
-        yield AddView("add the neighbours' degrees", (views.define("the neighbours' degrees", partial(_near, views)),))
+        view = views.define("near:degrees", "the neighbours' degrees", partial(_near, views))
+        yield AddView("add the neighbours' degrees", (view,))
     for word, matrix in views.dense.items():
         if matrix.shape[1] <= views.width:  # wider ones are embeddings, whose single columns mean little
-            yield AddView(f"bend the {word}", (views.define(f"{word}, bent", partial(_bent, views, word)),))
+            view = views.define(f"bent:{word}", f"{word}, bent", partial(_bent, views, word))
+            yield AddView(f"bend the {word}", (view,))
     # Classifiers and cosines see only a row's direction. Beside a constant, its length becomes part of that.
-    yield AddView("keep the rows' lengths", (views.define("a constant", partial(_constant, views)),))
+    yield AddView("keep the rows' lengths", (views.define("constant", "a constant", partial(_constant, views)),))
 
 
-def _near(views: Views, tape: Tape) -> Tensor:
+def _near(views: Views, fitted: FittedView) -> Tensor:
     step = averaged([loop.mean for loop in views.nearest])
-    first = step(columns.scaled(views.degrees(), tape))
-    return columns.waves(torch.cat([first, step(first)], 1), tape, views.width)
+    first = step(columns.scaled(views.degrees(), fitted))
+    return columns.waves(torch.cat([first, step(first)], 1), fitted, views.width)
 
 
-def _bent(views: Views, word: str, tape: Tape) -> Tensor:
-    return columns.waves(upload(views.dense[word], tape.device), tape, views.width)
+def _bent(views: Views, word: str, fitted: FittedView) -> Tensor:
+    return columns.waves(upload(views.dense[word], fitted.device), fitted, views.width)
 
 
-def _constant(views: Views, tape: Tape) -> Tensor:
-    return torch.ones(len(views.graph.ids), 1, dtype=torch.float32, device=tape.device)
+def _constant(views: Views, fitted: FittedView) -> Tensor:
+    return torch.ones(len(views.graph.ids), 1, dtype=torch.float32, device=fitted.device)

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 from torch import Tensor
 
+from gpu_embed.algebra.meta_paths import Loop, MetaPath, by_rows
 from gpu_embed.curriculum.graph.views import columns
 from gpu_embed.curriculum.graph.views.catalogue import ALL_SIGNALS, Views
+from gpu_embed.curriculum.graph.views.fitted import FittedView
 from gpu_embed.curriculum.graph.views.mix import AddView
-from gpu_embed.curriculum.graph.views.paths import Loop, MetaPath, by_rows
-from gpu_embed.curriculum.graph.views.tape import Tape
 from gpu_embed.curriculum.star.starts import train_line
 from gpu_embed.kernels.line import NEGATIVES
 
@@ -21,7 +21,8 @@ RATE = 0.025
 
 def offered(views: Views) -> Iterator[AddView]:
     for name, loop in views.loops.items():
-        yield AddView(f"LINE along {name}", (views.define(f"LINE along {name}", partial(_make, views, loop)),))
+        title = f"LINE along {name}"
+        yield AddView(title, (views.define(f"line:{name}", title, partial(_make, views, loop), views.graph.target),))
 
 
 def walk_ends(path: MetaPath, walks: int, generator: np.random.Generator) -> sparse.csr_array:
@@ -42,13 +43,13 @@ def walk_ends(path: MetaPath, walks: int, generator: np.random.Generator) -> spa
     return sparse.csr_array((np.ones(away.sum(), np.float32), (starts[away], ends[away])), (nodes, nodes))
 
 
-def _make(views: Views, loop: Loop, tape: Tape) -> Tensor:
+def _make(views: Views, loop: Loop, fitted: FittedView) -> Tensor:
     def trained() -> Tensor:
-        generator = tape.generator()
+        generator = fitted.generator()
         start, pairs = views[views.sources[ALL_SIGNALS].view], walk_ends(loop.path, WALKS, generator)
         how = NEGATIVES, RATE, int(generator.integers(2**62)), views.backend, views.pulse
         views.samples += SAMPLES * len(start)
         return train_line([pairs], start, 1, SAMPLES, *how)
 
     # One more hop, so that a node which came after the training gets a vector in the same way as the others.
-    return columns.unit(loop.mean(tape.table(len(views.graph.ids), trained)), tape)
+    return columns.unit(loop.mean(fitted.table(len(views.graph.ids), trained)), fitted)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,27 +10,17 @@ from scipy import sparse
 from torch import Tensor
 
 from gpu_embed.algebra.dense import upload
+from gpu_embed.algebra.meta_paths import Loop, PathOperator, Step, averaged
+from gpu_embed.algebra.path_choice import PathChoice
 from gpu_embed.curriculum.graph.views import columns
-from gpu_embed.curriculum.graph.views.paths import (
-    MOST_LOOPS,
-    MOST_PATHS,
-    Loop,
-    Step,
-    averaged,
-    by_rows,
-    loop_of,
-    outward_paths,
-    pooled,
-)
+from gpu_embed.curriculum.graph.views.fitted import FittedView, Stored
 from gpu_embed.curriculum.graph.views.signals import signal, smooth_axes
-from gpu_embed.curriculum.graph.views.tape import Tape
 from gpu_embed.curriculum.moves import Pulse
 from gpu_embed.data.graphs import Graph, Hop, path_name
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import Backend
-from gpu_embed.kernels.sparse import SparseMatrix
 
-Make = Callable[[Tape], Tensor]
+Make = Callable[[FittedView], Tensor]
 ALL_SIGNALS, EVERY_LINK = "all signals", "every link"
 FEW_COLUMNS = 32
 SAMPLED_ROWS = 4096  # enough to find the principal axes of a few hundred columns
@@ -40,15 +30,16 @@ SAMPLED_ROWS = 4096  # enough to find the principal axes of a few hundred column
 class Source:
     """Something worth carrying along paths: a view, how to scale it afterwards, and how many hops may still help."""
 
+    name: str  # in the stable names of the views that carry it
     view: str
-    finish: Callable[[Tensor, Tape], Tensor]
+    finish: Callable[[Tensor, FittedView], Tensor]
     hops: int
 
 
 class Views:
-    """`tapes` holds what each view has learnt. For a graph that has grown, pass the fit's, and its graph as `like`.
+    """A view goes by its title, which plans show. What it learns is `stored` under its name, which never changes.
 
-    Views are kept within `room` bytes. One that has been dropped is made again from its tape.
+    Views are kept within `room` bytes. One that has been dropped is made again from what it learnt.
     """
 
     def __init__(
@@ -58,33 +49,32 @@ class Views:
         seed: int,
         backend: Backend,
         pulse: Pulse = lambda: None,
-        tapes: dict[str, list[Tensor]] | None = None,
-        like: Graph | None = None,
+        choice: PathChoice | None = None,
     ) -> None:
-        graph, like = pooled(graph, like or graph), like and pooled(like, like)
-        self.graph, self.seed, self.backend, self.pulse = graph, seed, backend, pulse
+        self.choice = choice or PathChoice.of(graph)
+        self.graph, self.seed, self.backend, self.pulse = self.choice.pooled(graph), seed, backend, pulse
         self.width, self.room, self.samples = int(np.clip(2 * dim // 3 - 2, 64, 256)), 0, 0
-        self.tapes = {} if tapes is None else tapes
+        self.names: dict[str, str] = {}  # by title
+        self.stored: dict[str, Stored] = {}  # by name
         self.sources: dict[str, Source] = {}
         self.dense: dict[str, np.ndarray] = {}  # the target's own dense columns, by the name of their signal
         self._makers: dict[str, Make] = {}
         self._kept: dict[str, Tensor] = {}  # the least recently used first
         self._making: list[str] = []
         self._made_from: dict[str, set[str]] = {}
-        self._means = cache(lambda hop: SparseMatrix(by_rows(hop.matrix), backend))
-        found = outward_paths(like or graph)
-        self.paths_left_out = max(0, len(found) - MOST_PATHS)
-        self.paths = [tuple(graph.hop(hop.name) for hop in path) for path in found[:MOST_PATHS]]
-        loops = [loop for path in self.paths if (loop := loop_of(path))][:MOST_LOOPS]
-        self.loops = {path_name(loop): Loop(loop, self._means, backend) for loop in loops}
+        self.operator = PathOperator(self.graph, backend)
+        self.paths = [tuple(map(self.graph.hop, path)) for path in self.choice.paths]
+        loops = [tuple(map(self.graph.hop, path)) for path in self.choice.loops]
+        self.loops = {path_name(loop): Loop(loop, self.operator) for loop in loops}
         self.nearest = [loop for loop in self.loops.values() if len(loop.path) <= 2]
         self.signals = list(self._define_signals())
 
-    def define(self, name: str, make: Make) -> str:
-        while name in self._makers:  # a type may be called anything
-            name += "'"
-        self._makers[name] = make
-        return name
+    def define(self, name: str, title: str, make: Make, rows_of: str | None = None, version: int = 1) -> str:
+        """Return the title. Whoever changes what a view computes raises its `version`, and migrates stored runs."""
+        while title in self._makers or name in self.stored:  # a type may be called anything
+            name, title = name + "'", title + "'"
+        self._makers[title], self.names[title], self.stored[name] = make, name, Stored(version, rows_of)
+        return title
 
     def __getitem__(self, name: str) -> Tensor:
         """(target nodes, columns). It may be shared, so it must not be changed."""
@@ -92,7 +82,7 @@ class Views:
             self._made_from.setdefault(self._making[-1], set()).add(name)
         if (view := self._kept.pop(name, None)) is None:
             self._making.append(name)
-            view = self._makers[name](self.tape(name))
+            view = self._makers[name](self.fitted(name))
             self._making.pop()
             self.pulse()
         self._kept[name] = view
@@ -100,8 +90,8 @@ class Views:
             del self._kept[next(iter(self._kept))]
         return view
 
-    def tape(self, name: str) -> Tape:
-        return Tape(self.tapes.setdefault(name, []), name, self.seed, self.backend.device)
+    def fitted(self, name: str) -> FittedView:
+        return FittedView(self.stored[self.names[name]].tensors, name, self.seed, self.backend.device)
 
     def in_order(self, names: Collection[str]) -> list[str]:
         """As they were defined, so that each comes soon after those that it is made from."""
@@ -151,7 +141,8 @@ class Views:
     def _define_signals(self) -> Iterator[str]:
         sparse_signal, names = partial(signal, width=self.width, backend=self.backend), []
         for path in self.paths:
-            names.append(self.define(path_name(path), partial(sparse_signal, [hop.matrix for hop in path])))
+            make = partial(sparse_signal, [hop.matrix for hop in path])
+            names.append(self.define(f"path:{path_name(path)}", path_name(path), make, path[-1].target))
         for hop in (path[0] for path in self.paths if len(path) == 1 and path[0].target != path[0].source):
             for word, matrix in self._features(hop.target):
                 make = (
@@ -159,23 +150,24 @@ class Views:
                     if sparse.issparse(matrix)
                     else partial(self._dense, matrix, hop)
                 )
-                names.append(self.define(f"{word} along {hop.name}", make))
+                names.append(self.define(f"near:{word}:{hop.name}", f"{word} along {hop.name}", make))
         for word, matrix in self._features(self.graph.choose_target()):
             if sparse.issparse(matrix):
-                names.append(self.define(word, partial(sparse_signal, [matrix])))
-                axes = self.define(f"{word}, on their smooth axes", partial(self._smooth_axes, matrix))
-                self.sources[word] = Source(axes, columns.unit, 3)
+                names.append(self.define(f"own:{word}", word, partial(sparse_signal, [matrix])))
+                axes = self.define(f"axes:{word}", f"{word}, on their smooth axes", partial(self._on_axes, matrix))
+                self.sources[word] = Source(word, axes, columns.unit, 3)
             else:
-                names.append(self.define(word, partial(self._dense, matrix, None)))
-                self.sources[word], self.dense[word] = Source(names[-1], columns.standard, 3), matrix
+                names.append(self.define(f"own:{word}", word, partial(self._dense, matrix, None)))
+                self.sources[word], self.dense[word] = Source(word, names[-1], columns.standard, 3), matrix
         if not names:
             raise InputError(
                 f"The nodes of the type {self.graph.target!r} have no edges and no features to learn from."
             )
-        self.sources[ALL_SIGNALS] = Source(self.define(ALL_SIGNALS, partial(self._joint, names)), columns.unit, 1)
+        joint = self.define("joint", ALL_SIGNALS, partial(self._joint, names))
+        self.sources[ALL_SIGNALS] = Source("joint", joint, columns.unit, 1)
         yield from names
         if self.degrees().shape[1]:
-            yield self.define("degrees", lambda tape: columns.waves(self.degrees(), tape, self.width))
+            yield self.define("degrees", "degrees", lambda fitted: columns.waves(self.degrees(), fitted, self.width))
 
     def _features(self, node_type: str) -> Iterator[tuple[str, sparse.csr_array | np.ndarray]]:
         for word, blocks in ("features", self.graph.features), ("numbers", self.graph.numbers):
@@ -185,22 +177,24 @@ class Views:
                 dense = not sparse.issparse(matrix) or matrix.shape[1] <= FEW_COLUMNS
                 yield word, blocks[node_type].dense() if dense else _by_sign(matrix)
 
-    def _dense(self, matrix: np.ndarray, hop: Hop | None, tape: Tape) -> Tensor:
-        values = columns.ranked(upload(matrix, tape.device), tape)
+    def _dense(self, matrix: np.ndarray, hop: Hop | None, fitted: FittedView) -> Tensor:
+        values = columns.ranked(upload(matrix, fitted.device), fitted)
         if hop is not None:
-            values = (self._means(hop) @ values.sub_(0.5)).add_(0.5)  # a node with no such link gets the median
-        return columns.narrowed(columns.standard(values, tape), tape, self.width)
+            values = (self.operator.matrix(hop) @ values.sub_(0.5)).add_(
+                0.5
+            )  # a node with no such link gets the median
+        return columns.narrowed(columns.standard(values, fitted), fitted, self.width)
 
-    def _smooth_axes(self, matrix: sparse.csr_array, tape: Tape) -> Tensor:
+    def _on_axes(self, matrix: sparse.csr_array, fitted: FittedView) -> Tensor:
         blur: Step = averaged([loop.blur for loop in self.nearest])
-        return smooth_axes(matrix, blur, tape, self.width, self.backend)
+        return smooth_axes(matrix, blur, fitted, self.width, self.backend)
 
-    def _joint(self, names: list[str], tape: Tape) -> Tensor:
+    def _joint(self, names: list[str], fitted: FittedView) -> Tensor:
         def axes() -> Tensor:
             rows = self.sample()
             return columns.top_axes(torch.cat([self[name].index_select(0, rows) for name in names], 1), self.width)
 
-        return columns.unit(self.mapped(names, tape.learn(axes)), tape)
+        return columns.unit(self.mapped(names, fitted.learn("axes", axes)), fitted)
 
 
 def _by_sign(matrix: sparse.csr_array) -> sparse.csr_array:

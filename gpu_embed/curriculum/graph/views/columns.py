@@ -6,31 +6,32 @@ import torch
 from torch import Tensor
 
 from gpu_embed.algebra.dense import inverse_power, unit_rows
-from gpu_embed.curriculum.graph.views.tape import Tape
+from gpu_embed.curriculum.graph.views.fitted import FittedView
 
 QUANTILES = 1024  # values of a column that stand for its distribution
 WAVES = 4
 _NOISE = 1e-5  # of the values' size: less spread than this is rounding
 
 
-def scaled(values: Tensor, tape: Tape) -> Tensor:
+def scaled(values: Tensor, fitted: FittedView) -> Tensor:
     """Centred, with a mean squared row length of 1."""
-    mean = tape.learn(lambda: values.mean(0))
+    mean = fitted.learn("mean", lambda: values.mean(0))
     centred = values - mean
-    return centred.mul_(tape.learn(lambda: _inverse(centred.norm() / len(values) ** 0.5, mean.norm())))
+    return centred.mul_(fitted.learn("scale", lambda: _inverse(centred.norm() / len(values) ** 0.5, mean.norm())))
 
 
-def unit(values: Tensor, tape: Tape) -> Tensor:
+def unit(values: Tensor, fitted: FittedView) -> Tensor:
     """For vectors whose direction is what counts."""
-    return scaled(unit_rows(values), tape)
+    return scaled(unit_rows(values), fitted)
 
 
-def standard(values: Tensor, tape: Tape) -> Tensor:
+def standard(values: Tensor, fitted: FittedView) -> Tensor:
     """For columns that each mean something of their own."""
-    return scaled(values * tape.learn(lambda: _inverse(values.std(0, correction=0), values.mean(0).abs())), tape)
+    factors = fitted.learn("spread", lambda: _inverse(values.std(0, correction=0), values.mean(0).abs()))
+    return scaled(values * factors, fitted)
 
 
-def ranked(values: Tensor, tape: Tape) -> Tensor:
+def ranked(values: Tensor, fitted: FittedView) -> Tensor:
     """Each value's quantile within its column, so that units and outliers do not matter. NaN becomes the median."""
     columns = values.T.contiguous()
 
@@ -39,22 +40,22 @@ def ranked(values: Tensor, tape: Tape) -> Tensor:
         known = (~columns.isnan()).sum(1, keepdim=True)
         return columns.sort(1).values.gather(1, (places * known).long().clamp_max_(len(values) - 1)).nan_to_num()
 
-    steps = tape.learn(grid)
+    steps = fitted.learn("quantiles", grid)
     ranks = sum(torch.searchsorted(steps, columns, right=right, out_int32=True) for right in (False, True))
     return torch.where(columns.isnan(), 0.5, ranks / (2 * QUANTILES)).T.contiguous()
 
 
-def waves(values: Tensor, tape: Tape, width: int) -> Tensor:
+def waves(values: Tensor, fitted: FittedView, width: int) -> Tensor:
     """Cosines of each column's quantiles, so that a linear model can tell the middle from both ends."""
     turns = torch.arange(1, WAVES + 1, dtype=torch.float32, device=values.device)
-    cosines = (ranked(values, tape)[..., None] * (torch.pi * turns)).cos_().div_(turns.sqrt())
-    return narrowed(scaled(cosines.flatten(1), tape), tape, width)
+    cosines = (ranked(values, fitted)[..., None] * (torch.pi * turns)).cos_().div_(turns.sqrt())
+    return narrowed(scaled(cosines.flatten(1), fitted), fitted, width)
 
 
-def narrowed(values: Tensor, tape: Tape, width: int) -> Tensor:
+def narrowed(values: Tensor, fitted: FittedView, width: int) -> Tensor:
     if values.shape[1] <= width:
         return values
-    return scaled(values @ tape.learn(lambda: top_axes(values, width)), tape)
+    return scaled(values @ fitted.learn("axes", lambda: top_axes(values, width)), fitted)
 
 
 def top_axes(values: Tensor, width: int) -> Tensor:

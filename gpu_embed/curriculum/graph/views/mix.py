@@ -1,16 +1,17 @@
 """The state of a graph run, and the actions that change it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
 from torch import Tensor
 
+from gpu_embed.algebra.meta_paths import Step
 from gpu_embed.curriculum.action import Action
-from gpu_embed.curriculum.graph.views.catalogue import Source, Views
-from gpu_embed.curriculum.graph.views.paths import Step
-from gpu_embed.curriculum.graph.views.tape import Tape
+from gpu_embed.curriculum.graph.views.catalogue import Views
+from gpu_embed.curriculum.graph.views.fitted import FittedView
+from gpu_embed.data.relations import path_name
 
 SHARE = 0.5  # a new view's energy, as a share of that of all the others
 
@@ -59,13 +60,15 @@ class AddView(MixAction):
         return replace(mix, energies=energies | {self.rungs[rung]: added}, newest=self.rungs[rung])
 
 
-def ladder(views: Views, source: Source, step: Step, count: int, name: Callable[[int], str]) -> tuple[str, ...]:
-    """Define `count` views, each one `step` beyond the one before, from the source."""
+def ladder(views: Views, word: str, way: str, step: Step, count: int, kind: str, done: str) -> tuple[str, ...]:
+    """Define `count` views of a `kind`, each one `step` beyond the one before. `done` is the verb in their titles."""
+    source, loops = views.sources[word], "+".join(path_name(loop.path) for loop in views.ways()[way])
 
-    def make(below: str, tape: Tape) -> Tensor:
-        return source.finish(step(views[below]), tape)
+    def make(below: str, fitted: FittedView) -> Tensor:
+        return source.finish(step(views[below]), fitted)
 
     rungs = [source.view]
-    for number in range(1, count + 1):
-        rungs.append(views.define(name(number), partial(make, rungs[-1])))
+    for times in range(1, count + 1):
+        title = f"{word}, {done} along {way}" + (f" {times} times" if times > 1 else "")
+        rungs.append(views.define(f"{kind}:{source.name}:{loops}:{times}", title, partial(make, rungs[-1])))
     return tuple(rungs[1:])

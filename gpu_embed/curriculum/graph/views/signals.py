@@ -1,15 +1,16 @@
 """Signals: the views that a run starts from, each a few singular vectors of something sparse."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
 
+from gpu_embed.algebra.meta_paths import Step, by_rows, product, with_values
 from gpu_embed.curriculum.graph.views.columns import power_rounds, scaled, top_axes, unit, whitening
-from gpu_embed.curriculum.graph.views.paths import Step, by_rows, product, with_values
-from gpu_embed.curriculum.graph.views.tape import Tape
+from gpu_embed.curriculum.graph.views.fitted import FittedView
 from gpu_embed.curriculum.star.propagation import Propagator
 from gpu_embed.curriculum.star.weighting import rarities, weighted_rows
 from gpu_embed.data.tfidf import column_counts, idf, tfidf
@@ -20,17 +21,18 @@ POWER_ROUNDS, SPARE_COLUMNS = 3, 16  # of the randomized SVD
 REFINING_ROUNDS, WHITENING = 2, 0.25
 
 
-def signal(path: Sequence[sparse.csr_array], tape: Tape, width: int, backend: Backend) -> Tensor:
+def signal(path: Sequence[sparse.csr_array], fitted: FittedView, width: int, backend: Backend) -> Tensor:
     """The SVD of the TF-IDF of a path of one or two hops, refined by going there and back."""
-    values = _singular_vectors(path, tape, width, backend)
+    values = _singular_vectors(path, fitted, width, backend)
     there_and_back = _there_and_back(path, backend)
     for _ in range(REFINING_ROUNDS):
-        values = unit(values, tape)
-        values = there_and_back(unit(values @ tape.learn(lambda: whitening(values, WHITENING)), tape))  # noqa: B023
-    return unit(values, tape)
+        values = unit(values, fitted)
+        white = values @ fitted.learn("whitening", partial(whitening, values, WHITENING))
+        values = there_and_back(unit(white, fitted))
+    return unit(values, fitted)
 
 
-def smooth_axes(features: sparse.csr_array, blur: Step, tape: Tape, width: int, backend: Backend) -> Tensor:
+def smooth_axes(features: sparse.csr_array, blur: Step, fitted: FittedView, width: int, backend: Backend) -> Tensor:
     """Sparse features along the axes that are strongest after two hops. The rows themselves are not smoothed."""
     terms = SparseMatrix(tfidf(features), backend)
 
@@ -39,12 +41,12 @@ def smooth_axes(features: sparse.csr_array, blur: Step, tape: Tape, width: int, 
         return terms.T @ blur(blur(blur(blur(values.sub_(values.mean(0))))))
 
     def axes() -> Tensor:
-        return power_rounds(gram, tape.noise(features.shape[1], min(features.shape[1], width)), POWER_ROUNDS)
+        return power_rounds(gram, fitted.noise(features.shape[1], min(features.shape[1], width)), POWER_ROUNDS)
 
-    return scaled(terms @ tape.table(features.shape[1], axes), tape)
+    return scaled(terms @ fitted.table(features.shape[1], axes), fitted)
 
 
-def _singular_vectors(path: Sequence[sparse.csr_array], tape: Tape, width: int, backend: Backend) -> Tensor:
+def _singular_vectors(path: Sequence[sparse.csr_array], fitted: FittedView, width: int, backend: Backend) -> Tensor:
     nodes, ends = path[0].shape[0], path[-1].shape[1]
     counts = np.ones(nodes)
     for matrix in path:
@@ -52,17 +54,19 @@ def _singular_vectors(path: Sequence[sparse.csr_array], tape: Tape, width: int, 
     hops = [_damped(path[0]), *(by_rows(_damped(matrix), 0.5) for matrix in path[1:])]
     hops[-1] = with_values(hops[-1], hops[-1].data * idf(counts.clip(max=nodes), nodes)[hops[-1].indices])
     there = [SparseMatrix(matrix, backend) for matrix in hops]
-    lengths = product(there, tape.noise(ends, width)).norm(dim=1, keepdim=True)  # by a sketch: the rows are not formed
+    lengths = product(there, fitted.noise(ends, width)).norm(
+        dim=1, keepdim=True
+    )  # by a sketch: the rows are not formed
     scales = torch.where(lengths > 1e-15, 1 / lengths, 0)
 
     def gram(basis: Tensor) -> Tensor:
         return product([each.T for each in reversed(there)], product(there, basis).mul_(scales).mul_(scales))
 
     def axes() -> Tensor:
-        basis = power_rounds(gram, tape.noise(ends, min(ends, width + SPARE_COLUMNS)), POWER_ROUNDS)
+        basis = power_rounds(gram, fitted.noise(ends, min(ends, width + SPARE_COLUMNS)), POWER_ROUNDS)
         return basis @ top_axes(product(there, basis).mul_(scales), width)
 
-    return product(there, tape.table(ends, axes)).mul_(scales)
+    return product(there, fitted.table(ends, axes)).mul_(scales)
 
 
 def _there_and_back(path: Sequence[sparse.csr_array], backend: Backend) -> Step:

@@ -1,55 +1,13 @@
 """Vectors and low-bit codes for linked data."""
 
+import ast
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gpu_embed.version import __version__ as __version__
 
-# Imported on first use, so that `gpu-embed --help` does not wait for torch.
-_HOMES = {
-    "AttributedNetwork": "data.networks",
-    "Codes": "vectors.codes",
-    "Compressed": "vectors.compressed",
-    "Curriculum": "models.curriculum",
-    "Embedding": "vectors.embedding",
-    "Graph": "data.graphs",
-    "InputError": "errors",
-    "Interactions": "data.interactions",
-    "LQANR": "models.lqanr",
-    "Labels": "data.labels",
-    "MetaPaths": "models.meta_paths",
-    "QualityWarning": "errors",
-    "Recommender": "models.recommender",
-    "SpectralCodes": "models.spectral",
-    "StarNetwork": "data.networks",
-    "compare": "evaluation.compare.front",
-    "compress": "models.compression",
-    "doctor": "diagnostics.doctor",
-    "generate_attributed": "data.generate",
-    "generate_graph": "data.generate",
-    "generate_interactions": "data.generate",
-    "generate_star": "data.generate",
-    "evaluate": "evaluation.classes",
-    "evaluate_links": "evaluation.links",
-    "evaluate_ranking": "evaluation.ranking",
-    "fit_with_holdout": "evaluation.holdout",
-    "load": "models.loading",
-    "plot_curriculum": "report.curriculum",
-    "plot_edge_types": "report.edge_types",
-    "plot_lqanr": "report.lqanr",
-    "plot_map": "report.nodes",
-    "plot_search": "report.search",
-    "plot_sizes": "report.sizes",
-    "read_attributed": "readers.attributed",
-    "read_graph": "readers.graph",
-    "read_interactions": "readers.interactions",
-    "read_labels": "readers.labels",
-    "read_star": "readers.star",
-    "throughput": "diagnostics.throughput",
-    "write_report": "report.page",
-}
-__all__ = sorted(_HOMES)
-
+# The public names. Each is imported on first use, so that `gpu-embed --help` does not wait for torch.
 if TYPE_CHECKING:
     from gpu_embed.data.generate import generate_attributed as generate_attributed
     from gpu_embed.data.generate import generate_graph as generate_graph
@@ -96,7 +54,16 @@ else:  # hidden from type checkers, to which a misspelt name is then an error
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return getattr(import_module(_HOMES[name]), name)
+
+
+_HOMES = {
+    name.name: node.module
+    for node in ast.walk(ast.parse(Path(__file__).read_bytes()))
+    if isinstance(node, ast.ImportFrom) and node.col_offset  # the indented imports above
+    for name in node.names
+}
+__all__ = sorted(_HOMES)
 
 
 def __dir__() -> list[str]:

@@ -1,6 +1,5 @@
 """What `help()`, an editor and mypy see of the public names."""
 
-import ast
 import inspect
 import os
 import pydoc
@@ -69,11 +68,8 @@ def test_mypy_checks_a_users_script_against_the_installed_wheel(tmp_path):
     assert all(expected[number] in said[number] for number in said), output
 
 
-def test_type_checkers_see_every_public_name_and_importing_loads_none():
-    imports = [node for node in ast.walk(ast.parse(inspect.getsource(ge))) if isinstance(node, ast.ImportFrom)]
-    seen = {name.asname: node.module for node in imports for name in node.names if name.asname}
-    assert seen.pop("__version__")
-    assert seen == {name: f"gpu_embed.{home}" for name, home in ge._HOMES.items()}
+def test_every_public_name_is_there_and_importing_loads_none():
+    assert {"load", "MetaPaths"} < {getattr(ge, name).__name__ for name in ge.__all__} == set(ge.__all__)
     code = "import gpu_embed.cli.main, sys; assert not {'torch', 'pandas'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
 

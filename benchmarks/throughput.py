@@ -20,8 +20,10 @@ SECTIONS = {
 }
 
 
-def parse(arguments: Sequence[str] | None, sections: Sequence[str], size: str, output: str) -> argparse.Namespace:
-    parser = argparse.ArgumentParser()
+def parse(
+    arguments: Sequence[str] | None, sections: Sequence[str], size: str, output: str, about: str = ""
+) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(epilog=about, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--size", choices=list(REPEATS), default=size, help="tiny only shows that everything runs")
     parser.add_argument("--only", choices=sections, action="append", help="run this section; may be repeated")
     parser.add_argument("-o", "--output", type=Path, default=Path(output), help="the results CSV")
@@ -39,8 +41,15 @@ def publish(path: Path, section: str, size: str, rows: list[Row]) -> pd.DataFram
     return results
 
 
+def _measures(module: str) -> str:
+    """The first line of its docstring."""
+    source = Path(__file__).parent.joinpath(*module.split(".")).with_suffix(".py").read_text(encoding="utf-8")
+    return source.split("\n")[0].strip('"')
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
-    options = parse(arguments, [*SECTIONS], "quick", "runs/throughput.csv")
+    about = "\n".join(f"{section}: {_measures(module)}" for section, module in SECTIONS.items())
+    options = parse(arguments, [*SECTIONS], "quick", "runs/throughput.csv", about)
     for section in options.only:
         print(f"Running {section} ...", file=sys.stderr, flush=True)
         try:

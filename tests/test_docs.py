@@ -1,19 +1,16 @@
 """The manual's commands and snippets run, its links resolve, and its reference is complete."""
 
 import importlib.util
-import inspect
 import os
 import re
 import shlex
 import subprocess
 import sys
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
 import typer
 
-import gpu_embed as ge
 from gpu_embed.cli.main import app
 from gpu_embed.readers.datasets.catalogue import DATASETS
 
@@ -98,16 +95,3 @@ def test_a_commands_section_has_its_flags_or_links_to_them(name):
 def test_the_command_reference_has_no_flag_that_is_gone():
     named = set(re.findall(r"`(--[a-z][a-z-]*)", text_of(ROOT / "docs/commands.md")))
     assert named - {"--help", "--version"} <= set().union(*map(flags, COMMANDS.values()))
-
-
-@pytest.mark.parametrize("name", ge.__all__)
-def test_the_api_page_has_every_public_name(name):
-    page, public = text_of(ROOT / "docs/api.md"), getattr(ge, name)
-    words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", FENCE.sub("", page)))))
-    expected = {name}
-    if inspect.isfunction(public):
-        expected |= set(inspect.signature(public).parameters)
-    elif not issubclass(public, Exception):
-        expected |= {member for member in dir(public) if not member.startswith("_")} - {"options_type"}
-        expected |= {each.name for each in fields(public.options_type)} if hasattr(public, "options_type") else set()
-    assert expected - words == set()

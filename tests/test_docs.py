@@ -12,7 +12,7 @@ import pytest
 import typer
 
 from gpu_embed.cli.main import app
-from gpu_embed.readers.datasets.catalogue import DATASETS
+from gpu_embed.readers.catalogue import DATASETS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -10,7 +10,7 @@ from gpu_embed.cli.app import AsJson, app, print_json, with_options
 from gpu_embed.cli.flags import flag
 from gpu_embed.cli.inputs import LabelsFile, TypedFeatures, ValidationFile, feature_files
 from gpu_embed.errors import notice
-from gpu_embed.readers.datasets import catalogue
+from gpu_embed.readers import catalogue
 from gpu_embed.readers.options import GraphOptions
 from gpu_embed.vectors.display import text_table
 

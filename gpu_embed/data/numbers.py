@@ -16,11 +16,19 @@ _BLANKS = r"|na|n/a|#n/a|<na>|null|none|-|\?|\\n"
 
 
 class CellError(ValueError):
-    """The text at `place` cannot be read, or can be read in two ways."""
+    """The text at `place` cannot be read."""
 
     def __init__(self, place: int, problem: str) -> None:
         super().__init__(problem)
         self.place = place
+
+
+class DoubtfulCellError(CellError):
+    """The text reads in two ways. `form` is the likelier, if the user can name it in the column's role."""
+
+    def __init__(self, place: int, problem: str, form: str = "") -> None:
+        super().__init__(place, problem)
+        self.form = form
 
 
 def looks_numeric(text: str) -> bool:
@@ -46,7 +54,9 @@ def parse_numbers(texts: pa.Array, decimal: str | None, *, semicolons: bool = Fa
     doubtful = _matches(bare, ".*[,.].*" if semicolons else ".*,.*")
     if len(fits) > 1 and all(fit.all() for fit in fits.values()) and doubtful.any():
         place = int(np.argmax(doubtful))
-        raise CellError(place, f"{texts[place].as_py()!r} may be a fraction or thousands; name the `decimal` sign")
+        raise DoubtfulCellError(
+            place, f"{texts[place].as_py()!r} may be a fraction or thousands; name the `decimal` sign"
+        )
     plain = pc.replace_substring(pc.replace_substring(bare, "," if sign == "." else ".", ""), ",", ".")
     for word, number in ("true", "1"), ("false", "0"):  # as pandas writes indicator columns
         plain = pc.if_else(_matches(plain, word), number, plain)

@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 from scipy import sparse
 
 from gpu_embed.errors import InputError
+from gpu_embed.readers.formats.features import read_features
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.tables.features import read_features
 from gpu_embed.readers.text.files import source_name
 from gpu_embed.vectors.embedding import Embedding
 

@@ -1,16 +1,21 @@
 """From columns of ids to sparse matrices. Work on texts is done once for each distinct text, never for each edge."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from gpu_embed.data.graphs import NODE
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType
 from gpu_embed.data.relations import as_weights
+from gpu_embed.errors import InputError, notice
 from gpu_embed.readers.hashing import distinct_texts
+
+ONE_TYPE, GRID = (NODE, NODE), ("row", "column")  # the node types at the two ends of edges that name none
 
 
 class Coded(NamedTuple):
@@ -78,6 +83,62 @@ class Edges(NamedTuple):
     def with_name(self, name: str) -> "Edges":
         """A relation that has a name, such as cites, is taken to have a direction too."""
         return self if self.name else self._replace(name=name, directed=True)
+
+
+class FeatureRows(NamedTuple):
+    """Features with the ids of their rows, before they are joined to a network."""
+
+    ids: Ids
+    names: Ids
+    values: Any  # (ids, names), a NumPy or SciPy array
+    labels: Labels | None = None  # a .content file has them too
+    by_position: bool = False  # the ids are row numbers, which the user never wrote
+
+    def by_rows(self) -> Any:
+        """The values in a layout whose rows can be picked."""
+        return sparse.csr_array(self.values) if sparse.issparse(self.values) else self.values
+
+    def check_overlap(self, linked: Ids, name: str) -> None:
+        """Reports how these rows and the nodes that have edges differ."""
+        self._check_bare(linked, name)
+        if alone := int(np.sum(linked.rows(self.ids) < 0)):
+            notice(f"{name}: {alone:,} nodes have features and are unknown to the edges. They are kept, without edges.")
+
+    def among(self, ids: Ids, name: str, *, new: bool = False) -> "FeatureRows":
+        """The rows of the nodes `ids`. Among `new` nodes stand old ones, which need no features."""
+        if not new:
+            self._check_bare(ids, name)
+        if (known := ids.rows(self.ids) >= 0).all():
+            return self
+        notice(f"{name}: ignored the features of {np.sum(~known):,} unknown nodes, such as {self.ids[~known][0]!r}.")
+        return self._replace(ids=self.ids[known], values=self.by_rows()[np.flatnonzero(known)])
+
+    def _check_bare(self, linked: Ids, name: str) -> None:
+        if not len(bare := linked[self.ids.rows(linked) < 0]):
+            return
+        if self.by_position:
+            raise InputError(
+                f"{name} has the node {bare[len(bare) - 1]!r}, but a matrix of features names its rows 0 to "
+                f"{len(self.ids) - 1}. Give the features as a table whose first column holds the ids."
+            )
+        if len(bare) == len(linked):
+            raise InputError(f"{name}: no node has features. Edges name {linked[0]!r}, and features {self.ids[0]!r}.")
+        notice(f"{name}: {len(bare):,} nodes have edges and no features, such as {bare[0]!r}.")
+
+    def placed(self, ids: Ids) -> sparse.csr_array | np.ndarray:
+        """float32 rows for `ids`, zero where there are none. Dense if most values are not zero, whatever they were."""
+        values = self.by_rows().astype(np.float32)
+        filled = values.count_nonzero() if sparse.issparse(values) else np.count_nonzero(values)
+        if ids != self.ids:
+            count = len(self.ids)
+            moves = np.ones(count, np.float32), (ids.rows(self.ids).astype(np.int32), np.arange(count, dtype=np.int32))
+            values = sparse.csr_array(moves, (len(ids), count)) @ values
+        if 2 * filled > len(self.ids) * len(self.names):
+            return np.ascontiguousarray(values.toarray() if sparse.issparse(values) else values)
+        values = sparse.csr_array(values)
+        values.sum_duplicates()
+        values.eliminate_zeros()
+        return values
 
 
 def encode(texts: pa.Array | pa.ChunkedArray) -> Coded:

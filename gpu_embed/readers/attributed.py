@@ -13,19 +13,16 @@ from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.options import with_keywords
-from gpu_embed.readers.assembly import Edges
-from gpu_embed.readers.datasets import catalogue
-from gpu_embed.readers.datasets.conversions import load_dataset
-from gpu_embed.readers.edges.lists import own_labels, read_links
-from gpu_embed.readers.edges.opening import open_edges, reading_further, refuse_table_options
-from gpu_embed.readers.formats import objects
-from gpu_embed.readers.formats.matrices import is_matrix
+from gpu_embed.readers import catalogue
+from gpu_embed.readers.assembly import FeatureRows
+from gpu_embed.readers.datasets import load_dataset
+from gpu_embed.readers.edges.lists import read_parts
+from gpu_embed.readers.edges.opening import names_attribute, reading_further, refuse_table_options
+from gpu_embed.readers.formats.labels import warn_of_numbering
 from gpu_embed.readers.options import FurtherEdges, ReadKeywords, ReadOptions
 from gpu_embed.readers.parts import Parts, as_attributed
 from gpu_embed.readers.star import build_star, warn_of_star_copies
 from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
-from gpu_embed.readers.tables.features import FeatureRows
-from gpu_embed.readers.tables.label_sources import warn_of_numbering
 from gpu_embed.readers.tables.table import further_files
 from gpu_embed.readers.text.files import source_name
 
@@ -67,7 +64,9 @@ def build_attributed(
         return source, None
     files = further_files(options)
     with reading_further(options) as further:
-        links = [Edges(None, NODE, NODE, read_links(file.source, further)) for file in files if file.column is None]
+        links = [
+            each for file in files if not file.column for each in read_parts(file.source, further, typed=False).edges
+        ]
     columns = tuple(FurtherEdges(file.type, file.source, file.column, file.weight) for file in files if file.column)
     if options.has_roles:
         source, rows = build_star(source, features, replace(options, edges=columns), recipe=recipe)
@@ -78,12 +77,9 @@ def build_attributed(
         network = as_attributed(Parts(links, features={NODE: _type_features(source)}), name, keep_order=True, new=new)
         titles = source.titles and Ids.chain(source.titles, network.ids[len(source.ids) :])
         return replace(network, labels=source.labels, recipe=source.recipe, titles=titles), rows
-    attribute = features if objects.names_attribute(source, features) else None
-    if not (parts := objects.read_object(source, options, attribute, typed=False)):
-        refuse_table_options(source, options)
-        source = source if source is None or is_matrix(source) else open_edges(source, options)
-        parts = Parts([] if source is None else [Edges(None, NODE, NODE, read_links(source, options))])
-        parts.labels = {NODE: labels} if (labels := own_labels(source)) else {}
+    refuse_table_options(source, options)
+    attribute = features if names_attribute(source, features, options) else None
+    parts = Parts() if source is None else read_parts(source, options, None, attribute, typed=False)
     parts.edges[:0] = links
     if features is not None and attribute is None:
         parts.features[NODE] = features_beside(features, options, None)

@@ -4,28 +4,26 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
-from scipy import sparse
-
 from gpu_embed.data.graphs import CENTER, NODE, Graph, require_type
 from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError, quietly
 from gpu_embed.options import with_keywords
+from gpu_embed.readers import catalogue
 from gpu_embed.readers.assembly import Edges
-from gpu_embed.readers.datasets import catalogue
-from gpu_embed.readers.datasets.conversions import load_dataset
-from gpu_embed.readers.edges.declared import GRID, ONE_TYPE
-from gpu_embed.readers.edges.lists import UNTYPED, read_relations, read_typed_edges, star_of
-from gpu_embed.readers.edges.opening import open_edges, reading_further, refuse_table_options
-from gpu_embed.readers.formats import objects
-from gpu_embed.readers.formats.matrices import as_array, is_matrix, link_pairs
+from gpu_embed.readers.datasets import load_dataset
+from gpu_embed.readers.edges.lists import read_parts
+from gpu_embed.readers.edges.opening import names_attribute, open_edges, reading_further, refuse_table_options
+from gpu_embed.readers.formats.labels import warn_of_label_copies, warn_of_numbering
+from gpu_embed.readers.formats.matrices import is_matrix
+from gpu_embed.readers.formats.pyg import is_pyg
 from gpu_embed.readers.options import GraphKeywords, GraphOptions, ReadOptions
 from gpu_embed.readers.parts import Parts, as_graph
+from gpu_embed.readers.star import build_star
 from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
-from gpu_embed.readers.tables.label_sources import warn_of_label_copies, warn_of_numbering
 from gpu_embed.readers.tables.related import Table, given_tables, read_related
-from gpu_embed.readers.tables.table import further_files, open_table, read_further_file, read_table
-from gpu_embed.readers.text.files import source_name
+from gpu_embed.readers.tables.table import further_files
+from gpu_embed.readers.text.files import file_format, source_name
 
 
 @with_keywords(GraphOptions)
@@ -86,7 +84,7 @@ def build_graph(
     """
     name = source_name(features if source is None else source)
     given = dict(features) if isinstance(features, Mapping) else {} if features is None else {None: features}
-    attribute = given.pop(None) if objects.names_attribute(source, given.get(None)) else None
+    attribute = given.pop(None) if names_attribute(source, given.get(None), options) else None
     if tables := _tables(source, options, like):
         parts, rows = read_related(tables, options, target, like)
         name = ", ".join(parts.recipe["keys"])
@@ -99,7 +97,7 @@ def build_graph(
             if file.column:
                 raise InputError("`edges` FILE:COLUMN adds to one table, and needs `id`.")
             with reading_further(options) as further:
-                edges, _ = _read_edges(file.source, further, given_sides(options, like))
+                edges = read_parts(file.source, further, given_sides(options, like)).edges
             parts.edges += [each.with_name(file.type) if file.named else each for each in edges]
     types = list(like.nodes) if like else parts.types or [str(kind) for kind in given if kind] or [NODE]
     if target is not None:
@@ -163,42 +161,30 @@ def _read(
     source: Any, options: GraphOptions, attribute: str | None, hints: set[Any], like: Graph | None
 ) -> tuple[Parts, dict[str, Rows]]:
     """`hints` are names that the user has given to node types."""
-    center, rows = CENTER, {}
+    center, rows, sides, old = CENTER, None, given_sides(options, like), (like and like.recipe) or {}
     if catalogue.is_named(source):
         center, source = catalogue.DATASETS[str(source)].nodes, load_dataset(source, options)
+    if not isinstance(source, StarNetwork | AttributedNetwork | Graph):
+        if not options.has_roles:
+            refuse_table_options(source, options)
+            if source is None or isinstance(source, Mapping):
+                return Parts(
+                    [each for item in (source or {}).items() for each in _keyed_edges(*item, options, sides)]
+                ), {}
+            star = False
+            if not (is_matrix(source) or is_pyg(source) or file_format(source) == ".mat"):
+                usual = old.get("usual", ())
+                source = open_edges(source, options, sides, hints, apart="star" in old, usual=usual, features=attribute)
+                star = not options.node_types and (source.is_star or ("star" in old and not source.is_typed))
+            if not star:
+                parts = read_parts(source, options, sides)
+                return replace(parts, recipe={"options": options.for_new_rows(), **parts.recipe}), {}
+        source, rows = build_star(source, None, options, recipe=like.recipe if like else None)
     if isinstance(source, StarNetwork):
         source = Graph.from_star(source, center, like=like)
     elif isinstance(source, AttributedNetwork):
         source = Graph.from_attributed(source)
-    elif options.has_roles and not isinstance(source, Graph):
-        sheet = open_table(source, options)
-        source = Graph.from_star(
-            read_table(sheet, options, further_files(options), like.recipe if like else None), like=like
-        )
-        rows[str(source.target)] = Rows.of(sheet, options)
-    if isinstance(source, Graph):
-        return Parts.of(source), rows
-    if parts := objects.read_object(source, options, attribute, typed=True):
-        return parts, {}
-    refuse_table_options(source, options)
-    sides = given_sides(options, like)
-    if isinstance(source, Mapping):
-        edges = [each for key, value in source.items() for each in _keyed_edges(key, value, options, sides)]
-        return Parts(edges), {}
-    if source is None:
-        return Parts(), {}
-    labels, recipe = {}, {"options": options.for_new_rows()}
-    if not is_matrix(source):
-        old = (like and like.recipe) or {}
-        source = open_edges(source, options, sides, hints, apart="star" in old, usual=old.get("usual", ()))
-        labels, recipe = source.declared.labels, recipe | source.recipe
-        if not options.node_types and (source.is_star or ("star" in old and not source.is_typed)):
-            groups = [read_typed_edges(source, options, UNTYPED)]
-            groups += [read_further_file(file, options) for file in further_files(options)]
-            star = replace(star_of(groups, source.name), recipe=recipe)
-            return Parts.of(Graph.from_star(star, like=like)), {}
-    edges, sides = _read_edges(source, options, sides)
-    return Parts(edges, labels=dict(labels), recipe={**recipe, "sides": sides}), {}
+    return Parts.of(source), {str(source.target): rows} if rows else {}
 
 
 def given_sides(options: GraphOptions, like: Graph | None = None) -> tuple[str, str] | None:
@@ -216,21 +202,8 @@ def given_sides(options: GraphOptions, like: Graph | None = None) -> tuple[str, 
 def _keyed_edges(key: Any, source: Any, options: ReadOptions, sides: tuple[str, str] | None) -> list[Edges]:
     """A key is a relation's name, (source type, target type), or (source type, relation, target type)."""
     if not isinstance(key, tuple):
-        return [each.with_name(str(key)) for each in _read_edges(source, options, sides)[0]]
+        return [each.with_name(str(key)) for each in read_parts(source, options, sides).edges]
     if len(key) not in (2, 3):
         raise InputError(f"Expected (source type, relation, target type) as a key of the edges, found {key!r}.")
-    edges, _ = _read_edges(source, options, (str(key[0]), str(key[-1])))
+    edges = read_parts(source, options, (str(key[0]), str(key[-1]))).edges
     return [each.with_name(str(key[1])) for each in edges] if len(key) == 3 else edges
-
-
-def _read_edges(
-    source: Any, options: ReadOptions, sides: tuple[str, str] | None
-) -> tuple[list[Edges], tuple[str, str]]:
-    """The edges of a list or a matrix, and the types that their ends have where they name none."""
-    if is_matrix(source):
-        array = as_array(source)
-        oblong = sparse.issparse(array) and array.shape[0] != array.shape[-1]
-        sides = sides or (GRID if oblong else ONE_TYPE)
-        return [Edges(None, *sides, link_pairs(array, source_name(source), square=sides[0] == sides[1]))], sides
-    file = open_edges(source, options, sides)
-    return read_relations(file), file.sides

@@ -5,10 +5,10 @@ from typing import Any, Unpack
 from gpu_embed.data.inputs import reader
 from gpu_embed.data.labels import Labels
 from gpu_embed.options import with_keywords
-from gpu_embed.readers.datasets import catalogue
-from gpu_embed.readers.datasets.conversions import load_dataset
+from gpu_embed.readers import catalogue
+from gpu_embed.readers.datasets import load_dataset
+from gpu_embed.readers.formats.labels import labels_in
 from gpu_embed.readers.options import ReadKeywords, ReadOptions
-from gpu_embed.readers.tables.label_sources import labels_in
 
 
 @with_keywords(ReadOptions)

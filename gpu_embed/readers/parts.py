@@ -13,8 +13,7 @@ from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.data.relations import Relation, as_weights, plain_name, same_entries
 from gpu_embed.errors import InputError, notice
-from gpu_embed.readers.assembly import Edges, Pairs, undirected, union
-from gpu_embed.readers.tables.features import FeatureRows
+from gpu_embed.readers.assembly import Edges, FeatureRows, Pairs, undirected, union
 
 
 @dataclass

@@ -9,10 +9,10 @@ import pandas as pd
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import quietly
-from gpu_embed.readers.datasets import catalogue
+from gpu_embed.readers import catalogue
 from gpu_embed.readers.edges.opening import open_edges
-from gpu_embed.readers.formats import objects
 from gpu_embed.readers.formats.matrices import is_matrix
+from gpu_embed.readers.formats.pyg import is_hetero, is_pyg
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.text.files import file_format, is_path
 
@@ -24,8 +24,8 @@ def needs_graph(source: Any, options: ReadOptions | None = None, *, with_feature
         return catalogue.DATASETS[str(source)].kind != "star"
     if isinstance(source, Graph | AttributedNetwork) or file_format(source) == ".mat":
         return True
-    if objects.is_pyg(source):
-        return not objects._is_hetero(source)
+    if is_pyg(source):
+        return not is_hetero(source)
     if isinstance(source, Mapping):
         return any(isinstance(key, tuple) for key in source)
     if options.has_roles or not (isinstance(source, pd.DataFrame) or (is_path(source) and Path(source).is_file())):

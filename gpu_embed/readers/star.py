@@ -4,21 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-from gpu_embed.data.graphs import Features, Graph
+from gpu_embed.data.features import Features
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.options import with_keywords
-from gpu_embed.readers.datasets import catalogue
-from gpu_embed.readers.datasets.conversions import load_dataset
-from gpu_embed.readers.edges.lists import UNTYPED, own_labels, read_typed_edges, star_of
-from gpu_embed.readers.edges.opening import open_edges, refuse_table_options
-from gpu_embed.readers.formats import objects
+from gpu_embed.readers import catalogue
+from gpu_embed.readers.datasets import load_dataset
+from gpu_embed.readers.edges.opening import EdgeFile, open_edges, refuse_table_options
+from gpu_embed.readers.edges.stars import UNTYPED, as_star, read_star_parts
+from gpu_embed.readers.formats.labels import warn_of_label_copies, warn_of_numbering
 from gpu_embed.readers.formats.matrices import is_matrix
 from gpu_embed.readers.options import ReadKeywords, ReadOptions
 from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
-from gpu_embed.readers.tables.features import FeatureRows
-from gpu_embed.readers.tables.label_sources import warn_of_label_copies, warn_of_numbering
 from gpu_embed.readers.tables.table import further_files, open_table, read_further_file, read_table
 from gpu_embed.readers.text.files import file_format, is_path, source_name
 
@@ -73,33 +72,21 @@ def build_star(
     else:
         network = _read_edges(source, options, center, (recipe or {}).get("usual", ()))
     if features is not None:
-        network = _with_features(network, features_beside(features, options, rows))
-        network = replace(network, recipe={**(network.recipe or {}), "features": True})
+        found = features_beside(features, options, rows)
+        if not len(found.names):
+            raise InputError("`features` holds no column of numbers.")
+        columns = Features(found.among(network.ids, network.name).placed(network.ids), found.names)
+        network = replace(network, features=columns, recipe={**(network.recipe or {}), "features": True})
     return network, rows
 
 
 def _read_edges(source: Any, options: ReadOptions, center: str | None, usual: Sequence[str]) -> StarNetwork:
-    labels = features = None
-    recipe = {"options": options.for_new_rows()}
-    if objects.is_networkx(source):
-        typed, labels, features = objects.networkx_star(source, center, options.label)
-        groups = [typed]
-    elif objects.is_pyg(source):
-        typed, labels, features = objects.pyg_star(source, center)
-        groups = [typed]
-    else:
+    if not isinstance(source, EdgeFile):
         refuse_table_options(source, options)
-        if is_path(source) and not is_matrix(source):
-            source = open_edges(source, options, apart=True, usual=usual)
-            labels, recipe = own_labels(source), recipe | source.recipe
-        sources = source if isinstance(source, Mapping) else {UNTYPED: source}
-        groups = [read_typed_edges(each, options, str(kind), center) for kind, each in sources.items()]
-    groups += [read_further_file(file, options) for file in further_files(options)]
-    network = replace(star_of(groups, source_name(source)), labels=labels, recipe=recipe)
-    return _with_features(network, features) if features else network
-
-
-def _with_features(network: StarNetwork, rows: FeatureRows) -> StarNetwork:
-    if not len(rows.names):
-        raise InputError("`features` holds no column of numbers.")
-    return replace(network, features=Features(rows.among(network.ids, network.name).placed(network.ids), rows.names))
+    if is_path(source) and not is_matrix(source):
+        source = open_edges(source, options, apart=True, usual=usual)
+    sources = source if isinstance(source, Mapping) else {UNTYPED: source}
+    parts = [read_star_parts(each, options, str(kind), center) for kind, each in sources.items()]
+    parts += [read_further_file(file, options) for file in further_files(options)]
+    recipe = {"options": options.for_new_rows(), **(source.recipe if isinstance(source, EdgeFile) else {})}
+    return replace(as_star(parts, source_name(source)), recipe=recipe)

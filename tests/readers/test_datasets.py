@@ -9,7 +9,7 @@ import pytest
 from scipy.io import savemat
 
 import gpu_embed as ge
-from gpu_embed.readers.datasets import catalogue
+from gpu_embed.readers import catalogue
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from gpu_embed.data.graphs import NODE
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import InputError
-from gpu_embed.readers.assembly import encode
-from gpu_embed.readers.edges.declared import GRID, ONE_TYPE, Declared, edge_sheet
+from gpu_embed.readers.assembly import GRID, ONE_TYPE, encode
+from gpu_embed.readers.edges.declared import Declared, edge_sheet
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheets.sheet import Sheet, as_text
 from gpu_embed.readers.sheets.sources import text_of
@@ -137,7 +137,7 @@ def _with_header(sheet: Sheet) -> Sheet:
     if any(sheet.names) or len(sheet) < 2:
         return sheet
     top = [as_text(column[:1], sheet.name)[0].as_py().strip() for column in sheet.columns]
-    body = replace(sheet.take(np.arange(1, len(sheet))), names=top, notes=())
+    body = replace(sheet.take(np.arange(1, len(sheet))), names=top, notes={})
     if top == [*map(str, range(len(top)))] and len(body) == len(top) > 3:  # pandas' names, without its index
         return body
     return body if not top[0] or (not top[0][0].isdigit() and {*top[1:]} == {*_row_ids(body)}) else sheet

@@ -22,6 +22,7 @@ from gpu_embed.readers.names import (
     weight_place,
 )
 from gpu_embed.readers.sheets.sheet import Sheet
+from gpu_embed.readers.text.files import LayoutError
 
 _DIRECTIONS = "directed", "undirected", "mutual"
 
@@ -65,7 +66,7 @@ def by_name(sheet: Sheet, given: Mapping[str, int]) -> EdgeColumns:
         roles |= {"time": None, "weight": best_place(names, "weight")} | dict(given)
         free = [place for place in places if place not in roles.values()]
     if not ends and len(free) < len(missing):
-        raise InputError(f"{sheet.name}: expected two columns of nodes, found {len(free)}. Check `separator`.")
+        raise LayoutError(f"{sheet.name}: expected two columns of nodes, found {len(free)}. Check `separator`.")
     if len(missing) == 1:  # one end is given, and the names may still tell the other
         wanted, own = (
             "center" if missing == ["source"] else "attribute",
@@ -116,7 +117,7 @@ def _unnamed_ends(sheet: Sheet, free: list[int]) -> list[int]:
         check_order(sheet, free[:3])
         return free[:2]
     matrix = " For a matrix with a column for each node, pass `layout='matrix'`." if all(numbers) else ""
-    raise InputError(
+    raise LayoutError(
         f"{sheet.name}: cannot tell what the columns {', '.join(sheet.names)[:200]} are. "
         f"Give a table `id` and roles; `gpu-embed info` suggests them. Is it an edge list? {NAME_THEM}{matrix}"
     )

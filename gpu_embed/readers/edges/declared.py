@@ -6,14 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
-from gpu_embed.data.graphs import NODE
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import warn
+from gpu_embed.readers.assembly import GRID, ONE_TYPE, FeatureRows
 from gpu_embed.readers.names import describes, end_places, is_kind, is_time_name, meaning, name_key, weight_place
 from gpu_embed.readers.sheets.sheet import Sheet
-
-ONE_TYPE, GRID = (NODE, NODE), ("row", "column")
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,7 @@ class Declared:
     counted: bool = False  # its first line is the number of its rows
     nodes: dict[str, Ids] = field(default_factory=dict)  # by type, where it lists them; some may have no edge
     labels: dict[str, Labels] = field(default_factory=dict)
+    features: dict[str, FeatureRows] = field(default_factory=dict)
 
 
 def edge_sheet(like: Sheet, **columns: list | np.ndarray | pa.Array | pa.ChunkedArray) -> Sheet:
@@ -73,7 +72,7 @@ def _with_comment_header(sheet: Sheet) -> Sheet:
         rest = [name for place, name in enumerate(names) if place not in ends and not name_key(name).endswith("name")]
         explained = len(names) > 4 or weight_place(names) or all(meaning(name) or is_time_name(name) for name in rest)
         if len(ends) == 2 and explained:
-            notes = tuple(note for note in sheet.notes if "`header=" not in note and "`comments=" not in note)
+            notes = {topic: note for topic, note in sheet.notes.items() if topic not in ("header", "comments")}
             return replace(sheet, names=names, notes=notes)
     return sheet
 
@@ -94,4 +93,4 @@ def _without_sizes(sheet: Sheet) -> Sheet:
     if not all(int(size) - high in (0, 1) for size, high in zip(sizes, highest, strict=True)):
         return sheet
     note = f"{sheet.name}: took the first line as the numbers of nodes and edges. If it is an edge, pass `header='no'`."
-    return replace(rest, notes=(*sheet.notes, note))
+    return replace(rest, notes=sheet.notes | {"sizes": note})

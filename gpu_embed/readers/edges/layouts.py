@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_embed.errors import InputError
 from gpu_embed.readers.sheets.sheet import Sheet
-from gpu_embed.readers.text.files import MAX_TYPES
+from gpu_embed.readers.text.files import MAX_TYPES, LayoutError
 
 # The columns of each layout. A file may stop after any of them, once it has both nodes.
 COLUMN_LAYOUTS = {
@@ -31,7 +30,7 @@ def by_layout(sheet: Sheet, layout: str) -> list[str]:
     """The name of each column; those past the layout's have none."""
     names, width = COLUMN_LAYOUTS[layout], len(sheet.columns)
     if width < (3 if "relation" in names else 2):
-        raise InputError(f"{sheet.name} has {width} column(s), too few for the layout {layout}: {', '.join(names)}.")
+        raise LayoutError(f"{sheet.name} has {width} column(s), too few for the layout {layout}: {', '.join(names)}.")
     return [*names, *[""] * width][:width]
 
 
@@ -155,14 +154,14 @@ def _check_first(subject: str, looks: list[_Looks]) -> None:
         usual = (
             f"If not, pass `layout='{'edges' if third.numeric else 'type-last'}'`." if len(looks) == 3 else NAME_THEM
         )
-        raise InputError(
+        raise LayoutError(
             f"{subject}, and its first column may hold row numbers or times. "
             f"If so, pass `columns` -,source,target{rest}. {usual}"
         )
 
 
-def _too_wide(sheet: Sheet) -> InputError:
-    return InputError(
+def _too_wide(sheet: Sheet) -> LayoutError:
+    return LayoutError(
         f"{sheet.name} has {len(sheet.columns)} columns and no header. {NAME_THEM} "
         "If each line is a node and then its neighbours, pass `layout='adjacency'`; for a matrix, `layout='matrix'`."
     )
@@ -181,7 +180,7 @@ def _order(subject: str, looks: list[_Looks], counted: bool) -> tuple[str, ...]:
         if layout == "edges" and not numbered:
             return COLUMN_LAYOUTS[layout]
         first_three, usual = ",".join(COLUMN_LAYOUTS[layout][:3]), "type-last" if layout == "edges" else layout
-        raise InputError(
+        raise LayoutError(
             f"{subject}, and its fourth column may hold {word} or weights. "
             f"Pass `columns` {first_three},time for {word}, or `layout='{usual}'` for weights."
         )
@@ -191,7 +190,7 @@ def _order(subject: str, looks: list[_Looks], counted: bool) -> tuple[str, ...]:
         return "source", "target", "weight", "relation"
     if layout == "edges" and numbered:
         return COLUMN_LAYOUTS["type-last"]
-    raise InputError(
+    raise LayoutError(
         f"{subject}, and its third and fourth columns do not look like a relation and a weight. {NAME_THEM}"
     )
 
@@ -253,9 +252,9 @@ def _zeros_layout(subject: str, looks: list[_Looks], counted: bool) -> str:
     return "edges"
 
 
-def _doubt(subject: str, problem: str, layouts: Iterable[str], more: str = "") -> InputError:
+def _doubt(subject: str, problem: str, layouts: Iterable[str], more: str = "") -> LayoutError:
     def columns(layout: str) -> str:
         return ", ".join(COLUMN_LAYOUTS[layout][:3]) if layout in COLUMN_LAYOUTS else "a node and its neighbours"
 
     ways = ", or ".join(f"`layout='{layout}'` for {columns(layout)}" for layout in layouts)
-    return InputError(f"{subject}, and {problem}. Pass {ways}.{more}")
+    return LayoutError(f"{subject}, and {problem}. Pass {ways}.{more}")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,17 @@ import pyarrow.compute as pc
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import InputError, notice
-from gpu_embed.readers.assembly import union
+from gpu_embed.readers.assembly import ONE_TYPE, union
 from gpu_embed.readers.edges.adjacency import is_square_matrix, read_lists, read_matrix
 from gpu_embed.readers.edges.columns import EdgeColumns, by_name
-from gpu_embed.readers.edges.declared import ONE_TYPE, Declared, read_declarations
+from gpu_embed.readers.edges.declared import Declared, read_declarations
 from gpu_embed.readers.edges.layouts import COLUMN_LAYOUTS, NAME_THEM, by_layout, by_looks
 from gpu_embed.readers.formats.graph_files import GRAPH_FORMATS, read_graph_file
+from gpu_embed.readers.formats.networkx import from_networkx, is_networkx
 from gpu_embed.readers.names import are_two_kinds, end_places, is_id_name, is_kind, meaning, name_key, stem
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheets.sheet import Sheet
-from gpu_embed.readers.sheets.sources import read_sheet
+from gpu_embed.readers.sheets.sources import open_sheet, read_sheet
 from gpu_embed.readers.text import files
 from gpu_embed.readers.text.delimited import UnevenRowsError
 
@@ -68,9 +70,18 @@ def own_layout(source: Any, options: ReadOptions) -> str:
     return form
 
 
+def has_attributes(source: Any, options: ReadOptions) -> bool:
+    """Whether the source is a whole graph, so that `label` and `features` may name attributes of its nodes."""
+    return is_networkx(source) or own_layout(source, options) in GRAPH_FORMATS
+
+
+def names_attribute(source: Any, features: Any, options: ReadOptions) -> bool:
+    named = isinstance(features, str) and not files.file_format(features) and not Path(features).exists()
+    return named and has_attributes(source, options)
+
+
 def refuse_table_options(source: Any, options: ReadOptions) -> None:
-    """In a file of a whole graph, `label` names the nodes' attribute."""
-    if options.title or (options.label and own_layout(source, options) not in GRAPH_FORMATS):
+    if options.title or (options.label and not has_attributes(source, options)):
         raise InputError("`label` and `title` name a table's columns, and need `id`. For a file, use `labels`.")
 
 
@@ -81,9 +92,7 @@ def reading_further(options: ReadOptions) -> Iterator[ReadOptions]:
     own = beside_table and len(options.edges) == 1 and options.layout not in ("xlsx", "jsonl")
     try:
         yield replace(options.for_other_files(), layout=options.layout if own else "auto")
-    except InputError as error:
-        if not re.search(r"`(columns|header|separator)" if own else r"`(layout|columns|header|separator)", str(error)):
-            raise
+    except files.LayoutError as error:
         raise InputError(
             f"{error} But `columns`, `header` and `separator`{'' if own else ', and here `layout`,'} apply to the main "
             "file alone. For one of `edges`, put the columns' names on its first line."
@@ -99,17 +108,25 @@ def open_edges(
     apart: bool = False,
     usual: Sequence[str] = (),
     choose: Callable[[Sheet], dict[str, int]] = lambda _: {},
+    features: str | None = None,
+    typed: bool = True,
 ) -> EdgeFile:
     """`sides` are the two ends' types if the user gave them, and `hints` other names that the user gave to types.
 
     With `apart` the caller takes the two columns as two sets of nodes unless the file says otherwise, as a star does.
     A few new rows show too little to guess from, so without a header they get the old rows' `usual` names.
-    Once the columns have names, it may `choose` the places of some of `EdgeColumns`.
+    Once the columns have names, it may `choose` the places of some of `EdgeColumns`. `features` and `typed` are
+    as for `from_networkx`.
     """
     if isinstance(source, EdgeFile):
         return source
-    if (form := own_layout(source, options)) in GRAPH_FORMATS:
-        sheet, declared = read_graph_file(source, form, options)
+    form = own_layout(source, options)
+    if has_attributes(source, options):
+        name, graph = files.source_name(source), read_graph_file(source, form, options.encoding) if form else source
+        edges, parts = from_networkx(graph, name, options, features, typed=typed)
+        sheet = open_sheet(edges, ReadOptions()).without(0).named(name, "edge")
+        own, way = None if "source_type" in edges else ONE_TYPE, graph.is_directed()
+        declared = Declared(GRAPH_FORMATS.get(form, ""), "", own, way, False, parts.nodes, parts.labels, parts.features)
     elif form:
         sheet, declared = read_lists(source, options, related=form == "sif")
     else:
@@ -138,7 +155,7 @@ def open_edges(
         or (guessed and len(sheet.columns) > 2)
     ):
         notice(_account(found, apart))
-    for note in sheet.notes:
+    for note in sheet.notes.values():
         notice(note)
     if unused := [sheet.heading(place) for place in range(len(sheet.columns)) if place not in columns]:
         notice(f"{sheet.name}: unused columns: {', '.join(unused)[:300]}. {NAME_THEM}")
@@ -153,7 +170,7 @@ def _open_rows(source: Any, options: ReadOptions) -> tuple[Sheet, Declared]:
             raise
         advice = "If each line is a node and then its neighbours, pass `layout='adjacency'`"
         related = "; with a relation after the node, `layout='sif'`" if re.search(r"[^\W\d]", error.line) else ""
-        raise InputError(f"{error} {advice}{related}.") from error
+        raise files.LayoutError(f"{error} {advice}{related}.") from error
     guess = options.layout not in COLUMN_LAYOUTS and not options.columns
     if options.layout == "matrix" or (guess and is_square_matrix(sheet)):
         return read_matrix(sheet)
@@ -170,7 +187,7 @@ def _check_index(sheet: Sheet) -> None:
     if not any(meaning(name) or is_kind(name) or is_id_name(name) for name in names) and all(
         sheet.mostly_numbers(place + 1) for place in range(min(len(names), 20))
     ):
-        raise InputError(
+        raise files.LayoutError(
             f"{sheet.name} has named rows of numbers. Pass `layout='matrix'` if each column is a node too, "
             "or `layout='edges'` if the first two columns of numbers are the nodes."
         )
@@ -216,7 +233,7 @@ def _check_sides(sheet: Sheet, columns: EdgeColumns) -> None:
         ways = "`layout='ratings'`", "`layout='edges'`"
         if tuple(sheet.names) != COLUMN_LAYOUTS["edges"]:
             ways = f"`columns` {ratings}", f"`columns` {names}"
-        raise InputError(
+        raise files.LayoutError(
             f"{sheet.name} has no header, and looks like ratings with their times. Pass {ways[0]} if users rate "
             f"items, which have ids of their own, or {ways[1]} if both columns name the same nodes."
         )
@@ -225,11 +242,13 @@ def _check_sides(sheet: Sheet, columns: EdgeColumns) -> None:
 def _renamed(declared: Declared, old: tuple[str, str], new: tuple[str, str]) -> Declared:
     """With the user's names for the types. Of one type that the user splits in two, only the edges tell the nodes."""
     if old[0] == old[1] and new[0] != new[1]:
-        return replace(declared, nodes={}, labels={})
+        return replace(declared, nodes={}, labels={}, features={})
     names, nodes = dict(zip(old, new, strict=True)), dict[str, Ids]()
     for kind, ids in declared.nodes.items():
         nodes[names[kind]] = union(ids, nodes.get(names[kind], ids))
-    return replace(declared, nodes=nodes, labels={names[kind]: each for kind, each in declared.labels.items()})
+    labels = {names[kind]: each for kind, each in declared.labels.items()}
+    features = {names[kind]: each for kind, each in declared.features.items()}
+    return replace(declared, nodes=nodes, labels=labels, features=features)
 
 
 def _account(file: EdgeFile, apart: bool) -> str:

@@ -1,1 +1,1 @@
-"""Other libraries' graphs and matrices, as objects and as files."""
+"""Matrices, labels, features and other libraries' graphs, in each form that they come in."""

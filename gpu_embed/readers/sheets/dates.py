@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gpu_embed.data.numbers import CellError, is_blank
+from gpu_embed.data.numbers import CellError, DoubtfulCellError, is_blank
 
 _DAY = 86_400  # seconds
 _ISO, _UNIX = "ISO8601", "unix"
+# pandas guesses only 30 of these 100 formats: none with a year of two digits, and none with PM.
 _DAYS = [
     f"{start}{year}"
     for start in ("%d/%m/", "%m/%d/", "%d.%m.", "%d-%m-", "%m-%d-", "%d-%b-", "%d %b ", "%d %B ", "%b %d, ", "%B %d, ")
@@ -22,14 +23,6 @@ _TIMES = "", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"
 # Not the calendar module's names, which follow the locale.
 _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 _WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
-
-
-class DoubtfulDateError(CellError):
-    """A column reads both day first and month first."""
-
-    def __init__(self, place: int, text: str, form: str, other: str) -> None:
-        super().__init__(place, f"{text!r} may be day first or month first; end its role with :{form} or :{other}")
-        self.form = form
 
 
 def parse_dates(texts: pa.Array, form: str = "", usual: str = "") -> tuple[np.ndarray, str]:
@@ -50,7 +43,8 @@ def parse_dates(texts: pa.Array, form: str = "", usual: str = "") -> tuple[np.nd
     for other, values in readings.items():
         if best != usual and not np.isnan(values).any() and (differ := values != readings[best]).any():
             place = int(np.argmax(differ))
-            raise DoubtfulDateError(filled[place], cells.iloc[place], best, other)
+            problem = f"{cells.iloc[place]!r} may be day first or month first; end its role with :{best} or :{other}"
+            raise DoubtfulCellError(filled[place], problem, best)
     days[filled] = readings[best]
     return days, best
 

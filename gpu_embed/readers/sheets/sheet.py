@@ -30,7 +30,7 @@ class Sheet(files.Opened):
     where: Callable[[int], str]  # the file and line of a row
     separator: str = field(default="", kw_only=True)  # of a text file
     above: tuple[str, ...] = field(default=(), kw_only=True)  # the comments and titles before its first row
-    notes: tuple[str, ...] = field(default=(), kw_only=True)  # notices on how it was read, not yet given
+    notes: dict[str, str] = field(default_factory=dict, kw_only=True)  # notices not yet given, by their topic
     frame: pd.DataFrame | None = field(default=None, kw_only=True)  # the source, if it is one
 
     def __len__(self) -> int:

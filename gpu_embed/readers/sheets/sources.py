@@ -35,9 +35,9 @@ _GRAPHS = ".graphml", ".gexf", ".gml", ".pajek"
 def open_sheet(source: Any, options: ReadOptions, wanted: Collection[str] = ()) -> Sheet:
     """`wanted` are the names that the header is expected to hold, if the user named any."""
     sheet = read_sheet(source, options, wanted)
-    for note in sheet.notes:
+    for note in sheet.notes.values():
         notice(note)
-    return replace(sheet, notes=()) if sheet.notes else sheet
+    return replace(sheet, notes={}) if sheet.notes else sheet
 
 
 def read_sheet(source: Any, options: ReadOptions, wanted: Collection[str] = ()) -> Sheet:
@@ -57,7 +57,11 @@ def read_sheet(source: Any, options: ReadOptions, wanted: Collection[str] = ()) 
         source = _read_json_lines(source, options)
     if is_path(source):
         data, separator = text_of(source, options)
-        sheet = read_delimited(data, name, replace(options, separator=separator), wanted)
+        found, columns, where = read_delimited(data, name, replace(options, separator=separator), wanted)
+        names = [*(found.header or []), *[""] * len(columns)][: len(columns)]
+        sheet = Sheet(
+            name, names, columns, options, where, separator=found.separator, above=found.above, notes=found.notes
+        )
     elif isinstance(source, pd.DataFrame | pa.Table) and source.shape[1]:
         names, columns = _frame_columns(source) if isinstance(source, pd.DataFrame) else _table_columns(source)
         frame = source if isinstance(source, pd.DataFrame) else None

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
+from gpu_embed.readers import catalogue
 from gpu_embed.readers.attributed import read_attributed
-from gpu_embed.readers.datasets import catalogue
 from gpu_embed.readers.edges.adjacency import is_square_matrix
 from gpu_embed.readers.edges.declared import read_declarations
 from gpu_embed.readers.edges.opening import EdgeFile, open_edges, own_layout

@@ -10,15 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.numbers import DoubtfulCellError
 from gpu_embed.errors import InputError, notice, suggestion
 from gpu_embed.readers.assembly import Coded, encode
+from gpu_embed.readers.formats.labels import column_labels
 from gpu_embed.readers.names import is_id_name, name_key, stem
 from gpu_embed.readers.options import ROLES, ReadOptions
 from gpu_embed.readers.sheets import cells
-from gpu_embed.readers.sheets.dates import DoubtfulDateError
 from gpu_embed.readers.sheets.sheet import Sheet, is_list
 from gpu_embed.readers.sheets.sources import open_sheet
-from gpu_embed.readers.tables.label_sources import column_labels
 from gpu_embed.readers.text.files import MAX_TYPES
 
 _UNIQUE = 0.9  # the share of distinct values above which a column links almost no rows
@@ -246,7 +246,7 @@ def _parses(sheet: Sheet, place: int) -> bool:
     try:
         sheet.numbers(place, sheet.options.missing)
     except InputError as error:
-        return "`decimal`" in str(error)
+        return isinstance(error.__cause__, DoubtfulCellError)
     return True
 
 
@@ -260,7 +260,7 @@ def _date_form(sheet: Sheet, place: int, values: Ids) -> str | None:
     try:
         sheet.dates(place)
     except InputError as error:
-        if not isinstance(doubt := error.__cause__, DoubtfulDateError):
+        if not isinstance(doubt := error.__cause__, DoubtfulCellError):
             return None
         notice(f"{error} The suggestion takes the first.")
         return doubt.form

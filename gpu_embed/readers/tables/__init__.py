@@ -1,1 +1,1 @@
-"""Tables whose columns have roles, related tables, and the features and labels beside them."""
+"""Tables whose columns have roles, related tables, and how features and labels are joined to their rows."""

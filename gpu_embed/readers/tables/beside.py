@@ -8,14 +8,14 @@ import pandas as pd
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, warn
-from gpu_embed.readers.assembly import Coded
+from gpu_embed.readers.assembly import Coded, FeatureRows
+from gpu_embed.readers.formats.features import read_features, stacked
+from gpu_embed.readers.formats.labels import as_series
 from gpu_embed.readers.formats.matrices import as_array, is_matrix
 from gpu_embed.readers.labels import labels_from
 from gpu_embed.readers.names import meaning, name_key
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheets.sheet import Sheet
-from gpu_embed.readers.tables.features import FeatureRows, read_features
-from gpu_embed.readers.tables.label_sources import as_series
 
 
 class Rows(NamedTuple):
@@ -95,7 +95,7 @@ def features_beside(source: Any, options: ReadOptions, table: Rows | None) -> Fe
     if isinstance(source, pd.Series) and not (len(source) and np.ndim(source.iloc[0])):
         source = source.to_frame()
     elif isinstance(source, pd.Series | list):
-        vectors = _stacked(source)
+        vectors = stacked(source)
         source = vectors if isinstance(source, list) else pd.DataFrame(vectors, source.index)
     if table is None:
         return read_features(source, options)
@@ -119,10 +119,3 @@ def features_beside(source: Any, options: ReadOptions, table: Rows | None) -> Fe
 
 def _names_nodes(column: str, key: str) -> bool:
     return name_key(column) == name_key(key) or meaning(column) == "node"
-
-
-def _stacked(vectors: Any) -> np.ndarray:
-    try:
-        return np.array([as_array(vector) for vector in vectors], np.float32)
-    except (ValueError, TypeError) as error:
-        raise InputError("`features` must be vectors of numbers, all of one length.") from error

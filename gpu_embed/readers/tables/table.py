@@ -8,19 +8,22 @@ import numpy as np
 import pyarrow.compute as pc
 
 from gpu_embed.data.features import Features
+from gpu_embed.data.graphs import CENTER
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError, notice, warn
-from gpu_embed.readers.assembly import Coded, Pairs, edge_type
-from gpu_embed.readers.edges.lists import check_type_count, read_typed_edges, read_weights
+from gpu_embed.readers.assembly import Coded, Edges, Pairs, edge_type
+from gpu_embed.readers.edges.lists import check_type_count, read_weights
 from gpu_embed.readers.edges.opening import reading_further
+from gpu_embed.readers.edges.stars import read_star_parts
+from gpu_embed.readers.formats.labels import column_labels
 from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.parts import Parts
 from gpu_embed.readers.sheets import cells, dates
 from gpu_embed.readers.sheets.cells import Items
 from gpu_embed.readers.sheets.sheet import LARGEST, Sheet
 from gpu_embed.readers.sheets.sources import open_sheet
-from gpu_embed.readers.tables.label_sources import column_labels
 from gpu_embed.readers.tables.roles import FurtherFile, Role, column_names, parse_further_file, parse_roles
 from gpu_embed.readers.text.files import source_name
 
@@ -61,9 +64,9 @@ def read_table(
     learned = learning(recipe)
     parts, numbers = read_roles(sheet, roles, nodes, learned)
     for file in further:
-        for name, pairs in read_further_file(file, options).items():
-            _check_joined(source_name(file.source), pairs.first, nodes.ids, strict=recipe is None)
-            parts[name].append(pairs)
+        for each in read_further_file(file, options).edges:
+            _check_joined(source_name(file.source), each.pairs.first, nodes.ids, strict=recipe is None)
+            parts[each.target].append(each.pairs)
     types = role_types(nodes.ids, parts, roles)
     label = _label_of_new_rows(sheet, recipe) if label is None else label
     labels = None if label is None or options.no_labels else _labels(sheet, label, nodes)
@@ -107,18 +110,19 @@ def further_files(options: ReadOptions) -> list[FurtherFile]:
     return [parse_further_file(text, options.id) for text in options.edges]
 
 
-def read_further_file(file: FurtherFile, options: ReadOptions) -> dict[str, Pairs]:
+def read_further_file(file: FurtherFile, options: ReadOptions) -> Parts:
     """An edge list, or the named column of a table that also has the id column."""
     if file.column is None:
         with reading_further(options) as own:
-            return read_typed_edges(file.source, own, file.type)
+            return read_star_parts(file.source, own, file.type)
     if file.column == options.label:
         raise InputError(f"{file.column} is the label, so it cannot also give edges.")
     sheet = open_sheet(file.source, options.for_other_files(), [*filter(None, (options.id, file.column, file.weight))])
     (centers,) = sheet.ids(sheet.require(options.id) if options.id else int(sheet.indexed))
     weights = read_weights(sheet, sheet.require(file.weight) if file.weight else None)
     rows, values = cells.values(sheet, sheet.require(file.column))
-    return {file.type: Pairs(Coded(centers.ids, centers.codes[rows]), values, weights[rows])}
+    pairs = Pairs(Coded(centers.ids, centers.codes[rows]), values, weights[rows])
+    return Parts([Edges(file.type, CENTER, file.type, pairs)])
 
 
 def _check_roles(sheet: Sheet, roles: list[Role], label: int | None) -> None:

@@ -1,7 +1,7 @@
 """Delimited text to columns of text, by Arrow's parser. Slower tidying runs only on the files that need it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -14,7 +14,6 @@ from gpu_embed.data.formulas import unguarded
 from gpu_embed.errors import InputError, warn
 from gpu_embed.readers.names import is_id_name, meaning
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.sheets.sheet import Sheet
 from gpu_embed.readers.text import files
 from gpu_embed.readers.text.dialects import Layout, find_layout
 from gpu_embed.readers.text.printed import without_reprs
@@ -91,8 +90,10 @@ class UnevenRowsError(InputError):
     line = ""
 
 
-def read_delimited(data: bytearray, name: str, options: ReadOptions, wanted: Collection[str]) -> Sheet:
-    """`data` is as `files.read_text` gives it, and is used up."""
+def read_delimited(
+    data: bytearray, name: str, options: ReadOptions, wanted: Collection[str]
+) -> tuple[Layout, list[pa.ChunkedArray], Callable[[int], str]]:
+    """The layout, the columns, and each row's line. `data` is as `files.read_text` gives it, and is used up."""
     data, splitting = without_reprs(data), options
     if colons := options.separator == "::" or (not options.separator and _has_double_colons(data)):
         data, splitting = data.replace(b"::", b"\t"), replace(options, separator="tab")  # Arrow splits at one sign
@@ -100,10 +101,10 @@ def read_delimited(data: bytearray, name: str, options: ReadOptions, wanted: Col
     layout = find_layout(data, name, splitting, wanted, tags)
     first_line = data.count(b"\n", 0, layout.start) + 1
     del data[: layout.start]
-    body, notes = _Body(name, data or b"\n", first_line, layout.separator), layout.notes
+    body = _Body(name, data or b"\n", first_line, layout.separator)
     if not wanted:
         if options.comments == "auto" and not (tags or layout.header):
-            notes += _check_comments(body, layout)
+            _check_comments(body, layout)
         body = _without_comments(body, layout, tags or (bool(layout.header) and options.comments == "auto"))
         for mark in {line.partition(" ")[0] for line in layout.above} & {"%", "//"}:  # such comments may recur
             body = body.without(rb"^%b .*" % mark.encode()) if f"\n{mark} ".encode() in body.data else body
@@ -118,7 +119,6 @@ def read_delimited(data: bytearray, name: str, options: ReadOptions, wanted: Col
         columns = [column.take(kept) for column in columns]
     if layout.header and b"'" in body.data:
         columns = [*map(unguarded, columns)]
-    names = [*(layout.header or []), *[""] * len(columns)][: len(columns)]
 
     def where(row: int) -> str:
         return f"{name}, line {body.line_of(row if kept is None else int(kept[row]))}"
@@ -126,8 +126,7 @@ def read_delimited(data: bytearray, name: str, options: ReadOptions, wanted: Col
     last = len(columns[0]) - 1
     if last >= 0 and re.fullmatch(r"(grand )?totals?:?", columns[0][last].as_py().strip().lower()):
         warn(f"{name} ends in a row of totals, which is read as a node. Remove it if it is none.")
-    separator = "::" if colons else layout.separator
-    return Sheet(name, names, columns, options, where, separator=separator, above=layout.above, notes=notes)
+    return replace(layout, separator="::") if colons else layout, columns, where
 
 
 def _has_double_colons(data: bytearray) -> bool:
@@ -144,14 +143,14 @@ def _has_tags(data: bytearray) -> bool:
     return bool(later or not re.search(rb"(?m)^ *[^#\s]", data))
 
 
-def _check_comments(body: _Body, layout: Layout) -> tuple[str, ...]:
-    """A notice for the comments that look like rows, or a refusal if they may well be rows."""
+def _check_comments(body: _Body, layout: Layout) -> None:
+    """A note for the comments that look like rows, or a refusal if they may well be rows."""
     sign = rb"[ \t]++" if body.separator == " " else body.sign
     field = rb"[^%b\n]++" % (rb" \t" if body.separator == " " else body.sign)
     row = re.compile(rb"(?m)^ *#(?![\s#])(%b)(?:%b%b){%d}(?:%b)*$" % (field, sign, field, layout.used - 1, sign))
     top, below = row.findall("\n".join(layout.above).encode()), row.findall(body.data) if b"#" in body.data else []
     if not (found := top + below) or layout.used < 2:
-        return ()
+        return
     # An edge that was taken out names a node that others have too, or a number, as the others do.
     numbered = re.match(rb"\s*\d+%b" % sign, body.data)
     known = (re.search(rb"(?m)(^|%b)%b($|%b)" % (sign, re.escape(tag), sign), body.data) for tag in found[:20])
@@ -160,7 +159,8 @@ def _check_comments(body: _Body, layout: Layout) -> tuple[str, ...]:
             f"{body.name}: {len(found):,} full rows start with #, such as #{found[0].decode()[:40]}. "
             "Pass `comments='no'` if those are ids, or `comments='yes'` to skip them."
         )
-    return (f"{body.name}: skipped {len(found):,} line(s) that start with #. If those are ids, pass `comments='no'`.",)
+    skipped = f"skipped {len(found):,} line(s) that start with #"
+    layout.notes["comments"] = f"{body.name}: {skipped}. If those are ids, pass `comments='no'`."
 
 
 def _check_quotes(body: _Body, columns: list[pa.ChunkedArray]) -> None:

@@ -21,7 +21,7 @@ from gpu_embed.readers.names import (
     triple_places,
 )
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.text.files import MAX_COLUMNS
+from gpu_embed.readers.text.files import MAX_COLUMNS, LayoutError
 
 _SEPARATORS = "\t", ";", ",", " ", "|"  # of two that fit equally well, the earlier wins
 _SAMPLE_BYTES, _SAMPLE_ROWS = 1 << 18, 200
@@ -58,7 +58,7 @@ class Layout:
     width: int  # fields on a line
     used: int  # the same, without the empty columns that spreadsheets leave at the end
     above: tuple[str, ...]  # the lines before the header or the data
-    notes: tuple[str, ...]
+    notes: dict[str, str]
 
 
 def find_layout(data: bytearray, name: str, options: ReadOptions, wanted: Collection[str], tags: bool) -> Layout:
@@ -81,7 +81,7 @@ def find_layout(data: bytearray, name: str, options: ReadOptions, wanted: Collec
     header, first = best.header_and_first_row(name, "yes" if wanted and not options.columns else options.header)
     titles = [row for row in best.rows[: first - bool(header)] if not row.is_comment(tags)]
     if titles:
-        best.notes.append(
+        best.notes["titles"] = (
             f"{name}: skipped {len(titles)} line(s) above the data, from {titles[0].text.strip()[:60]!r}."
         )
     body = best.rows[first:]
@@ -89,13 +89,13 @@ def find_layout(data: bytearray, name: str, options: ReadOptions, wanted: Collec
     used = max((row.used for row in body if len(row.cells) == best.width), default=best.width)
     above = tuple(filter(str.strip, sample[: (header or body[0]).start].split("\n")))
     if header is None:
-        return Layout(best.separator, start, None, best.width, used, above, tuple(best.notes))
+        return Layout(best.separator, start, None, best.width, used, above, best.notes)
     names = ["", *header.cells] if _has_row_names(header, body, used) else header.cells
     while len(names) > used and not names[-1]:
         names = names[:-1]
     # Data that reaches past the header is a fault, as it may have shifted every column.
     width = len(names) if used > len(names) else max(best.width, len(names))
-    return Layout(best.separator, start, names, width, len(names), above, tuple(best.notes))
+    return Layout(best.separator, start, names, width, len(names), above, best.notes)
 
 
 def separator_sign(given: str) -> str:
@@ -135,7 +135,7 @@ class _Trial:
     lines = 0  # of the whole file, where they matter
 
     def __init__(self, sample: str, start: int, separator: str, wanted: set[str], tags: bool) -> None:
-        self.separator, self.notes = separator, list[str]()
+        self.separator, self.notes = separator, dict[str, str]()
         rows = (row for row in _split(sample, start, separator) if row.filled and (wanted or not row.is_comment(tags)))
         self.rows = list(islice(rows, _SAMPLE_ROWS))
         self._measure(self.rows)
@@ -179,12 +179,14 @@ class _Trial:
         shown = row.text.strip()[:60]
         if verdict:
             if choice == "auto":
-                self.notes.append(
+                self.notes["header"] = (
                     f"{name}: took {shown!r} as the header. If not, put one above it or pass `header='no'`."
                 )
             return row, first + 1
         if verdict is None:
-            self.notes.append(f"{name}: took {shown!r} as data. If it is a header, remove it or pass `header='yes'`.")
+            self.notes["header"] = (
+                f"{name}: took {shown!r} as data. If it is a header, remove it or pass `header='yes'`."
+            )
         # With no header below it, a line of several fields is a faulty row sooner than a title.
         prose = above and self.separator == " " and above.used > self.width and not _has_digit(above.cells[0])
         sizes = above and above.used in (2, 3) and above.cells[above.used - 1] == str(self.lines - first)
@@ -202,7 +204,7 @@ def _choose(trials: list[_Trial], name: str) -> _Trial:
     if decimal_commas and " " in rivals and best.separator == "," and len(rivals[" "].rows[-1].cells) > 2:
         return rivals[" "]
     if best.separator == ";" and not decimal_commas and re.search(r",", re.sub(r'"[^"]*"', "", text)):
-        raise InputError(f"{name}: both ; and , split every line evenly. Add a header, or choose with `separator`.")
+        raise LayoutError(f"{name}: both ; and , split every line evenly. Add a header, or choose with `separator`.")
     return best
 
 

@@ -17,7 +17,7 @@ from typing import IO, Any
 from gpu_embed.data.inputs import note_input
 from gpu_embed.errors import InputError, suggestion
 from gpu_embed.host import free_memory, size_text
-from gpu_embed.readers.datasets.catalogue import DATASETS
+from gpu_embed.readers.catalogue import DATASETS
 
 MAX_LINE = 16 << 20  # bytes
 MAX_FIELD = 1 << 20  # bytes
@@ -51,6 +51,10 @@ def _open_zip(path: Path) -> IO[bytes]:
 
 
 _UNPACKERS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
+
+
+class LayoutError(InputError):
+    """A refusal whose advice is `layout`, `columns`, `header` or `separator`."""
 
 
 class Opened:

@@ -12,29 +12,29 @@ import pandas as pd
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork, EdgeType, StarNetwork
 from gpu_embed.errors import InputError, notice
-from gpu_embed.readers.datasets.catalogue import DATASETS, fetch
-from gpu_embed.readers.edges.lists import read_typed_edges, star_of
-from gpu_embed.readers.formats.objects import mat_parts
+from gpu_embed.readers import catalogue
+from gpu_embed.readers.edges.lists import read_parts
+from gpu_embed.readers.edges.stars import as_star, read_star_parts
+from gpu_embed.readers.formats.labels import labels_in
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.parts import as_attributed
-from gpu_embed.readers.tables.label_sources import labels_in
 
 
 def load_dataset(source: str | Path, options: ReadOptions | None = None) -> StarNetwork | AttributedNetwork:
     """A dataset as a labelled network of its kind."""
     name = str(source)
-    if DATASETS[name].kind == "interactions":
+    if catalogue.DATASETS[name].kind == "interactions":
         raise InputError(f"{name} is a log of who had what. Use it with `gpu-embed interactions`.")
     if options and (options.has_roles or options.label or options.edges):
         raise InputError(
             f"{name} is a ready network and takes no roles. `gpu-embed info` with `save_to` gives its files."
         )
     stars = {"imdb": _imdb, "acm": _acm, "cora_authors": _cora_authors, "facebook_pages": _facebook_pages}
-    folder = fetch(name)
+    folder = catalogue.fetch(name)
     network = (
-        stars[name](folder) if name in stars else as_attributed(mat_parts(folder / f"{name}.mat", ReadOptions()), name)
+        stars[name](folder) if name in stars else as_attributed(read_parts(folder / f"{name}.mat", ReadOptions()), name)
     )
-    notice(f"{name}: {DATASETS[name].credit}. Licence: {DATASETS[name].licence}.")
+    notice(f"{name}: {catalogue.DATASETS[name].credit}. Licence: {catalogue.DATASETS[name].licence}.")
     return replace(network, name=name)
 
 
@@ -45,7 +45,7 @@ def _star(types: dict[str, Any], labels: Any, titles: pd.Series | None = None) -
         return series.explode().dropna().rename_axis("center").reset_index(name="attribute")
 
     sources = {name: edges(each) if isinstance(each, pd.Series) else each for name, each in types.items()}
-    network = star_of([read_typed_edges(each, ReadOptions(), name) for name, each in sources.items()], "dataset")
+    network = as_star([read_star_parts(each, ReadOptions(), name) for name, each in sources.items()], "dataset")
     known = replace(labels_in(labels, ReadOptions()), numbered_by="")
     return replace(
         network,

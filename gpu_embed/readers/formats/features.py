@@ -1,78 +1,20 @@
 """Node features: a row for each non-zero, a column for each feature, LINQS .content files, and matrices."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, notice, warn
-from gpu_embed.readers.assembly import Pairs, encode
-from gpu_embed.readers.formats.matrices import as_matrix, is_matrix
+from gpu_embed.readers.assembly import FeatureRows, Pairs, encode
+from gpu_embed.readers.formats.labels import column_labels
+from gpu_embed.readers.formats.matrices import as_array, as_matrix, is_matrix
 from gpu_embed.readers.names import is_id_name
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheets.sheet import Sheet
 from gpu_embed.readers.sheets.sources import is_bare, open_sheet
-from gpu_embed.readers.tables.label_sources import column_labels
 from gpu_embed.readers.text.files import file_format
-
-
-class FeatureRows(NamedTuple):
-    """Features with the ids of their rows, before they are joined to a network."""
-
-    ids: Ids
-    names: Ids
-    values: Any  # (ids, names), a NumPy or SciPy array
-    labels: Labels | None = None  # a .content file has them too
-    by_position: bool = False  # the ids are row numbers, which the user never wrote
-
-    def by_rows(self) -> Any:
-        """The values in a layout whose rows can be picked."""
-        return sparse.csr_array(self.values) if sparse.issparse(self.values) else self.values
-
-    def check_overlap(self, linked: Ids, name: str) -> None:
-        """Reports how these rows and the nodes that have edges differ."""
-        self._check_bare(linked, name)
-        if alone := int(np.sum(linked.rows(self.ids) < 0)):
-            notice(f"{name}: {alone:,} nodes have features and are unknown to the edges. They are kept, without edges.")
-
-    def among(self, ids: Ids, name: str, *, new: bool = False) -> "FeatureRows":
-        """The rows of the nodes `ids`. Among `new` nodes stand old ones, which need no features."""
-        if not new:
-            self._check_bare(ids, name)
-        if (known := ids.rows(self.ids) >= 0).all():
-            return self
-        notice(f"{name}: ignored the features of {np.sum(~known):,} unknown nodes, such as {self.ids[~known][0]!r}.")
-        return self._replace(ids=self.ids[known], values=self.by_rows()[np.flatnonzero(known)])
-
-    def _check_bare(self, linked: Ids, name: str) -> None:
-        if not len(bare := linked[self.ids.rows(linked) < 0]):
-            return
-        if self.by_position:
-            raise InputError(
-                f"{name} has the node {bare[len(bare) - 1]!r}, but a matrix of features names its rows 0 to "
-                f"{len(self.ids) - 1}. Give the features as a table whose first column holds the ids."
-            )
-        if len(bare) == len(linked):
-            raise InputError(f"{name}: no node has features. Edges name {linked[0]!r}, and features {self.ids[0]!r}.")
-        notice(f"{name}: {len(bare):,} nodes have edges and no features, such as {bare[0]!r}.")
-
-    def placed(self, ids: Ids) -> sparse.csr_array | np.ndarray:
-        """float32 rows for `ids`, zero where there are none. Dense if most values are not zero, whatever they were."""
-        values = self.by_rows().astype(np.float32)
-        filled = values.count_nonzero() if sparse.issparse(values) else np.count_nonzero(values)
-        if ids != self.ids:
-            count = len(self.ids)
-            moves = np.ones(count, np.float32), (ids.rows(self.ids).astype(np.int32), np.arange(count, dtype=np.int32))
-            values = sparse.csr_array(moves, (len(ids), count)) @ values
-        if 2 * filled > len(self.ids) * len(self.names):
-            return np.ascontiguousarray(values.toarray() if sparse.issparse(values) else values)
-        values = sparse.csr_array(values)
-        values.sum_duplicates()
-        values.eliminate_zeros()
-        return values
 
 
 def read_features(
@@ -105,6 +47,13 @@ def read_features(
     if _is_long(sheet, node):
         return _long(sheet, node)
     return _wide(sheet, node, sheet.meaning("label") or sheet.find("target"))
+
+
+def stacked(vectors: Any) -> np.ndarray:
+    try:
+        return np.array([as_array(vector) for vector in vectors], np.float32).reshape(len(vectors), -1)
+    except (ValueError, TypeError) as error:
+        raise InputError("`features` must be vectors of numbers, all of one length.") from error
 
 
 def _has_id_column(sheet: Sheet) -> bool:

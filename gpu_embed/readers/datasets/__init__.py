@@ -1,1 +1,0 @@
-"""Public datasets by name."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from benchmarks.harness.star_study import LINE_BUDGET, Defaults, Entry, Study, entry
-from gpu_embed.curriculum.options import ACTION_KINDS
+from gpu_embed.curriculum.kinds import STAR_KINDS
 from gpu_embed.evaluation.compare.methods import on_line_steps, planned, shuffled
 from gpu_embed.evaluation.compare.tables import markdown
 from gpu_embed.evaluation.compare.trial import Result, Trial
@@ -29,7 +29,7 @@ def equal_greedy(trial: Trial, source: str) -> Result:
 def _rivals(part: str, size: str) -> tuple[Entry, dict[str, Entry]]:
     """The whole method, and what it is compared with."""
     if part == "actions":
-        return entry("default"), {f"without {kind}": entry("default", without=kind) for kind in ACTION_KINDS}
+        return entry("default"), {f"without {kind}": entry("default", without=kind) for kind in STAR_KINDS}
     questions = "order: DRL-Shuf", "LSTM: DRL-P", "looking ahead: Greedy", "looking ahead: Greedy at equal compute"
     if part == "line":
         methods = "drl", "drl-shuf", "drl-p", "greedy", "greedy-equal"

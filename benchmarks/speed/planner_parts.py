@@ -16,8 +16,9 @@ from benchmarks.harness.timing import REPEATS, Contender, Row, absent, race
 from benchmarks.peers.line import gensim
 from gpu_embed.algebra.dense import directions
 from gpu_embed.curriculum.options import StarOptions
+from gpu_embed.curriculum.star.family import StarFamily
 from gpu_embed.curriculum.star.propagation import Propagator
-from gpu_embed.curriculum.star.training import Training
+from gpu_embed.curriculum.trainer import Trainer
 from gpu_embed.data.generate import generate_paper_star
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.runs.session import Session
@@ -45,9 +46,9 @@ def _planning(size: str, steps: int) -> dict:
 
 def _parts(network: ge.StarNetwork, train: ge.Labels, size: str, peers: list[Contender]) -> Iterator[Row]:
     options, backend = StarOptions(**_planning(size, _WHOLE_RUN[size])), choose_backend()
-    training = Training(network, train, options, Session(backend, options), None, None)
-    training.search.run()
-    environment, tree, device = training.search.environment, training.tree, backend.device.type
+    trainer = Trainer(StarFamily(network, train, options, backend), Session(backend, options))
+    trainer.search()
+    environment, tree, device = trainer.environment, trainer.tree, backend.device.type
     snapshots, reward, (state,) = environment.snapshots, environment.reward, environment.states([tree.root])
     changed = [state[0], max(state[1:], key=len)]
     propagators = [Propagator(kind, edges.matrix, backend) for kind, edges in enumerate(network.types.values())]
@@ -62,7 +63,7 @@ def _parts(network: ge.StarNetwork, train: ge.Labels, size: str, peers: list[Con
         "restore": partial(snapshots.restore, [tree.root]),
         "reward": lambda: reward(state[0].index_select(0, reward.rows)[None]).tolist(),
         "propagation along every type": propagate,
-        "Q-learner, one step's updates": partial(training.search.learner.learn, tree, training.settings.updates),
+        "Q-learner, one step's updates": partial(trainer.learner.learn, tree, trainer.settings.updates),
     }
     rows = race("parts", [Contender(*each, device=device) for each in parts.items()] + peers, REPEATS[size])
     yield from rows[: len(parts)]

@@ -11,7 +11,8 @@ from benchmarks.harness.codes import added_memory, quietly
 from benchmarks.harness.line_runs import SCALES, STEP_SAMPLES, micro_f1
 from benchmarks.harness.timing import Row, peak_memory
 from gpu_embed.curriculum.options import StarOptions
-from gpu_embed.curriculum.star.training import Training
+from gpu_embed.curriculum.star.family import StarFamily
+from gpu_embed.curriculum.trainer import Trainer
 from gpu_embed.data.generate import generate_paper_star
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.runs.folder import RunFolder
@@ -53,10 +54,10 @@ def _checkpoints(size: str) -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as path, (folder := RunFolder(Path(path))).locked():
             folder.claim({"kind": "curriculum"}, {}, overwrite=False)
             session = Session(backend, options, folder)
-            training = Training(network, network.labels.join(network.ids)[1], options, session, None, None)
-            training.search.run()
+            trainer = Trainer(StarFamily(network, network.labels.join(network.ids)[1], options, backend), session)
+            trainer.search()
             started = time.perf_counter()
-            session.checkpoint(training.search.checkpoint)
+            session.checkpoint(trainer.checkpoint)
             seconds = time.perf_counter() - started
         note = f"{seconds / options.checkpoint_seconds:.2%} of the default interval"
         yield Row("a checkpoint, dblp shape", f"--actions {actions}", seconds, note=note, device=backend.device.type)

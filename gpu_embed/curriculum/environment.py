@@ -36,7 +36,7 @@ class Environment:
         states, reward = self.states(paths, keep), self.reward
         if reward is None:
             return []
-        with self._timed("reward"):
+        with self.timed("reward"):
             parts = [slice(first, first + self.scored) for first in range(0, len(paths), self.scored)]
             return [reward(self.moves.vectors(states[part], paths[part], reward.rows)) for part in parts]
 
@@ -53,14 +53,14 @@ class Environment:
             parents = snapshots.restore([step[:-1] for step in steps])
             pinned = {snapshots.nearest(path) for path in (*paths, *keep)}
             snapshots.make_room(sum(self.moves.step_bytes(step[-1]) for step in steps), pinned, self.moves.forks)
-            with self._timed("snapshots"):
+            with self.timed("snapshots"):
                 parents = self.moves.fork(parents, steps, snapshots)
-            with self._timed("actions"):
+            with self.timed("actions"):
                 snapshots.save(steps, self.moves.advance(parents, steps))
         return snapshots.restore(paths)
 
     @contextmanager
-    def _timed(self, phase: str) -> Iterator[None]:
+    def timed(self, phase: str) -> Iterator[None]:
         """On a GPU, this is the time to queue the work. The wait for it counts as planning."""
         started = time.perf_counter()
         yield

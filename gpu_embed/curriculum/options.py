@@ -9,7 +9,6 @@ from gpu_embed.options import Texts, TrainingOptions, option
 
 POLICIES = ("drl", "planning", "learning", "greedy", "random", "weighted", "brute-force")
 GRAPH_POLICIES = (*POLICIES, "start")
-ACTION_KINDS = STAR_KINDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +71,7 @@ class StarOptions(PlanningOptions):
     actions: str | None = option(
         None, "The planner's moves. Default: all, or line with `preset='paper'`.", choices=("all", "line")
     )
-    without: Texts = option((), f"Leave a kind of action out of all: {', '.join(ACTION_KINDS)}. Repeatable.")
+    without: Texts = option((), f"Leave a kind of action out of all: {', '.join(STAR_KINDS)}. Repeatable.")
     preset: str | None = option(None, "Use the paper's constants for the options not given.", choices=("paper",))
     step_samples: int | None = option(None, "Edges that a LINE step samples. Default: by type.", low=1, high=10**11)
     rate: float | None = option(None, "LINE's learning rate.", low=1e-6, high=1)
@@ -81,7 +80,7 @@ class StarOptions(PlanningOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_kinds(self.without, ACTION_KINDS)
+        _check_kinds(self.without, STAR_KINDS)
         if self.semi_supervised and self.numeric:
             raise InputError("`semi_supervised` spreads classes, so it does not go with `task='regression'`.")
         if self.without and self.line_only:

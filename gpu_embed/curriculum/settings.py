@@ -1,14 +1,14 @@
 """The values of the options that the user left open."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
-from gpu_embed.curriculum.options import FilterOptions, MetaPathOptions, SearchOptions, StarOptions
+from gpu_embed.curriculum.memory import WIDE
+from gpu_embed.curriculum.options import SearchOptions, StarOptions
 from gpu_embed.data.networks import StarNetwork
 
 RANDOM_STEPS = 40
-WIDE = 32  # branches that fill a GPU
 TAPER = 0.4  # equal steps overfit the small types, and steps in proportion hardly train them
 
 
@@ -35,15 +35,10 @@ class StarSettings(Settings):
     rate: float
 
 
-def resolve_for_graph(options: MetaPathOptions, on_gpu: bool) -> Settings:
-    return replace(_from_a_whole_start(options, on_gpu, steps=8, penalty=1e-3), thorough=True)
-
-
-def resolve_for_filters(options: FilterOptions, on_gpu: bool) -> Settings:
-    return _from_a_whole_start(options, on_gpu, steps=12, penalty=2e-4)
-
-
-def _from_a_whole_start(options: SearchOptions, on_gpu: bool, steps: int, penalty: float) -> Settings:
+def from_a_whole_start(
+    options: SearchOptions, on_gpu: bool, steps: int, penalty: float, thorough: bool = False
+) -> Settings:
+    """For moves whose start is a result already."""
     values: dict[str, Any] = {
         "steps": steps,
         "simulations": 32,
@@ -51,6 +46,7 @@ def _from_a_whole_start(options: SearchOptions, on_gpu: bool, steps: int, penalt
         "penalty": penalty,
         "patience": 3,
         "updates": 3,
+        "thorough": thorough,
     }
     if options.policy == "random":  # as many states in all as the tree search may simulate
         steps = options.steps or RANDOM_STEPS

@@ -7,9 +7,10 @@ from typing import Any, Self
 
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.rewards import UserReward
+from gpu_embed.curriculum.star.family import StarFamily
 from gpu_embed.curriculum.star.feature_edges import FeatureEdges
 from gpu_embed.curriculum.star.projector import Projector
-from gpu_embed.curriculum.star.training import Training
+from gpu_embed.curriculum.trainer import Trainer
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType, StarNetwork
@@ -99,16 +100,17 @@ class Curriculum(Planned[StarOptions, StarState]):
         joined, features = FeatureEdges.join(network, self.options.seed)
         if not joined.types:
             raise InputError("The network has no edges, and its `features` are the same in every row.")
-        training = Training(joined, labels, self.options, session, self._reward, self._replay)
-        outcome = training.run()
-        if not outcome.vectors.isfinite().all():
+        family = StarFamily(joined, labels, self.options, session.backend, self._reward, self._replay is not None)
+        trainer = Trainer(family, session, self._replay)
+        (vectors, projector), summary = trainer.run()
+        if not vectors.isfinite().all():
             raise InputError("Training diverged. Lower `rate`.")
-        if not outcome.vectors.any():
+        if not vectors.any():
             warn("Every vector is zero. Either all centres share the same edges, or `dim` is too low.")
-        projector = Projector.from_bundle(_on_host(outcome.projector.bundle()), features)
-        state = StarState(training.tree, projector, network.types)
-        seen = SeenLabels.of(labels, shaping=training.supervision.shaping)
-        return fitting.Learnt(flagged(network.ids, outcome.vectors), state, outcome.summary, seen)
+        projector = Projector.from_bundle(_on_host(projector.bundle()), features)
+        state = StarState(trainer.tree, projector, network.types)
+        seen = SeenLabels.of(labels, shaping=family.supervision.shaping)
+        return fitting.Learnt(flagged(network.ids, vectors), state, summary, seen)
 
 
 def _on_host(bundle: Bundle) -> Bundle:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from gpu_embed.curriculum.graph.encoder import Encoder
-from gpu_embed.curriculum.graph.training import GraphTraining
+from gpu_embed.curriculum.graph.family import GraphFamily
 from gpu_embed.curriculum.options import MetaPathOptions
 from gpu_embed.curriculum.rewards import UserReward
+from gpu_embed.curriculum.trainer import Trainer
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.contents import contents
 from gpu_embed.data.graphs import Graph
@@ -127,9 +128,9 @@ class MetaPaths(Planned[MetaPathOptions, GraphState]):
         return self._encode(read_graph_like(source, known, features=features, **reading), known=known)
 
     def _train(self, graph: Graph, session: Session) -> fitting.Learnt[GraphState]:
-        training = GraphTraining(graph, self.options, session, self._reward, self._replay)
-        vectors, encoder, summary = training.run()
+        trainer = Trainer(GraphFamily(graph, self.options, session.backend, self._reward), session, self._replay)
+        (vectors, encoder), summary = trainer.run()
         if not vectors.any():
             warn("Every vector is zero, because all the nodes have the same edges and features.")
-        state, seen = GraphState(training.search.tree, encoder, graph), SeenLabels.of(graph.labels, graph.validation)
+        state, seen = GraphState(trainer.tree, encoder, graph), SeenLabels.of(graph.labels, graph.validation)
         return fitting.Learnt(flagged(graph.ids, vectors), state, summary, seen)

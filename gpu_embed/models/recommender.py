@@ -10,11 +10,12 @@ from scipy import sparse
 
 from gpu_embed.algebra.meta_paths import by_rows
 from gpu_embed.curriculum.filters.dials import Filter
+from gpu_embed.curriculum.filters.family import FilterFamily
 from gpu_embed.curriculum.filters.item_graph import ItemGraph, Spectrum
 from gpu_embed.curriculum.filters.scorer import Scorer
 from gpu_embed.curriculum.filters.sizes import lay_out
-from gpu_embed.curriculum.filters.training import FilterTraining
 from gpu_embed.curriculum.options import FilterOptions
+from gpu_embed.curriculum.trainer import Trainer
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.features import Features
 from gpu_embed.data.graphs import CENTER
@@ -207,12 +208,12 @@ class Recommender(Planned[FilterOptions, FilterState]):
         return self._serving[1]
 
     def _train(self, log: Interactions, session: Session) -> fitting.Learnt[FilterState]:
-        training = FilterTraining(log, self.options, session, self._replay)
-        scorer, summary = training.run()
+        trainer = Trainer(FilterFamily(log, self.options, session.backend), session, self._replay)
+        scorer, summary = trainer.run()
         vectors, unused = scorer.item_vectors(self.options.dim).cpu().numpy(), log.popularity == 0
         types = {kind: EdgeType(edges.ids, edges.matrix[unused]) for kind, edges in log.attributes.items()}
         vectors[unused] = _from_attributes(types, int(unused.sum()), log, vectors)
         spectrum = Spectrum(*(each.cpu() for each in scorer.graph.spectrum))
-        state = FilterState(training.search.tree, log, scorer.state, spectrum)
+        state = FilterState(trainer.tree, log, scorer.state, spectrum)
         embedding = Embedding(log.items, vectors, evidence=~unused | vectors.any(axis=1))
         return fitting.Learnt(embedding, state, summary | {"users": len(log.users)})

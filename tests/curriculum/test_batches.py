@@ -9,7 +9,8 @@ import torch
 from benchmarks.gpu.star_operations import counted_fit, simulating
 from gpu_embed.algebra import dense
 from gpu_embed.curriculum.options import StarOptions
-from gpu_embed.curriculum.star.training import Training
+from gpu_embed.curriculum.star.family import StarFamily
+from gpu_embed.curriculum.trainer import Trainer
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.runs.session import Session
 
@@ -39,7 +40,8 @@ def test_a_wide_batch_scores_every_action_as_it_does_alone(planted, split, label
     def scores(branches):
         options = StarOptions(dim=16, branches=branches, simulations=99, semi_supervised=labelled)
         labels = split[0].join(planted.ids)[1] if labelled else None
-        search = Training(planted, labels, options, Session(choose_backend("cpu"), options), None, None).search
+        backend = choose_backend("cpu")
+        search = Trainer(StarFamily(planted, labels, options, backend), Session(backend, options))
         later = search.environment.allowed((0,))
         paths = [(0, first, second) for first in (later[0], later[-2], later[-1]) for second in later]
         assert search.environment.scored == (branches if branches > 4 else 1)

@@ -137,7 +137,7 @@ def test_every_view_is_made_again_to_the_same_bytes_from_the_saved_run(typed, tm
     roomy = quick(replay=plan).fit(typed, run=tmp_path)
     assert {name.split()[0] for name in plan} >= {"carry", "smooth", "LINE", "add", "keep", "whiten"}
     assert np.array_equal(ge.load(tmp_path).transform(typed).vectors, roomy.embedding.vectors)
-    monkeypatch.setattr(graph_memory, "HOST_SNAPSHOTS", 0)
+    monkeypatch.setattr(graph_memory, "MOST_KEPT_ON_HOST", 0)
     assert np.array_equal(quick(replay=plan).fit(typed).embedding.vectors, roomy.embedding.vectors)
 
 

@@ -8,7 +8,8 @@ import pytest
 import torch
 
 import gpu_embed as ge
-from gpu_embed.curriculum.options import ACTION_KINDS, POLICIES
+from gpu_embed.curriculum.kinds import STAR_KINDS
+from gpu_embed.curriculum.options import POLICIES
 from gpu_embed.curriculum.star import memory
 from gpu_embed.data.generate import generate_star
 from gpu_embed.tasks.classes import CLASSES
@@ -37,7 +38,7 @@ def test_back_ends_reach_the_same_quality(planted, split, quick, accuracy, actio
     assert accuracy(replayed) == pytest.approx(accuracy(planned), abs=3)
 
 
-@pytest.mark.parametrize("kind", ACTION_KINDS)
+@pytest.mark.parametrize("kind", STAR_KINDS)
 def test_each_kind_of_action_can_be_left_out(planted, split, quick, kind):
     names = [set(quick(steps=1, without=each).fit(planted, split[0]).summary["actions"]) for each in ((), kind)]
     assert names[0] - names[1]
@@ -141,7 +142,7 @@ def test_a_smaller_type_takes_smaller_steps_unless_their_size_is_given():
 
 def test_few_snapshots_give_the_same_bytes(planted, split, quick, actions, monkeypatch):
     roomy = quick(actions=actions, simulations=10).fit(planted, split[0])
-    monkeypatch.setattr(memory, "HOST_SNAPSHOTS", 0)
+    monkeypatch.setattr(memory, "MOST_KEPT_ON_HOST", 0)
     tight = quick(actions=actions, simulations=10).fit(planted, split[0])
     assert tight.summary["memory_plan"]["snapshots"] < roomy.summary["memory_plan"]["snapshots"] / 2
     assert tight.tree == roomy.tree

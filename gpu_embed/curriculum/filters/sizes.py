@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpu_embed.curriculum.filters.item_graph import PIECE, ItemGraph
-from gpu_embed.curriculum.star.memory import RUNTIME
+from gpu_embed.curriculum.memory import RUNTIME
 from gpu_embed.data.interactions import Interactions
 from gpu_embed.kernels.memory import MemoryPlan
 

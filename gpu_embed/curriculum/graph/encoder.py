@@ -12,8 +12,8 @@ from gpu_embed.algebra.path_choice import PathChoice
 from gpu_embed.curriculum.graph.moves import ViewMoves
 from gpu_embed.curriculum.graph.views.catalogue import Views
 from gpu_embed.curriculum.graph.views.fitted import TABLE, Stored
+from gpu_embed.curriculum.memory import MOST_KEPT_ON_HOST
 from gpu_embed.curriculum.options import MetaPathOptions
-from gpu_embed.curriculum.star.memory import HOST_SNAPSHOTS
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.graphs import Graph
 from gpu_embed.errors import InputError
@@ -48,7 +48,7 @@ class Encoder:
             if name not in views.stored or views.stored[name].version != view.version:
                 raise InputError(f"The run has version {view.version} of the view {name}. Upgrade gpu_embed to use it.")
         views.stored |= self.views
-        views.room = min(HOST_SNAPSHOTS, MemoryPlan.budget(options, backend.device) // 4)
+        views.room = min(MOST_KEPT_ON_HOST, MemoryPlan.budget(options, backend.device) // 4)
         titles = {name: title for title, name in views.names.items()}
         vectors = views.mapped([titles[name] for name in self.names], self.matrix.to(backend.device))
         return vectors.mul_(views.evidence())[torch.as_tensor(rows, device=backend.device)]

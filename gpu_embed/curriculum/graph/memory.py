@@ -2,17 +2,15 @@
 
 from gpu_embed.curriculum.graph.actions.line import WALKS
 from gpu_embed.curriculum.graph.views.catalogue import SAMPLED_ROWS, Views
+from gpu_embed.curriculum.memory import MOST_KEPT_ON_HOST, RUNTIME, Layout, is_wide
 from gpu_embed.curriculum.settings import Settings
-from gpu_embed.curriculum.star.memory import HOST_SNAPSHOTS, RUNTIME, is_wide
 from gpu_embed.kernels.memory import MemoryPlan
 
 WORKING_VIEWS = 8  # a view's source, its temporaries, and the result
 
 
-def lay_out(
-    views: Views, count: int, dim: int, settings: Settings, rewarded: int, budget: int
-) -> tuple[MemoryPlan, int, int]:
-    """The plan for `count` views, the bytes of views to keep, and the states to score at once. Less only costs time."""
+def lay_out(views: Views, count: int, dim: int, settings: Settings, rewarded: int, budget: int) -> Layout:
+    """For `count` views. The plan's part `views` is the bytes of them to keep: less only costs time."""
     graph, row = views.graph, 4 * views.width
     nodes, columns = len(graph.ids), count * views.width
     block, ends = row * nodes, [row * len(graph.nodes[path[-1].target]) for path in views.paths]
@@ -30,7 +28,7 @@ def lay_out(
     spare = budget - sum(parts.values())
     scored = min(settings.branches, max(1, spare // 2 // state)) if is_wide(views.backend, settings.branches) else 1
     room = max(0, min(spare - scored * state, (count + len(views.sources)) * block))
-    room = min(room, HOST_SNAPSHOTS) if views.backend.device.type == "cpu" else room
+    room = min(room, MOST_KEPT_ON_HOST) if views.backend.device.type == "cpu" else room
     plan = MemoryPlan(parts | {"reward": scored * state, "views": room})
     plan.require(budget, "Raise `memory` if the device has more, or use `policy='start'`.")
-    return plan, room, scored
+    return Layout(plan, settings.branches, scored)

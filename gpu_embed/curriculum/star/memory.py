@@ -1,61 +1,41 @@
 """The memory plan of a star run: how many branches and snapshots fit."""
 
-from dataclasses import dataclass
-
+from gpu_embed.curriculum.memory import MOST_KEPT_ON_HOST, RUNTIME, Layout, is_wide
 from gpu_embed.curriculum.options import StarOptions
-from gpu_embed.curriculum.settings import WIDE, StarSettings
+from gpu_embed.curriculum.settings import Settings
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.line import LineTrainer
 from gpu_embed.kernels.memory import MemoryPlan
 
-# On the host, more snapshots than this save little time and would crowd out the user's other work.
-HOST_SNAPSHOTS = 1_500_000_000
 WORKING_BLOCKS = 9  # the start, LINE's result, and the temporaries of a round of propagation
-RUNTIME = 120_000_000  # compiled kernels and the libraries' own buffers
-
-
-@dataclass(frozen=True)
-class Layout:
-    plan: MemoryPlan
-    batch: int  # states advanced at a time
-    scored: int  # states scored at a time
-    snapshot_bytes: int
-    remembered: int  # intermediate blocks that siblings share
-
-
-def is_wide(backend: Backend, branches: int) -> bool:
-    """Whether one operation serves many states. A CPU takes them singly, unless it is asked for a GPU's batches.
-
-    One state's temporaries stay in the cache, and its rounding does not depend on its companions, so resuming is exact.
-    """
-    return backend.device.type != "cpu" or branches >= WIDE
 
 
 def lay_out(
     network: StarNetwork,
     options: StarOptions,
-    settings: StarSettings,
+    settings: Settings,
     backend: Backend,
     searching: bool,
     rewarded: int,
     budget: int,
-    classes: int = 0,
-) -> Layout:
-    """The roomiest layout within `budget`. A smaller one only recomputes more. `rewarded` is the reward's rows."""
+    classes: int,
+) -> tuple[Layout, int]:
+    """The roomiest layout within `budget`, and the blocks that siblings share. `rewarded` is the reward's rows."""
     slots = settings.simulations + 2 * settings.branches if searching else 1
+    branches = settings.branches if searching else 1
     while True:
-        layout = _layout(network, options, settings.branches if searching else 1, backend, slots, rewarded, classes)
-        modest = backend.device.type != "cpu" or layout.snapshot_bytes <= HOST_SNAPSHOTS
+        layout, remembered = _layout(network, options, branches, backend, slots, rewarded, classes)
+        modest = backend.device.type != "cpu" or layout.snapshot_bytes <= MOST_KEPT_ON_HOST
         if slots == 1 or (modest and layout.plan.total <= budget):
             layout.plan.require(budget, "Lower `dim`, or raise `memory` if the device has more.")
-            return layout
+            return layout, remembered
         slots = slots * 3 // 4
 
 
 def _layout(
     network: StarNetwork, options: StarOptions, branches: int, backend: Backend, slots: int, rewarded: int, classes: int
-) -> Layout:
+) -> tuple[Layout, int]:
     row, matrices = 4 * options.dim, [edges.matrix for edges in network.types.values()]
     block, tables = row * len(network.ids), [row * matrix.shape[1] for matrix in matrices]
     wide = is_wide(backend, branches)
@@ -77,4 +57,4 @@ def _layout(
         edges = 20 * network.edge_count
         parts |= {"edges": edges, "vectors": (batch * WORKING_BLOCKS + remembered) * block}
         parts["tables"] = merging + sum(tables) + batch * max(tables)
-    return Layout(MemoryPlan(parts | {"snapshots": snapshots}), batch, scored, snapshots, remembered)
+    return Layout(MemoryPlan(parts | {"snapshots": snapshots}), batch, scored, snapshots), remembered

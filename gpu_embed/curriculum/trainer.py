@@ -1,18 +1,21 @@
-"""The search for a curriculum, on any set of moves: its policy, its progress and its checkpoints."""
+"""One run of any family, from a fresh start or a checkpoint to its result."""
 
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from itertools import pairwise
+from typing import Any, Generic
 
 from tqdm.auto import tqdm
 
 from gpu_embed.curriculum.checkpoints import renumbering, restore_states, save_states
 from gpu_embed.curriculum.environment import Environment
+from gpu_embed.curriculum.family import Family, ResultT
 from gpu_embed.curriculum.replay import as_path
-from gpu_embed.curriculum.settings import Settings
+from gpu_embed.curriculum.snapshots import Snapshots
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.errors import notice
+from gpu_embed.kernels.memory import MemoryPlan
 from gpu_embed.planning.learner import Learner
 from gpu_embed.planning.loop import Limits, Policy, plan
 from gpu_embed.planning.policies import LookAhead, Random, Replay, Rollouts, Weighted
@@ -23,38 +26,42 @@ from gpu_embed.runs.session import Session
 _DEPTHS = {"greedy": 1, "brute-force": 3}
 
 
-def in_force(settings: Settings, session: Session, replay: Sequence[str] | None) -> Settings:
-    """A resumed run keeps the settings that it began with, and a replay takes all its steps."""
-    settings = Settings(**session.resumed.meta["settings"]) if session.resumed else settings
-    return settings if replay is None else replace(settings, steps=len(replay), keep_best=False)
-
-
-class Search:
+class Trainer(Generic[ResultT]):
     """It continues from the session's checkpoint, if there is one. `replay` takes the place of the policy."""
 
-    def __init__(
-        self,
-        environment: Environment,
-        settings: Settings,
-        session: Session,
-        policy: str,
-        seed: int,
-        replay: Sequence[str] | None = None,
-        shuffle: bool = False,
-    ) -> None:
-        self.environment, self.settings, self.session = environment, settings, session
-        self.tree = Tree(len(environment.moves.names), settings.penalty)
+    def __init__(self, family: Family[Any, ResultT], session: Session, replay: Sequence[str] | None = None) -> None:
+        self.family, self.session, options = family, session, family.options
+        fixed, settings = family.fixed_plan() if replay is None else replay, family.settings
+        if session.resumed:  # the number of branches depends on the device that began the run
+            settings = type(settings)(**session.resumed.meta["settings"])
+        self.settings = settings if fixed is None else replace(settings, steps=len(fixed), keep_best=False)
+        self.layout = layout = family.lay_out(self.settings, fixed, MemoryPlan.budget(options, session.backend.device))
+        moves, snapshots = family.moves, Snapshots(layout.snapshot_bytes)
+        self.environment = Environment(moves, family.reward, snapshots, layout.batch, layout.scored)
+        self.tree = Tree(len(moves.names), settings.penalty)
         self.learner: Learner | None = None
-        if replay is None:
-            self.policy = self._policy(policy, seed)
+        if fixed is None:
+            self.policy = self._policy(options.policy, options.seed)
         else:
-            self.policy = Replay(environment, as_path(replay, environment.moves, seed if shuffle else None))
+            self.policy = Replay(self.environment, as_path(fixed, moves, options.seed if options.shuffle else None))
         if session.resumed:
             self._restore(session.resumed)
             session.resumed = None
-        self.resumed_from_step = self.tree.step
+        self.resumed_from_step, family.on_pulse = self.tree.step, self.pulse
 
-    def run(self) -> Path:
+    def run(self) -> tuple[ResultT, dict[str, Any]]:
+        """The family's result, and the run's summary."""
+        environment = self.environment
+        if environment.moves.starts_whole:
+            with environment.timed("preparing"):
+                self.family.prepare()
+        path = self.search()
+        summary, started = self._summary(path), time.perf_counter()
+        result, own = self.family.finish(path, environment)
+        summary["phases"]["finishing"] = round(time.perf_counter() - started, 3)
+        return result, summary | {"memory_plan": self.layout.plan.parts, **own}
+
+    def search(self) -> Path:
         """Search until STOP, the last step or the time limit, and return the chosen curriculum."""
         settings, tree, started = self.settings, self.tree, time.perf_counter()
         spent = sum(self.environment.seconds.values())
@@ -89,9 +96,11 @@ class Search:
         }
         return Bundle(meta, blocks | (self.learner.tensors() if self.learner else {}))
 
-    def summary(self, path: Path) -> dict[str, Any]:
+    def _summary(self, path: Path) -> dict[str, Any]:
         tree, names, reward = self.tree, self.environment.moves.names, self.environment.reward
         scores = [tree.nodes[path[:length]].score for length in range(len(path) + 1)] if reward else []
+        gains = [after - before for before, after in pairwise(scores)] or [None] * len(path)
+        steps = [{"action": names[action], "gain": gain} for action, gain in zip(path, gains, strict=True)]
         return {
             "steps": tree.step,
             "resumed_from_step": self.resumed_from_step,
@@ -103,24 +112,16 @@ class Search:
             "simulations": len(tree.nodes) - 1,
             "phases": {phase: round(seconds, 3) for phase, seconds in self.environment.seconds.items()},
             "settings": asdict(self.settings),
-        }
-
-    def gains(self, path: Path) -> list[dict[str, Any]]:
-        """Each action of a curriculum, with what it added to the reward."""
-        nodes, names, reward = self.tree.nodes, self.environment.moves.names, self.environment.reward
-        return [
-            {"action": names[action], "gain": reward and nodes[path[: step + 1]].score - nodes[path[:step]].score}
-            for step, action in enumerate(path)
-        ]
+        } | ({"plan": steps} if self.environment.moves.starts_whole else {})
 
     def _policy(self, name: str, seed: int) -> Policy:
         settings, environment = self.settings, self.environment
         if name != "random" and not environment.reward:
             notice("The network is too small to hold edges out for a reward, so the actions are taken at random.")
+        if name == "random" and environment.moves.starts_whole:
+            return Rollouts(environment, settings.simulations, settings.branches, seed)
         if name == "random" or not environment.reward:
             return Random(environment, seed)
-        if name == "rollouts":
-            return Rollouts(environment, settings.simulations, settings.branches, seed)
         if name == "weighted":
             return Weighted(environment, settings.steps)
         if name in _DEPTHS:

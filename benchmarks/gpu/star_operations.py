@@ -12,7 +12,7 @@ from benchmarks.gpu.pretend_cuda import Card, pretend_cuda
 BATCH = 32
 # The simulations are all that runs under the planner: its own work, the actions, the snapshots and the rewards; but
 # not the spectral start and the LINE training for `merge`, which a run does once however many states it simulates.
-SEARCH, ONCE = "gpu_embed/planning/", "curriculum/starts.py"
+SEARCH, ONCE = "gpu_embed/planning/", "curriculum/star/starts.py"
 KINDS = {"operation": "operations", "wait": "host waits", "float64": "float64 operations", "replayed": "in CUDA graphs"}
 
 

@@ -46,6 +46,7 @@ def fault(backend: Backend) -> str | None:
     try:
         if backend.name == "numba":
             import_module("numba")
+            import_module("numba.core.cgutils")  # private, and every kernel needs it
         elif backend.name == "pyg":
             import_module("torch_sparse")
             import_module("torch_scatter")

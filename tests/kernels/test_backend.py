@@ -100,3 +100,27 @@ def test_the_disk_cache_keeps_widths_apart_also_without_avx512(tmp_path):
 
     assert hits(20) == ["0"]
     assert hits(21, 20) == ["0", "1"]
+
+
+_WITHOUT_PRIVATE_NAMES = """
+import numba, numba.core.caching, numba.core.codegen, torch
+from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.line.check import line_error
+del numba.core.caching.IndexDataCacheFile, numba.core.cpu._options_mixin._nrt
+del numba.core.codegen.CPUCodegen.magic_tuple
+assert line_error(Backend("numba", torch.device("cpu")), 8) < 1e-4
+"""
+
+
+def test_line_runs_on_a_numba_whose_private_names_have_changed():
+    subprocess.run([sys.executable, "-c", _WITHOUT_PRIVATE_NAMES], check=True)
+
+
+@pytest.mark.parametrize("name", ["__init__", "_load_overload", "_save_overload"])
+def test_a_kernel_runs_whatever_fails_inside_numbas_cache(name, monkeypatch):
+    from numba.core.caching import Cache
+
+    from gpu_embed.kernels.jit import compiled
+
+    monkeypatch.delattr(Cache, name)
+    assert compiled(lambda number: 2 * number)(4) == 8

@@ -15,7 +15,7 @@ from threading import Event, Semaphore
 import numpy as np
 from numba.extending import register_jitable
 
-from gpu_embed.kernels.jit import specialised
+from gpu_embed.kernels.jit import specialised, uncounted
 from gpu_embed.kernels.line import alias, simd
 from gpu_embed.kernels.line.edges import SWEEP_SAMPLES_PER_CENTER, Job, Shape
 from gpu_embed.kernels.line.simd import PREFETCH_GROUPS, WIDEST, update_group
@@ -29,7 +29,7 @@ _GOLDEN, _MIX_1, _MIX_2 = np.uint64(alias.GOLDEN), np.uint64(alias.MIX_1), np.ui
 _HALF, _LOW = np.uint64(32), np.uint64(0xFFFFFFFF)
 
 
-@register_jitable(forceinline=True, _nrt=False)  # or each draw would count references to `table`, atomically
+@register_jitable(forceinline=True, **uncounted())
 def _draw(seed: np.uint64, counter: int, size: int, table: np.ndarray) -> np.uint64:
     """`alias.draw` of `alias.random_bits`, without a branch that could be mispredicted."""
     bits = np.uint64(counter) * _GOLDEN + seed

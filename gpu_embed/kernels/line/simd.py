@@ -11,6 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from gpu_embed.kernels.jit import has_avx512
 from gpu_embed.kernels.line.edges import Shape
 
 PREFETCH_GROUPS = 2  # how far ahead rows are fetched
@@ -180,7 +181,7 @@ def update_group(
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
         table, scratch = (context.make_array(signature.args[i])(context, builder, arguments[i]).data for i in (0, 2))
-        lanes = WIDEST if "+avx512f" in context.codegen().magic_tuple()[2] else WIDEST // 2
+        lanes = WIDEST if has_avx512(context) else WIDEST // 2
         own_rows = builder.gep(table, [builder.mul(arguments[1], _INDEX(shape.rows))])
         code = _Group(_Vectors(builder, lanes), shape, own_rows, scratch)
         code.prefetch_ends()

@@ -20,7 +20,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gpu_embed.kernels.search.simd import has_avx512
+from gpu_embed.kernels.jit import has_avx512
 
 ROWS = 512
 _WORDS = ROWS // 64  # in a slice

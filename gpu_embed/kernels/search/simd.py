@@ -12,14 +12,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from gpu_embed.kernels.jit import has_avx512
+
 _WORD, _LANE = ir.IntType(64), ir.IntType(32)
 _REGISTER, _NARROW = 8, 4  # words in 512 and in 256 bits
 _AHEAD = 256  # words; a single query waits for memory, and the processor's own prefetch stops at each page
 _with_constants: Any = intrinsic(prefer_literal=True)  # bits, cosine and lanes are known when the code is made
-
-
-def has_avx512(context: Any) -> bool:
-    return "+avx512f" in context.codegen().magic_tuple()[2].split(",")
 
 
 class _Rows:

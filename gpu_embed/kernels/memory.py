@@ -35,9 +35,6 @@ class MemoryPlan:
             raise InputError(f"This run needs about {self} of memory, but may use only {size_text(budget)}. {advice}")
 
 
-budget = MemoryPlan.budget
-
-
 def _free_on_gpu(device: torch.device) -> int:
     cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     return torch.cuda.mem_get_info(device)[0] + cached

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
-from gpu_embed.kernels.memory import size_text
+from gpu_embed.host import size_text
 from gpu_embed.report.answers import ClassAnswers, answers_on
 from gpu_embed.report.curriculum import plot_curriculum
 from gpu_embed.report.edge_types import plot_edge_types

@@ -16,8 +16,8 @@ from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.inputs import InputFile, refuse_overwriting
 from gpu_embed.errors import InputError, notice
+from gpu_embed.host import size_text
 from gpu_embed.kernels.backend import Backend, choose_backend
-from gpu_embed.kernels.memory import size_text
 from gpu_embed.options import DeviceOptions
 from gpu_embed.vectors import lookup
 from gpu_embed.vectors.display import html_table

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from gpu_embed.codes import svd
-from gpu_embed.codes.blocks import CPU, row_blocks
+from gpu_embed.algebra.ridge import solve
 from gpu_embed.codes.hops import HopOperator
 from gpu_embed.codes.options import LQANROptions
 from gpu_embed.codes.rounds import State
+from gpu_embed.kernels.blocks import CPU, gram, row_blocks
 from gpu_embed.kernels.rounding import project
 from gpu_embed.vectors.levels import LEVELS
 
@@ -27,7 +27,7 @@ def z_step(overlaps: Tensor, gram: Tensor, weights: Tensor, beta: float) -> Tens
     alpha, identity = weights[:, None, None], torch.eye(len(gram), dtype=gram.dtype, device=gram.device)
     # Below float32's noise in P_kᵀB, a ridge would only amplify that noise where BᵀB is singular.
     ridge = (1e-7 * alpha * gram.diagonal().mean()).clamp(min=beta)
-    return overlaps @ torch.linalg.solve_ex(alpha * gram + ridge * identity, alpha * identity).result.to(overlaps.dtype)
+    return overlaps @ solve(alpha * gram, alpha * identity, ridge[:, 0]).to(overlaps.dtype)
 
 
 def b_step(pull: Tensor, inverse: Tensor, rho: Tensor, codes: Tensor, dual: Tensor) -> Tensor:
@@ -88,7 +88,7 @@ class Solver:
         """A start for many nodes. There, random codes hold almost nothing of any P_k, and one round collapses them."""
         weights = overlaps.square().sum(dim=(1, 2)).clamp(min=1e-30).reciprocal()
         rows = self.operator.mix(overlaps, weights / weights.sum(), self.options.hop_range)
-        values, axes = torch.linalg.eigh(svd.gram(rows.sub_(rows.mean(dim=0)), centre=False))
+        values, axes = torch.linalg.eigh(gram(rows.sub_(rows.mean(dim=0))))
         whitening = (axes * values.clamp(min=1e-6 * values[-1] + 1e-30).rsqrt() @ axes.T).float()
         codes = torch.empty_like(rows, dtype=torch.int8)
         for block in row_blocks(*rows.shape, device=rows.device):
@@ -125,7 +125,7 @@ class Solver:
         target = self.operator.mix(factors, state["weights"].float(), options.hop_range)
         coupling = ((factors.mT @ factors) * state["weights"][:, None, None]).sum(dim=0)
         rho = coupling.diagonal().mean().clamp(min=1e-30) if options.rho is None else coupling.new_full((), options.rho)
-        inverse = torch.linalg.inv_ex(coupling + rho.expand(options.dim).diag()).inverse.float()
+        inverse = solve(coupling, rho.new_ones(options.dim).diag(), rho.maximum(1e-7 * coupling.trace())).float()
         codes, changed = torch.empty_like(old), coupling.new_zeros(())
         for rows in row_blocks(*old.shape, device=old.device):
             # With the authors' fixed ρ, λ starts at 1 and is never reset. A ρ that moves would leave it stale.
@@ -139,11 +139,7 @@ class Solver:
         return codes, {} if options.rho is None else {"dual": target}, changed / old.numel()
 
     def _sums(self, codes: Tensor) -> State:
-        gram = codes.new_zeros(codes.shape[1], codes.shape[1], dtype=torch.float64)
-        for rows in row_blocks(*codes.shape, device=codes.device):
-            block = codes[rows].float()
-            gram += block.T @ block
-        return {"codes": codes, "gram": gram, "overlaps": self.operator.overlaps(codes, self.options.hop_range)}
+        return {"codes": codes, "gram": gram(codes), "overlaps": self.operator.overlaps(codes, self.options.hop_range)}
 
     def _errors(self, state: State, factors: Tensor) -> Tensor:
         """e_k = ||(P_k - B Z_k) Ω||², expanded so that no term needs a pass over the nodes."""

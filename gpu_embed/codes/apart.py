@@ -5,11 +5,12 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from gpu_embed.codes import svd
+from gpu_embed.algebra.svd import leading
 from gpu_embed.codes.hops import HopOperator
 from gpu_embed.codes.inputs import Inputs
 from gpu_embed.codes.scaling import scaled
 from gpu_embed.data.networks import AttributedNetwork
+from gpu_embed.kernels.blocks import gram
 
 PARTS = 3  # the node's features, one hop, and all hops
 _PAIRS, _PAIR_CELLS = 4000, 2**18  # the most edges, and feature values, from which likeness is estimated
@@ -42,7 +43,7 @@ def parts(operator: HopOperator, projection: Tensor, last_hop: int) -> Tensor:
 
 def mixing(rows: Tensor) -> Tensor:
     """From the parts to their principal components, once each part has the same variance."""
-    gram = svd.gram(rows, centre=True)
-    variances = gram.diagonal().view(PARTS, -1).sum(dim=1).clamp(min=1e-30)
-    scales = variances.rsqrt().repeat_interleave(len(gram) // PARTS)[:, None]
-    return (scales / scales[0]).float() * svd.leading(scales * gram * scales.T, len(gram), _POWER)
+    moments = gram(rows, centre=True)
+    variances = moments.diagonal().view(PARTS, -1).sum(dim=1).clamp(min=1e-30)
+    scales = variances.rsqrt().repeat_interleave(len(moments) // PARTS)[:, None]
+    return (scales / scales[0]).float() * leading(scales * moments * scales.T, len(moments)).weighted(_POWER)

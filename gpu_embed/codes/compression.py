@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gpu_embed.codes.blocks import row_blocks
 from gpu_embed.codes.codebooks import Learner
 from gpu_embed.codes.options import CompressOptions
 from gpu_embed.codes.rounds import Rounds
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.blocks import row_blocks
 from gpu_embed.kernels.memory import MemoryPlan
 from gpu_embed.kernels.nearest import ENTRIES, nearest
 from gpu_embed.kernels.search import search_floats

@@ -67,9 +67,12 @@ class HopOperator:
         """F @ right, (n, w), where F = Σ_{k < last} P_k + tail P_last. If `rough`, only two or three digits hold."""
         return self._sum_of_powers(self._attributes @ right, last, rough, tail)
 
-    def smoothed_transposed(self, left: Tensor, last: int, rough: bool = False, tail: float = 1) -> Tensor:
-        """Fᵀ @ left, (f, w), for a symmetric S."""
-        return self._attributes.T @ self._sum_of_powers(left, last, rough, tail)
+    def gram(self, right: Tensor, last: int, centre: bool, rough: bool = False, tail: float = 1) -> Tensor:
+        """FᵀF @ right, (f, w), for a symmetric S. `centre` centres F's columns."""
+        rows = self.smoothed(right, last, rough, tail)
+        if centre:
+            rows -= rows.mean(dim=0)
+        return self._attributes.T @ self._sum_of_powers(rows, last, rough, tail)
 
     def _sum_of_powers(self, rows: Tensor, last: int, rough: bool, tail: float) -> Tensor:
         rows = rows.to(self._shift.narrowest) if rough else rows

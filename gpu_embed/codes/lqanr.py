@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from gpu_embed.codes.admm import Solver, converged
-from gpu_embed.codes.blocks import row_blocks
 from gpu_embed.codes.fitting import Encoder, Outcome, Solution, neighbour_codes, packed, solve, with_damped_edges
 from gpu_embed.codes.hops import HopOperator
 from gpu_embed.codes.inputs import Inputs
@@ -19,6 +18,7 @@ from gpu_embed.codes.rounds import Rounds, State
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import warn
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.blocks import row_blocks
 from gpu_embed.kernels.rounding import project
 from gpu_embed.runs.session import Session
 from gpu_embed.vectors.codes import Codes

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from gpu_embed.codes.blocks import block_cells
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.blocks import block_cells
 from gpu_embed.kernels.memory import MemoryPlan
 
 _KEPT_BY_MALLOC = 1 << 25  # freed buffers below this size stay in the process, and a few of them lie unused
@@ -20,10 +20,10 @@ class Sizes:
 
 
 def spectral_plan(sizes: Sizes, dim: int, width: int, last_hop: int) -> MemoryPlan:
-    """A power pass holds its rows and two buffers. The SVD that follows holds about five (f, w) matrices."""
+    """A power pass holds its rows and two buffers. Its QR holds about four (f, w) matrices."""
     rows, basis = 4 * sizes.nodes * width, 4 * sizes.columns * width
-    passing = {"vectors": (3 + _temporaries(sizes) + _pieces(sizes) if last_hop else 1) * rows, "basis": 3 * basis}
-    factorising = {"basis": 6 * basis}
+    passing = {"vectors": (3 + _temporaries(sizes) + _pieces(sizes) if last_hop else 2) * rows, "basis": 3 * basis}
+    factorising = {"basis": 5 * basis}
     coding = {"vectors": rows, "codes": 3 * sizes.nodes * dim, "basis": basis}
     return _plan(
         sizes, dim, 1, max(rows, basis), max(passing, factorising, coding, key=lambda parts: sum(parts.values()))

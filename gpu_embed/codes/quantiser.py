@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from gpu_embed.codes.blocks import CPU, row_blocks
+from gpu_embed.algebra.ridge import solve
 from gpu_embed.codes.rounds import State
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.blocks import CPU, row_blocks
 from gpu_embed.kernels.rounding import descend, project
 
 SWEEPS = 3  # in each round; the next round goes on from there
@@ -78,8 +79,7 @@ def decoder(state: State, ridge: float) -> Tensor:
 
 def ridge_solution(gram: Tensor, right: Tensor, ridge: float) -> Tensor:
     """(gram + λ I)^-1 right, where λ is `ridge` times the mean of the diagonal."""
-    penalty = (ridge * gram.diagonal().mean()).clamp(min=1e-30)
-    return torch.linalg.solve_ex(gram + penalty.expand(len(gram)).diag(), right).result
+    return solve(gram, right, (ridge * gram.diagonal().mean()).clamp(min=1e-30))
 
 
 def _scaled_rotation(state: State) -> Tensor:

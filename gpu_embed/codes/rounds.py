@@ -20,7 +20,8 @@ class Rounds:
         self._done: dict[str, int] = dict(saved.meta["done"])
         self.state: State = {name: saved.tensors[name].to(session.backend.device, copy=True) for name in saved.tensors}
         self.resumed_from = self.steps
-        self.cut_short = False
+        self.cut_short = self._advanced = False
+        self._reached: set[str] = set()
 
     @property
     def steps(self) -> int:
@@ -34,17 +35,20 @@ class Rounds:
     ) -> State:
         """Do what is left of a stage. Past the time limit, a stage gets only the one round that a result needs."""
         first = self.done(stage)
+        self._reached.add(stage)
         for done in tqdm(range(first, count), stage, count, initial=first, leave=False, disable=None, delay=2):
             if done and settled and settled(self.state):
                 break
             # A continued run always advances, so that even a tiny limit gets there in the end.
-            if self.steps > self.resumed_from and not self.cut_short and self._session.out_of_time:
+            if self._advanced and not self.cut_short and self._session.out_of_time:
                 self._session.checkpoint(self._bundle)
                 self.cut_short = True
             if done and self.cut_short:
                 break
             self.state = step(self.state)
-            self._done[stage] = done + 1
+            # Whatever a later stage had made, it made from the state before this round.
+            self._done = {name: past for name, past in self._done.items() if name in self._reached} | {stage: done + 1}
+            self._advanced = True
             if not self.cut_short:
                 self._session.tick(self._bundle)
         return self.state

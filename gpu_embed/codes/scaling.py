@@ -5,8 +5,8 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from gpu_embed.codes.blocks import row_blocks
 from gpu_embed.data.tfidf import column_counts, idf, unit_rows
+from gpu_embed.kernels.blocks import row_blocks
 
 Features: TypeAlias = sparse.csr_array | np.ndarray
 Scale = dict[str, np.ndarray]  # {"mean", "weight"} for measurements, {"unit", "weight"} for counts, or empty

@@ -1,6 +1,6 @@
 """Spectral codes: one fixed mix of hops, a randomized SVD, and a quantiser."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from gpu_embed.codes import apart, svd
-from gpu_embed.codes.blocks import CPU
+from gpu_embed.algebra.svd import leading, power_rounds
+from gpu_embed.codes import apart
 from gpu_embed.codes.fitting import Encoder, Outcome, Solution, neighbour_codes, packed, solve, with_damped_edges
 from gpu_embed.codes.hops import HopOperator
 from gpu_embed.codes.inputs import Inputs, NewNodes
@@ -21,20 +21,22 @@ from gpu_embed.codes.rounds import Rounds, State
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.blocks import CPU, gram
 from gpu_embed.kernels.memory import MemoryPlan
 from gpu_embed.runs.session import Session
 from gpu_embed.vectors.codes import Codes
 from gpu_embed.vectors.levels import LEVELS
 
 _EXTRA_COLUMNS = 28  # of the SVD's basis; 128 in all at the default width
-_POWER_PASSES = 3
 _LARGE = 50_000  # nodes, from which the basis is found with few hops, and the quantiser learns from a sample
-_ROUGH_HOPS = 2, 2, 3  # of each power pass on a large network
+_ROUGH_HOPS = 2, 2, 3  # of each power pass on a large network; a small one has as many passes, of all hops
 _SURVIVING = 0.8  # of a smooth signal, in one hop
 _SAMPLE = 30_000
 _ROTATIONS = 10
 _REFINEMENTS = 10
 _DECODING_RIDGE = 0.05  # of the map from a neighbour's code back to its vector
+
+Axes = Callable[[Tensor], Tensor]  # from rows (n, w) to their weighted principal axes (w, rank)
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def fit(network: AttributedNetwork, options: SpectralOptions, session: Session, 
     )
 
     def plan(sizes: Sizes) -> MemoryPlan:
-        width = _rank_and_width(setting, options.dim, sizes.columns)[1]
+        width = min(_rank(setting, options.dim) + _EXTRA_COLUMNS, sizes.columns)
         return spectral_plan(sizes, options.dim, max(width, own_rank * apart.PARTS), setting.last_hop)
 
     own_rank = 0 if of_vectors else apart.own_rank(network, inputs, options.dim)
@@ -111,9 +113,8 @@ def _as_they_are(network: AttributedNetwork) -> Inputs:
     return Inputs(network.feature_ids, {"mean": np.zeros(columns), "weight": np.ones(columns)}, None, 1.0)
 
 
-def _rank_and_width(setting: Setting, dim: int, columns: int) -> tuple[int, int]:
-    rank = min(max(1, round(setting.rank_share * dim)), columns)
-    return rank, min(rank + _EXTRA_COLUMNS, columns)
+def _rank(setting: Setting, dim: int) -> int:
+    return max(1, round(setting.rank_share * dim))
 
 
 def _learn(
@@ -129,76 +130,58 @@ def _learn(
     roots, quantiser = np.sqrt(setting.decay / degrees), Quantiser(LEVELS[options.levels], setting.ridge, backend)
     # The decay is folded into S, so that F = Σ S^k X.
     operator = HopOperator(inputs.shift(network, roots, roots), inputs.attributes(network), backend, rounds.poll)
-    # A checkpoint without this mark is from release ed06a06, and its fit ends by the steps that it began with.
-    current = not rounds.state or "edition" in rounds.state
-    own_rank, large = own_rank * current, current and operator.nodes >= _LARGE
-    rank, width = _rank_and_width(setting, options.dim, operator.columns)
+    large, rank = operator.nodes >= _LARGE, own_rank or _rank(setting, options.dim)
+    factorised = replace(setting, last_hop=0, power=0) if own_rank else setting
+    rough = large and factorised.last_hop > 0
+
+    def axes(rows: Tensor) -> Tensor:
+        return leading(gram(rows, setting.centre), rank).weighted(factorised.power)
+
+    projection = _basis(operator, factorised, rank, options.seed, rounds, rough, axes if own_rank else None)
     if own_rank:
-        projection = _factorise(operator, replace(setting, last_hop=0, power=0), own_rank, options.seed, rounds)
-        vectors = apart.parts(operator, projection, setting.last_hop)
-        vectors = _mixed(vectors, apart.mixing, rounds)
-    elif large and setting.last_hop:
-        projection = _rough_basis(operator, setting, width, options.seed, rounds)
-        vectors = operator.smoothed(projection, setting.last_hop, rough=True)
-        vectors = _mixed(vectors, lambda rows: svd.leading(svd.gram(rows, setting.centre), rank, setting.power), rounds)
+        vectors = _mixed(apart.parts(operator, projection, setting.last_hop), apart.mixing, rounds)
     else:
-        projection = _factorise(operator, setting, rank, options.seed, rounds)
-        vectors = operator.smoothed(projection, setting.last_hop)  # T = F W
+        vectors = _mixed(operator.smoothed(projection, setting.last_hop, rough), axes, rounds)  # T = F W
     del operator
     evidence = torch.linalg.vector_norm(vectors, dim=1) > 0
     mean = vectors.sum(dim=0) / evidence.sum().clamp(min=1) * setting.centre
     lengths = _centre_to_unit_length(vectors, mean)
-    encoder = _quantise(vectors, quantiser, options, large, rounds)
-    encoder.pop("edition", None)
-    if "mixing" in encoder and not own_rank:
+    state = _quantise(vectors, quantiser, options, large, rounds)
+    encoder = {name: state[name] for name in ("projection", "mixing", "cross", "gram")}
+    if not own_rank:
         encoder["projection"] = projection @ encoder.pop("mixing")
     encoder |= {"mean": mean, "lengths": lengths, "degrees": torch.from_numpy(degrees).float()}
-    return Solution(encoder.pop("codes"), evidence, encoder, {"own_features_apart": bool(own_rank)})
+    return Solution(state["codes"], evidence, encoder, {"own_features_apart": bool(own_rank)})
 
 
-def _power_passes(
-    operator: HopOperator, hops: Sequence[int], setting: Setting, width: int, seed: int, rounds: Rounds, *, rough: bool
-) -> None:
-    def start(_: State) -> State:
-        image = operator.random_right(width, torch.Generator().manual_seed(seed))
-        return {"image": image, "edition": image.new_ones(())}
+def _basis(
+    operator: HopOperator, setting: Setting, rank: int, seed: int, rounds: Rounds, rough: bool, axes: Axes | None
+) -> Tensor:
+    """Orthonormal columns that span F's leading right singular vectors, and a few more unless `axes` drops them."""
+    width = min(rank + _EXTRA_COLUMNS, operator.columns)
+
+    def guess(state: State) -> Tensor:
+        return state["image"] if "image" in state else operator.random_right(width, torch.Generator().manual_seed(seed))
 
     def power_pass(state: State) -> State:
-        last = hops[rounds.done("Factorising")]
+        last = min(_ROUGH_HOPS[rounds.done("Factorising")], setting.last_hop) if rough else setting.last_hop
         # The last hop stands in for those left out. Without them, the features' noise outranks what the links spread.
         tail = sum((setting.decay * _SURVIVING) ** further for further in range(setting.last_hop - last + 1))
-        image, core = svd.power_pass(operator, last, setting.centre, state["image"], rough, tail)
-        return state | {"image": image, "core": core}
+        product = partial(operator.gram, last=last, centre=setting.centre, rough=rough, tail=tail)
+        return {"image": power_rounds(product, guess(state), 1, exact=True)}
 
-    rounds.run("Starting", start, 1)
-    rounds.run("Factorising", power_pass, len(hops) if width < operator.columns else 1)
-
-
-def _truncated(rounds: Rounds, projection_of: Callable[[State], Tensor]) -> Tensor:
     def truncate(state: State) -> State:
-        kept = {name: tensor for name, tensor in state.items() if name not in ("image", "core")}
-        return kept | {"projection": projection_of(state)}
+        basis = torch.linalg.qr(guess(state)).Q.contiguous()
+        return {"projection": basis @ axes(operator.smoothed(basis, setting.last_hop)) if axes else basis}
 
+    rounds.run("Factorising", power_pass, len(_ROUGH_HOPS) if width < operator.columns else 0)
     return rounds.run("Truncating", truncate, 1)["projection"]
 
 
-def _factorise(operator: HopOperator, setting: Setting, rank: int, seed: int, rounds: Rounds) -> Tensor:
-    """W, (f, rank), which holds F's right singular vectors."""
-    width = min(rank + _EXTRA_COLUMNS, operator.columns)
-    _power_passes(operator, [setting.last_hop] * _POWER_PASSES, setting, width, seed, rounds, rough=False)
-    return _truncated(rounds, lambda state: svd.right_vectors(state["image"], state["core"], rank, setting.power))
-
-
-def _rough_basis(operator: HopOperator, setting: Setting, width: int, seed: int, rounds: Rounds) -> Tensor:
-    """(f, width), orthonormal. The first hops decide most of it, and F's own directions are then found within it."""
-    hops = [min(last, setting.last_hop) for last in _ROUGH_HOPS]
-    _power_passes(operator, hops, setting, width, seed, rounds, rough=True)
-    return _truncated(rounds, lambda state: torch.linalg.qr(state["image"]).Q.contiguous())
-
-
-def _mixed(vectors: Tensor, mixing_of: Callable[[Tensor], Tensor], rounds: Rounds) -> Tensor:
+def _mixed(vectors: Tensor, mixing_of: Axes, rounds: Rounds) -> Tensor:
     """The mixing is saved, because a continued fit could find it with other signs."""
-    return vectors @ rounds.run("Mixing", lambda state: state | {"mixing": mixing_of(vectors)}, 1)["mixing"]
+    state = rounds.run("Mixing", lambda state: {"projection": state["projection"], "mixing": mixing_of(vectors)}, 1)
+    return vectors @ state["mixing"]
 
 
 def _quantise(vectors: Tensor, quantiser: Quantiser, options: SpectralOptions, large: bool, rounds: Rounds) -> State:
@@ -211,7 +194,7 @@ def _quantise(vectors: Tensor, quantiser: Quantiser, options: SpectralOptions, l
         return quantiser.rotate(sample, state | start)
 
     rounds.run("Rotating", rotate, _ROTATIONS)
-    state = dict(rounds.run("Refining", partial(quantiser.refine, sample), _REFINEMENTS))
+    state = rounds.run("Refining", partial(quantiser.refine, sample), _REFINEMENTS)
     return state | {"codes": quantiser.encode(vectors, state, rounds.poll)} if large else state
 
 

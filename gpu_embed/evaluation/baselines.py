@@ -2,8 +2,8 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 
+from gpu_embed.algebra.svd import host_svd
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.data.tfidf import tfidf
@@ -20,8 +20,8 @@ def tfidf_svd(network: StarNetwork | Graph, dim: int, seed: int = 0) -> np.ndarr
     blocks = [*links, *(each.matrix for each in columns if each)]
     parts = [tfidf(each) if sparse.issparse(each) else _standardised(each) for each in blocks]
     matrix = sparse.hstack(parts, format="csr", dtype=np.float32)
-    left, values, _ = randomized_svd(matrix, min(dim, *matrix.shape), n_iter=5, random_state=seed % 2**32)
-    return left * values
+    values, vectors = host_svd(matrix.T, dim, seed)
+    return vectors * values
 
 
 def _standardised(columns: np.ndarray) -> sparse.csr_array:

@@ -6,16 +6,10 @@ import numpy as np
 
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.blocks import row_blocks
 from gpu_embed.kernels.search import search_codes
 from gpu_embed.vectors.base import Vectors, as_matrix
 from gpu_embed.vectors.levels import LEVELS, WORD, magnitudes, pack, unpack
-
-_PIECE = 2**20  # values packed or unpacked at a time, so that the scratch stays in the cache
-
-
-def _pieces(count: int, dim: int) -> list[slice]:
-    step = max(1, _PIECE // dim)
-    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 class Codes(Vectors):
@@ -33,7 +27,7 @@ class Codes(Vectors):
         matrix = as_matrix(values, "Codes")
         count, dim = matrix.shape
         planes = np.empty((1 + len(magnitudes(levels)), -(-dim // WORD), count), np.int64)
-        for rows in _pieces(count, dim):
+        for rows in row_blocks(count, dim):
             planes[:, :, rows] = pack(matrix[rows], levels)
         codes = cls.__new__(cls)
         codes._fill(ids, planes, dim, fingerprint, evidence)
@@ -52,7 +46,7 @@ class Codes(Vectors):
     def vectors(self) -> np.ndarray:
         """The levels as int8, unpacked anew on each use."""
         values = np.empty((len(self), self.dim), np.int8)
-        for rows in _pieces(len(self), self.dim):
+        for rows in row_blocks(len(self), self.dim):
             values[rows] = unpack(self._data[:, :, rows], self.dim)
         return values
 

@@ -9,7 +9,8 @@ from scipy import sparse
 
 import gpu_embed as ge
 from benchmarks.peers.dense_lqanr import dense_fit
-from gpu_embed.codes import admm, svd
+from gpu_embed.algebra import svd
+from gpu_embed.codes import admm
 from gpu_embed.codes.hops import HopOperator
 from gpu_embed.codes.quantiser import Quantiser, decoder
 from gpu_embed.data.generate import generate_attributed
@@ -82,7 +83,7 @@ def test_the_operator_equals_dense_hops(operator_and_hops, first):
         (operator.overlaps(left.float(), hops), dense[first:].mT @ left),
         (operator.mix(rights.float(), weights.float(), hops), (dense[first:] @ rights).permute(1, 2, 0) @ weights),
         (operator.smoothed(rights[0].float(), first), dense[: first + 1].sum(0) @ rights[0]),
-        (operator.smoothed_transposed(left.float(), first), dense[: first + 1].sum(0).T @ left),
+        (operator.gram(rights[0].float(), first, False), (total := dense[: first + 1].sum(0)).T @ total @ rights[0]),
         (operator.smoothed(rights[0].float(), first, tail=3), (dense[:first].sum(0) + 3 * dense[first]) @ rights[0]),
     ]
     for ours, expected in pairs:
@@ -91,12 +92,11 @@ def test_the_operator_equals_dense_hops(operator_and_hops, first):
 
 def test_the_svd_finds_the_centred_singular_vectors(operator_and_hops):
     operator, dense = operator_and_hops
-    image = normal(9, 7).float()
-    for _ in range(8):
-        image, core = svd.power_pass(operator, 3, True, image)
+    basis = svd.power_rounds(lambda each: operator.gram(each, 3, True), normal(9, 7).float(), 8, exact=True)
+    found = basis @ svd.leading(basis.T @ operator.gram(basis, 3, True), 3).weighted(-0.5)
     total = dense.sum(0)
     _, singular, right = torch.linalg.svd(total - total.mean(0))
-    cosines = right[:3] @ svd.right_vectors(image, core, 3, -0.5).double()
+    cosines = right[:3] @ found.double()
     torch.testing.assert_close(cosines.abs(), (singular[:3] / singular[0]).pow(-0.5).diag(), atol=1e-3, rtol=0)
 
 

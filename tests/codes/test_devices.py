@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch._subclasses import FakeTensorMode
 
-from gpu_embed.codes import svd
+from gpu_embed.algebra import svd
 from gpu_embed.codes.admm import Solver
 from gpu_embed.codes.hops import HopOperator
 from gpu_embed.codes.lqanr import _learn_encoder
@@ -13,6 +13,7 @@ from gpu_embed.codes.options import LQANROptions
 from gpu_embed.codes.quantiser import Quantiser
 from gpu_embed.codes.spectral import _centre_to_unit_length
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.blocks import gram
 from gpu_embed.vectors.levels import LEVELS
 
 META = Backend("torch", torch.device("meta"))
@@ -38,8 +39,9 @@ def test_lqanr_stays_on_the_device(operator, rho):
 
 
 def test_spectral_codes_stay_on_the_device(operator):
-    image, core = svd.power_pass(operator, 2, True, torch.empty(operator.columns, 6, device=META.device))
-    vectors = operator.smoothed(svd.right_vectors(image, core, 3, -0.15), 2)
+    basis = torch.empty(operator.columns, 6, device=META.device)
+    rows = operator.smoothed(svd.power_rounds(lambda each: operator.gram(each, 2, True), basis, 1, exact=True), 2)
+    vectors = rows @ svd.leading(gram(rows, centre=True), 3).weighted(-0.15)
     _centre_to_unit_length(vectors, vectors.mean(dim=0))
     quantiser = Quantiser(LEVELS[2], 1, META)
     assert on_the_device(

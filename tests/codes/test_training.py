@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.linear_model import RidgeClassifier
 
 import gpu_embed as ge
-from gpu_embed.codes import svd
+from gpu_embed.algebra.svd import Spectrum
 from gpu_embed.data.generate import generate_attributed
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import QualityWarning
@@ -178,8 +178,8 @@ def test_one_huge_weight_is_damped(make, network, accuracy):
 
 
 def test_spectral_codes_ignore_the_signs_and_order_of_the_factors(network, monkeypatch):
-    expected, right_vectors = ge.SpectralCodes(dim=24).fit(network).embedding.vectors, svd.right_vectors
-    monkeypatch.setattr(svd, "right_vectors", lambda *given: -right_vectors(*given).flip(1))
+    expected, weighted = ge.SpectralCodes(dim=24).fit(network).embedding.vectors, Spectrum.weighted
+    monkeypatch.setattr(Spectrum, "weighted", lambda *given: -weighted(*given).flip(1))
     assert np.mean(ge.SpectralCodes(dim=24).fit(network).embedding.vectors == expected) > 0.99
 
 

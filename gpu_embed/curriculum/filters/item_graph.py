@@ -9,7 +9,6 @@ low-pass and the sharpening terms are the ideas of GF-CF and BSPM.
 from collections.abc import Callable
 from functools import cached_property
 from importlib import import_module
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,8 +18,8 @@ from torch.nn.functional import embedding
 
 from gpu_embed.algebra.dense import upload
 from gpu_embed.algebra.meta_paths import by_rows, with_values
+from gpu_embed.algebra.svd import Spectrum, leading, power_rounds
 from gpu_embed.curriculum.filters.dials import POPULARITY, Filter, Turn
-from gpu_embed.curriculum.graph.views.columns import power_rounds
 from gpu_embed.curriculum.kinds import FILTER_KINDS
 from gpu_embed.curriculum.moves import Pulse
 from gpu_embed.data.interactions import Interactions
@@ -30,12 +29,6 @@ from gpu_embed.kernels.sparse import SparseMatrix
 PIECE = 64  # columns that go through the users at a time, which bounds that side's memory
 # At the symmetric normalisation, users whose items nobody else has would fill the leading eigenvectors.
 TILT = 0.25
-_NEGLIGIBLE = 1e-6  # an eigenvalue; the largest is 1
-
-
-class Spectrum(NamedTuple):
-    values: Tensor  # (rank,), falling
-    vectors: Tensor  # (items, rank)
 
 
 class ItemGraph:
@@ -86,11 +79,8 @@ class ItemGraph:
             return result.mul_(tilt)
 
         basis = power_rounds(loop, basis, rounds)
-        core = (basis.T @ loop(basis)).double()  # float32 may not converge where many columns are zero
-        values, turns = (each.float() for each in torch.linalg.eigh(core))
-        top, values, turns = values[-1], values.flip(0)[: self.rank], turns.flip(1)[:, : self.rank]
-        real = values > _NEGLIGIBLE * top
-        self.spectrum = Spectrum(values * real / top, (basis @ (turns * real)).mul_(top.sqrt() / tilt))
+        values, turns = (each.float() for each in leading((basis.T @ loop(basis)).double(), self.rank))
+        self.spectrum = Spectrum(values / values[0], (basis @ (turns * (values > 0))).mul_(values[0].sqrt() / tilt))
         return basis
 
     def queries(self, state: Filter, had: Interactions) -> sparse.csr_array:

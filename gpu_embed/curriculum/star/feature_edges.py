@@ -12,6 +12,7 @@ import pyarrow as pa
 import torch
 from scipy import sparse
 
+from gpu_embed.algebra.svd import host_svd
 from gpu_embed.curriculum.star.weighting import rarities, weighted_rows
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.features import Features
@@ -83,8 +84,6 @@ class FeatureEdges:
 
 
 def _scaling(matrix: np.ndarray, seed: int) -> dict[str, np.ndarray]:
-    from sklearn.utils.extmath import randomized_svd
-
     generator, filled = np.random.default_rng(seed), np.flatnonzero(_filled(matrix))
     sample = matrix[np.sort(generator.permutation(filled)[:SAMPLE]) if len(filled) else [0]].astype(np.float64)
     deviations = sample.std(axis=0)
@@ -92,7 +91,7 @@ def _scaling(matrix: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     if matrix.shape[1] <= MOST_COLUMNS or not deviations.any():
         return scaling
     values = _standard(sample, scaling)
-    axes = randomized_svd(values, min(MOST_COLUMNS, len(values)), random_state=seed % 2**32)[2].T
+    axes = host_svd(values, MOST_COLUMNS, seed)[1]
     # Turned at random: along the principal axes each attribute would count alike, be it strong or noise.
     axes = axes @ np.linalg.qr(generator.standard_normal((axes.shape[1], axes.shape[1]))).Q
     return scaling | {"axes": axes / (values @ axes).std()}

@@ -10,7 +10,8 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from gpu_embed.algebra.dense import directions, upload, whitener
+from gpu_embed.algebra.dense import directions, upload
+from gpu_embed.algebra.svd import power_rounds
 from gpu_embed.curriculum.line.moves import PIECE, derived_seed
 from gpu_embed.curriculum.moves import Pulse
 from gpu_embed.curriculum.star.propagation import Propagator
@@ -33,13 +34,15 @@ def random_directions(centers: int, width: int, seed: int, device: torch.device)
 
 def spectral_directions(propagators: Sequence[Propagator], vectors: Tensor, pulse: Pulse) -> Tensor:
     """A randomized SVD of the types' weights side by side, from random `vectors`, refined by propagation."""
-    for _ in range(POWER_ROUNDS):
-        total = torch.zeros_like(vectors)
+
+    def gram(basis: Tensor) -> Tensor:
+        total = torch.zeros_like(basis)
         for propagator in propagators:
-            total += propagator.kernel(vectors[0])
+            total += propagator.kernel(basis)
             pulse()
-        total -= total.mean(1, keepdim=True)
-        vectors = torch.bmm(total, whitener(total, [0.5]))
+        return total.sub_(total.mean(0))
+
+    vectors = power_rounds(gram, vectors[0], POWER_ROUNDS)[None]
     for _ in range(REFINING_ROUNDS):
         inputs = directions(vectors, WHITENING)
         vectors.zero_()

@@ -1,11 +1,10 @@
 """The last steps of a view, which bring its columns to a common scale. All take and give (nodes, columns)."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 
-from gpu_embed.algebra.dense import inverse_power, unit_rows
+from gpu_embed.algebra.dense import unit_rows
+from gpu_embed.algebra.svd import leading
 from gpu_embed.curriculum.graph.views.fitted import FittedView
 
 QUANTILES = 1024  # values of a column that stand for its distribution
@@ -60,26 +59,7 @@ def narrowed(values: Tensor, fitted: FittedView, width: int) -> Tensor:
 
 def top_axes(values: Tensor, width: int) -> Tensor:
     """(columns, width at most): the strongest right singular vectors."""
-    gram = values.T @ values
-    try:
-        return torch.linalg.eigh(gram).eigenvectors[:, -width:]
-    except torch.linalg.LinAlgError:  # float32 may not converge where many columns are zero, as for tiny relations
-        return torch.linalg.eigh(gram.double()).eigenvectors[:, -width:].float()
-
-
-def whitening(values: Tensor, power: float) -> Tensor:
-    """(columns, columns). With 0.5, the product's columns are about orthonormal."""
-    gram = values.T @ values
-    matrix = inverse_power(gram[None], [power])[0]
-    return matrix / torch.linalg.matrix_norm(gram).sqrt().clamp_min(1e-12)
-
-
-def power_rounds(gram: Callable[[Tensor], Tensor], basis: Tensor, rounds: int) -> Tensor:
-    """The heart of a randomized SVD: about orthonormal columns that span the leading eigenvectors of `gram`."""
-    for _ in range(rounds):
-        basis = gram(basis)
-        basis = basis @ whitening(basis, 0.5)
-    return basis
+    return leading(values.T @ values, width).vectors
 
 
 def _inverse(spread: Tensor, size: Tensor) -> Tensor:

@@ -9,7 +9,8 @@ from scipy import sparse
 from torch import Tensor
 
 from gpu_embed.algebra.meta_paths import Step, by_rows, product, with_values
-from gpu_embed.curriculum.graph.views.columns import power_rounds, scaled, top_axes, unit, whitening
+from gpu_embed.algebra.svd import power_rounds, whitening
+from gpu_embed.curriculum.graph.views.columns import scaled, top_axes, unit
 from gpu_embed.curriculum.graph.views.fitted import FittedView
 from gpu_embed.curriculum.star.propagation import Propagator
 from gpu_embed.curriculum.star.weighting import rarities, weighted_rows

@@ -1,6 +1,6 @@
 """Any float matrix in a few bytes a row: codebooks for a row's direction, and a factor that restores its length."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,16 +15,17 @@ from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.blocks import row_blocks
 from gpu_embed.kernels.memory import MemoryPlan
-from gpu_embed.kernels.nearest import ENTRIES, nearest
+from gpu_embed.kernels.nearest import ENTRIES
 from gpu_embed.kernels.search import search_floats
 from gpu_embed.runs.session import Session
-from gpu_embed.vectors.codebooks import Codebooks, entries_of
-from gpu_embed.vectors.compressed import Compressed, exact_scores
+from gpu_embed.vectors.codebooks import SHORTEST, Codebooks, nearest_level, unit_block
+from gpu_embed.vectors.compressed import Compressed
+from gpu_embed.vectors.reranking import exact_scores
 
 _SAMPLE, _SAMPLE_CELLS = 50_000, 2**24  # the most rows, and numbers, that the books are learnt from
 _SHARED, _SHARED_UP_TO = 990_000, 64  # bytes of the basis and books; in proportion above so many bytes a row
 _TWO_FACTORS_FROM = 24  # bytes a row
-_SHORTEST, _LONGEST = 1e-30, 1e18  # beyond them, float32 loses the dot products
+_LONGEST = 1e18  # beyond it, float32 loses the dot products
 _QUERIES, _NEIGHBOURS = 200, 10  # of the measured recall
 
 
@@ -43,7 +44,7 @@ def fit(ids: Ids, matrix: np.ndarray, options: CompressOptions, session: Session
     weights = np.square(wanted[sample] / np.quantile(wanted[sample], 0.99)).clip(max=1)
     factors = 1 + int(options.bytes >= _TWO_FACTORS_FROM and wanted.max() > 2 * wanted[sample].min())
     learner = Learner(
-        rows=_units(matrix, lengths, sample, backend),
+        rows=unit_block(matrix, lengths, sample, backend.device),
         weights=torch.from_numpy(1 + weights[:, None] / weights.mean()).float().to(backend.device),
         books=options.bytes - factors,
         room=_SHARED * max(options.bytes, _SHARED_UP_TO) // _SHARED_UP_TO // 2,
@@ -53,9 +54,9 @@ def fit(ids: Ids, matrix: np.ndarray, options: CompressOptions, session: Session
     basis, layers = learner.learn(rounds)
     del learner
     books = Codebooks(_stored(basis), tuple(map(_stored, layers)), torch.empty(0, device="cpu"))
-    chosen, scales = _directions(matrix, lengths, wanted, books, backend, rounds.poll)
-    books = replace(books, lengths=_learn_factors(scales[lengths > 0], factors))
-    index = Compressed._of(ids, np.hstack([chosen, _pick_factors(scales, books)[0]]), lengths > 0, books, cosine, 0.0)
+    chosen, sizes = books.choose(matrix, lengths, backend, rounds.poll)
+    books = replace(books, lengths=_learn_factors((wanted / sizes)[lengths > 0], factors))
+    index = Compressed._of(ids, books.with_factors(chosen, wanted / sizes)[0], lengths > 0, books, cosine, 0.0)
     index.recall = _recall(index, matrix, lengths, sample[:_QUERIES], cosine, backend)
     if not lengths.all():
         notice(f"Search never returns the {count - np.count_nonzero(lengths):,} rows that are zero.")
@@ -68,11 +69,11 @@ def encode(ids: Ids, matrix: np.ndarray, fitted: Compressed, cosine: bool, backe
     if matrix.shape[1] != fitted.dim:
         raise InputError(f"The new rows have {matrix.shape[1]} dimensions, and the run's have {fitted.dim}.")
     lengths, books = _lengths(matrix), fitted._books
-    chosen, scales = _directions(matrix, lengths, lengths > 0 if cosine else lengths, books, backend, lambda: None)
-    picks, missed = _pick_factors(scales, books)
+    chosen, sizes = books.choose(matrix, lengths, backend)
+    codes, missed = books.with_factors(chosen, (lengths > 0 if cosine else lengths) / sizes)
     if far := np.count_nonzero((missed > 0.25) & (lengths > 0)):
         warn(f"{far:,} new rows are much longer or shorter than the run's, and lose their length. Compress all again.")
-    return Compressed._of(ids, np.hstack([chosen, picks]), lengths > 0, books, cosine, fitted.recall)
+    return Compressed._of(ids, codes, lengths > 0, books, cosine, fitted.recall)
 
 
 def _stored(values: Tensor) -> Tensor:
@@ -87,38 +88,7 @@ def _lengths(matrix: np.ndarray) -> np.ndarray:
     if len(bad := np.flatnonzero(~(lengths <= _LONGEST))):
         fault = "is too long for float32" if np.isfinite(matrix[bad[0]]).all() else "holds NaN or infinity"
         raise InputError(f"Vectors must be finite, but row {bad[0]} {fault} ({len(bad):,} such rows in all).")
-    return np.where(lengths < _SHORTEST, 0, lengths)
-
-
-def _units(matrix: np.ndarray, lengths: np.ndarray, rows: np.ndarray | slice, backend: Backend) -> Tensor:
-    divisors = np.where(lengths[rows] > 0, lengths[rows], 1)[:, None]
-    return torch.from_numpy(np.divide(matrix[rows], divisors, dtype=np.float32, order="C")).to(backend.device)
-
-
-def _directions(
-    matrix: np.ndarray, lengths: np.ndarray, wanted: np.ndarray, books: Codebooks, backend: Backend, poll: Callable
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's entries, and the scale that gives their sum the `wanted` length.
-
-    Without it, the error in a row's length would outweigh the differences between a query's nearest rows.
-    """
-    inverse = torch.linalg.pinv(books.basis.double(), rtol=1e-2).T.float().to(backend.device)
-    basis, *layers = (part.float().to(backend.device) for part in (books.basis, *books.layers))
-    chosen, scales = np.empty((len(matrix), sum(map(len, layers))), np.uint8), np.empty(len(matrix))
-    for rows in row_blocks(len(matrix), max(basis.shape), device=backend.device):
-        poll()
-        turned = _units(matrix, lengths, rows, backend) @ inverse
-        left, picks = turned, []
-        for layer in layers:
-            picks.append(nearest(left, layer, backend))
-            left = left - entries_of(layer, picks[-1])
-        chosen[rows] = torch.cat(picks, dim=1).cpu().numpy()
-        scales[rows] = wanted[rows] / ((turned - left) @ basis.T).norm(dim=1).clamp(min=1e-3).cpu().numpy()
-    return chosen, scales
-
-
-def _nearest_level(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    return np.searchsorted((levels[1:] + levels[:-1]) / 2, values).astype(np.uint8)
+    return np.where(lengths < SHORTEST, 0, lengths)
 
 
 def _learn_factors(scales: np.ndarray, count: int) -> Tensor:
@@ -127,24 +97,15 @@ def _learn_factors(scales: np.ndarray, count: int) -> Tensor:
     for _ in range(count):
         crowded = np.quantile(logs, shares * (1 - 2 / ENTRIES) + 1 / ENTRIES)
         factors.append(np.sort(np.r_[crowded, logs.min() + np.ptp(logs) * shares]))
-        logs = logs - factors[-1][_nearest_level(logs, factors[-1])]
+        logs = logs - factors[-1][nearest_level(logs, factors[-1])]
     return torch.from_numpy(np.exp(factors)).float()
-
-
-def _pick_factors(scales: np.ndarray, books: Codebooks) -> tuple[np.ndarray, np.ndarray]:
-    """The bytes, and how far their product is from each scale, as a logarithm."""
-    logs, picks = np.log(scales.clip(min=_SHORTEST)), []
-    for levels in books.lengths.double().log().numpy():
-        picks.append(_nearest_level(logs, levels))
-        logs = logs - levels[picks[-1]]
-    return np.column_stack(picks), np.abs(logs)
 
 
 def _recall(
     index: Compressed, matrix: np.ndarray, lengths: np.ndarray, asked: np.ndarray, cosine: bool, backend: Backend
 ) -> float:
     """The share of the `asked` rows' true neighbours, other than themselves, that the index finds. A tie counts."""
-    queries = _units(matrix, lengths, asked, backend).cpu().numpy()
+    queries = unit_block(matrix, lengths, asked, backend.device).cpu().numpy()
     metric = "cosine" if cosine else "dot"
     found = index.search(queries, _NEIGHBOURS + 1, metric=metric, device=backend.device.type, backend=backend.name)[1]
     if (k := found.shape[1] - 1) < 1:
@@ -153,11 +114,11 @@ def _recall(
     def true_best() -> Iterator[np.ndarray]:
         for rows in row_blocks(len(matrix), max(1, matrix.shape[1] // 16)):
             scales = None if cosine else torch.from_numpy(lengths[rows]).float().to(backend.device)
-            block = _units(matrix, lengths, rows, backend)
+            block = unit_block(matrix, lengths, rows, backend.device)
             keys, places = search_floats(block, queries, min(k + 1, len(block)), scales, lengths[rows] > 0)
             yield np.where(places + rows.start == asked[:, None], -np.inf, keys)
 
     least = np.sort(np.hstack([*true_best()]))[:, -k, None]
     others = found != asked[:, None]
-    good = exact_scores(matrix, queries, found, cosine) >= least - 1e-6 * np.abs(least)
+    good = exact_scores(matrix, queries, found, cosine)[0] >= least - 1e-6 * np.abs(least)
     return float(np.mean((good & others & (others.cumsum(axis=1) <= k)).sum(axis=1)) / k)

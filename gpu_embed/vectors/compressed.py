@@ -1,7 +1,6 @@
 """Float vectors in a few bytes each, searched with float queries."""
 
 import os
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -12,13 +11,16 @@ from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.blocks import row_blocks
 from gpu_embed.kernels.search import search_tables
 from gpu_embed.vectors.base import Vectors, as_matrix, require_count
 from gpu_embed.vectors.codebooks import Codebooks
 from gpu_embed.vectors.embedding import finite_floats, inverse_lengths
+from gpu_embed.vectors.reranking import exact_scores, strangers
 
-_PIECE = 2**20  # floats decoded at a time
 _CANDIDATES = 10  # for each of the k, by default
+_SUSPECTS = 8  # candidates that one search checks against their codes
+_ORDER = "Give the rows in the order of `index.ids`, as `Embedding(ids, matrix).select(index.ids)` does."
 
 
 def open_matrix(source: Any, what: str) -> np.ndarray:
@@ -41,6 +43,7 @@ class Compressed(Vectors):
     _row_axis = 0
     _books: Codebooks
     _unit: bool  # whether the rows were scaled to unit length
+    _usual_gap = 0.0  # the largest between a code's score and its original's that has proved to be the code's own
     recall: float
 
     @classmethod
@@ -66,7 +69,7 @@ class Compressed(Vectors):
     def vectors(self) -> np.ndarray:
         """The floats that the codes stand for, decoded anew on each use."""
         values = np.empty((len(self), self.dim), np.float32)
-        for rows in self._pieces():
+        for rows in row_blocks(len(self), self.dim):
             values[rows] = self._books.decode(self._data[rows]) * self.evidence[rows, None]
         return values
 
@@ -95,16 +98,30 @@ class Compressed(Vectors):
         require_count(k)
         originals = open_matrix(rerank, "The originals")
         if originals.shape != (len(self), self.dim):
-            raise InputError(f"`rerank` has the shape {originals.shape}, and the codes {(len(self), self.dim)}.")
+            raise InputError(
+                f"`rerank` has the shape {originals.shape}, and the codes {(len(self), self.dim)}. {_ORDER}"
+            )
         if candidates is not None and not (isinstance(candidates, int | np.integer) and candidates >= k):
             raise InputError(f"`candidates` must be a whole number, at least k, not {candidates!r}.")
         asked = finite_floats(self._query_matrix(queries), "Queries")
-        rows = np.sort(super().search(asked, candidates or _CANDIDATES * int(k), **settings)[1])
+        rough, rows = super().search(asked, candidates or _CANDIDATES * int(k), **settings)
+        scales = inverse_lengths(asked)[:, None]
         if cosine := metric == "cosine":
-            asked = asked * inverse_lengths(asked)[:, None]
-        scores = exact_scores(originals, asked, rows, cosine or self._unit)
-        best = np.arange(len(rows))[:, None], np.argsort(-scores, kind="stable")[:, :k]
+            asked, scales = asked * scales, np.ones_like(scales)
+        scores, lengths = exact_scores(originals, asked, rows, unit := cosine or self._unit)
+        self._require_own_rows(originals, rows, np.abs(scores - rough) * scales / lengths.clip(min=1e-37), unit)
+        best = np.arange(len(rows))[:, None], np.lexsort((rows, -scores))[:, :k]
         return scores[best], rows[best]
+
+    def _require_own_rows(self, originals: np.ndarray, rows: np.ndarray, gaps: np.ndarray, unit: bool) -> None:
+        """Edits move and replace rows. One that is not its code's shows in the gap between their scores."""
+        if not (unusual := gaps > self._usual_gap).any():
+            return
+        suspects = rows[unusual][np.argsort(gaps[unusual])[::-1][:_SUSPECTS]]
+        if len(wrong := suspects[strangers(originals[suspects], self._data[suspects], self._books, unit)]):
+            name = self.ids[int(wrong[0])]
+            raise InputError(f"Row {wrong[0]} of `rerank` is not the vector that {name!r} was made from. {_ORDER}")
+        self._usual_gap = float(gaps.max())
 
     def _top(
         self, queries: np.ndarray, k: int, metric: str, allowed: np.ndarray | None, backend: Backend
@@ -120,13 +137,9 @@ class Compressed(Vectors):
     @cached_property
     def _scales(self) -> np.ndarray:
         scales = np.empty(len(self), np.float32)
-        for rows in self._pieces():
+        for rows in row_blocks(len(self), self.dim):
             scales[rows] = inverse_lengths(self._books.directions(self._data[rows]))
         return scales
-
-    def _pieces(self) -> Iterator[slice]:
-        step = max(1, _PIECE // self.dim)
-        return (slice(start, start + step) for start in range(0, len(self), step))
 
     def _facts(self) -> list[str]:
         nodes, dimensions, *rest = super()._facts()
@@ -147,14 +160,3 @@ class Compressed(Vectors):
         made._books, made.recall = Codebooks.from_bundle(bundle.part("books")), bundle.meta["recall"]
         made._unit = bundle.meta.get("unit", False)
         return made
-
-
-def exact_scores(matrix: np.ndarray, queries: np.ndarray, rows: np.ndarray, unit: bool) -> np.ndarray:
-    """Of each query with its own `rows` (queries, count) of the matrix, at `unit` length or as they are."""
-    scores = np.empty(rows.shape, np.float32)
-    for place, query in enumerate(queries):
-        chosen = matrix[rows[place]].astype(np.float32)
-        scores[place] = chosen @ query * (inverse_lengths(chosen) if unit else 1)
-    if not np.isfinite(scores).all():
-        raise InputError(f"The originals must be finite, but row {rows[~np.isfinite(scores)][0]} gives no score.")
-    return scores

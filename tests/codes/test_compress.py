@@ -142,3 +142,27 @@ def test_the_command_compresses_an_export_under_its_ids(cli, tmp_path):
     ge.Embedding([*"abc"], ROWS[:3]).export(tmp_path / "users.npz")
     assert cli("codes", tmp_path / "users.npz", "--bytes", 4, "-o", tmp_path / "run").status == 0
     assert ge.load(tmp_path / "run").embedding.ids == [*"abc"]
+
+
+@pytest.mark.parametrize("metric", ["dot", "cosine"])
+@pytest.mark.parametrize("edit", ["move", "swap", "replace", "remove and add"])
+def test_after_an_edit_only_the_matching_matrix_reranks(index, edit, metric):
+    originals, asked = ge.Embedding(index.ids, ROWS), {"k": 5, "metric": metric}
+    first = int(exact(ROWS, metric)[1][0, 0])
+    index.search(QUERIES, rerank=ROWS, **asked)
+    if edit in ("move", "swap"):
+        order = np.arange(2000)
+        order[[first, -1]] = order[[-1, first]]
+        edited = index.select(order) if edit == "swap" else index.remove([first]).add(index.select([first]))
+    else:
+        name, row = ("5" if edit == "replace" else "new"), originals.select([first])
+        new = index.select([first])
+        new.ids = row.ids = ge.Embedding([name], ROWS[:1]).ids
+        edited = (index if edit == "replace" else index.remove(["1999"])).add(new, replace=True)
+        originals = originals.add(row, replace=True)
+    matching = originals.select(edited.ids)
+    np.testing.assert_allclose(
+        edited.search(QUERIES, rerank=matching, **asked)[0], matching.search(QUERIES, **asked)[0], rtol=1e-4
+    )
+    with pytest.raises(ge.InputError, match=r"is not the vector that .* was made from"):
+        edited.search(QUERIES[0], rerank=ROWS, **asked)

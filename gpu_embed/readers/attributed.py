@@ -19,7 +19,7 @@ from gpu_embed.readers.datasets import load_dataset
 from gpu_embed.readers.edges.lists import read_parts
 from gpu_embed.readers.edges.opening import names_attribute, reading_further, refuse_table_options
 from gpu_embed.readers.formats.labels import warn_of_numbering
-from gpu_embed.readers.options import FurtherEdges, ReadKeywords, ReadOptions
+from gpu_embed.readers.options import ReadKeywords, ReadOptions
 from gpu_embed.readers.parts import Parts, as_attributed
 from gpu_embed.readers.star import build_star, warn_of_star_copies
 from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
@@ -67,7 +67,7 @@ def build_attributed(
         links = [
             each for file in files if not file.column for each in read_parts(file.source, further, typed=False).edges
         ]
-    columns = tuple(FurtherEdges(file.type, file.source, file.column, file.weight) for file in files if file.column)
+    columns = tuple(file for file in files if file.column)
     if options.has_roles:
         source, rows = build_star(source, features, replace(options, edges=columns), recipe=recipe)
         warn_of_star_copies(source)

@@ -16,12 +16,13 @@ _CHOICE = "auto", "yes", "no"
 
 
 class FurtherEdges(NamedTuple):
-    """One of `edges` that is not text: a frame, a matrix or a path, with what TYPE=FILE:COLUMN:WEIGHT would say."""
+    """One of `edges`: a frame, a matrix or a path, with what TYPE=FILE:COLUMN:WEIGHT would say."""
 
-    type: str | None
+    type: str
     source: Any
     column: str | None = None
     weight: str | None = None
+    named: bool = True  # whether the user gave the type
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,7 +126,7 @@ def _further_edges(given: Any) -> tuple[str | FurtherEdges, ...]:
             return False
         return all(isinstance(name, str) for name in each[1:])
 
-    def one(each: Any, name: str | None = None) -> str | FurtherEdges:
+    def one(each: Any, name: str = "") -> str | FurtherEdges:
         if isinstance(each, FurtherEdges):
             return each
         if isinstance(each, str | PathLike):

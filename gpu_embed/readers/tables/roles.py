@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpu_embed.errors import InputError
 from gpu_embed.readers.names import meaning
@@ -17,14 +17,6 @@ class Role(NamedTuple):
     places: list[int]
     columns: list[str]  # as the role spells them
     form: str  # what splits a list, or the format of a date
-
-
-class FurtherFile(NamedTuple):
-    type: str
-    source: Any
-    column: str | None
-    weight: str | None
-    named: bool  # whether the user gave the type
 
 
 def _parts(text: str) -> tuple[str, list[str], str]:
@@ -62,7 +54,7 @@ def _type_name(columns: list[str]) -> str:
     return shared if len(shared) > 2 else "+".join(columns)
 
 
-def parse_further_file(text: str | FurtherEdges, key: str | None) -> FurtherFile:
+def parse_further_file(text: str | FurtherEdges, key: str | None) -> FurtherEdges:
     """`key` is the id column of the table that the edges go with."""
     if isinstance(text, FurtherEdges):
         names = [str(name) for name in getattr(text.source, "column_names", getattr(text.source, "columns", []))]
@@ -71,7 +63,7 @@ def parse_further_file(text: str | FurtherEdges, key: str | None) -> FurtherFile
         if column is None and key in names:
             column = text.type if text.type in others else others[0] if len(others) == 1 else None
         default = names[1] if len(names) > 1 and not (names[1].isdigit() or meaning(names[1])) else "edges"
-        return FurtherFile(text.type or column or default, text.source, column, text.weight, bool(text.type))
+        return text._replace(type=text.type or column or default, column=column, named=bool(text.type))
     found = re.fullmatch(r"(?:([^=:/\\]+)=)?((?:[A-Za-z]:[/\\])?[^:]+)(?::([^:]+))?(?::([^:]+))?", text)
     if Path(text).is_file():
         name, path, column, weight = None, text, None, None
@@ -79,4 +71,4 @@ def parse_further_file(text: str | FurtherEdges, key: str | None) -> FurtherFile
         name, path, column, weight = found.groups()
     else:
         raise InputError(f"`edges` takes [TYPE=]FILE[:COLUMN[:WEIGHT]], not {text!r}.")
-    return FurtherFile(name or column or Path(path).name.split(".")[0], path, column, weight, bool(name))
+    return FurtherEdges(name or column or Path(path).name.split(".")[0], path, column, weight, bool(name))

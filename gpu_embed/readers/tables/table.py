@@ -18,13 +18,13 @@ from gpu_embed.readers.edges.lists import check_type_count, read_weights
 from gpu_embed.readers.edges.opening import reading_further
 from gpu_embed.readers.edges.stars import read_star_parts
 from gpu_embed.readers.formats.labels import column_labels
-from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.options import FurtherEdges, ReadOptions
 from gpu_embed.readers.parts import Parts
 from gpu_embed.readers.sheets import cells, dates
 from gpu_embed.readers.sheets.cells import Items
 from gpu_embed.readers.sheets.sheet import LARGEST, Sheet
 from gpu_embed.readers.sheets.sources import open_sheet
-from gpu_embed.readers.tables.roles import FurtherFile, Role, column_names, parse_further_file, parse_roles
+from gpu_embed.readers.tables.roles import Role, column_names, parse_further_file, parse_roles
 from gpu_embed.readers.text.files import source_name
 
 _FEW_CONFLICTS = 0.05  # below this share, ids whose rows differ in their label are namesakes, not multi-labelled
@@ -46,7 +46,7 @@ def learning(recipe: dict[str, Any] | None) -> dict[str, Any]:
 def read_table(
     sheet: Sheet,
     options: ReadOptions,
-    further: list[FurtherFile],
+    further: list[FurtherEdges],
     recipe: dict[str, Any] | None = None,
     *,
     prefix: str = "",
@@ -106,11 +106,11 @@ def role_types(ids: Ids, parts: dict[str, list[Pairs]], roles: list[Role]) -> di
     return types
 
 
-def further_files(options: ReadOptions) -> list[FurtherFile]:
+def further_files(options: ReadOptions) -> list[FurtherEdges]:
     return [parse_further_file(text, options.id) for text in options.edges]
 
 
-def read_further_file(file: FurtherFile, options: ReadOptions) -> Parts:
+def read_further_file(file: FurtherEdges, options: ReadOptions) -> Parts:
     """An edge list, or the named column of a table that also has the id column."""
     if file.column is None:
         with reading_further(options) as own:

@@ -1,6 +1,5 @@
 """`gpu-embed codes`."""
 
-from dataclasses import fields
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +8,7 @@ import typer
 
 import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, Overwrite, app, show, with_options
-from gpu_embed.cli.flags import flag
+from gpu_embed.cli.flags import refuse, without
 from gpu_embed.cli.inputs import FeaturesFile, LabelsFile
 from gpu_embed.cli.outputs import id_list
 from gpu_embed.codes.options import CompressOptions, LQANROptions, SpectralOptions
@@ -27,8 +26,7 @@ class Method(StrEnum):
 
 def code_model(method: Method, options: dict[str, Any]) -> "LQANR | SpectralCodes":
     kind = ge.LQANR if method == Method.lqanr else ge.SpectralCodes
-    if foreign := sorted(options.keys() - {each.name for each in fields(kind.options_type)}):
-        raise InputError(f"{flag(foreign[0])} is not an option of --method {method}.")
+    refuse(f"is not an option of --method {method}", **without(options, *kind.options_type.defaults()))
     return kind(**options)
 
 
@@ -52,20 +50,17 @@ def codes(
     if is_run(data) and output.exists() and output.samefile(data):
         raise InputError(f"The codes need a folder of their own: -o would replace the vectors in {data}.")
     if "bytes" in options:
-        others = options.keys() - (CompressOptions.defaults().keys() - {"dim"}) | reading.keys()
-        if foreign := sorted(others) + ["features"] * bool(features) + ["method"] * (method != Method.spectral):
-            raise InputError(f"{flag(foreign[0])} has no use with --bytes.")
+        others = without(options, *CompressOptions.defaults().keys() - {"dim"}) | reading
+        refuse("has no use with --bytes", **others, features=features, method=method != Method.spectral)
         _compress(data, ids, labels, options, output, overwrite, as_json)
         return
-    if ids or "metric" in options:
-        raise InputError(f"{flag('ids' if ids else 'metric')} goes with --bytes, which compresses a matrix.")
+    refuse("goes with --bytes, which compresses a matrix", ids=ids, metric=options.get("metric"))
     model = code_model(method, options)
-    if not is_run(data):
-        model.fit(ge.read_attributed(data, features, labels=labels, **reading), run=output, overwrite=overwrite)
-    elif features or reading:
-        raise InputError(f"{data} is a run, so {flag(next(iter(reading), 'features'))} has nothing to read.")
-    else:
+    if is_run(data):
+        refuse(f"has nothing to read, since {data} is a run", **reading, features=features)
         model.fit(data, labels, run=output, overwrite=overwrite)
+    else:
+        model.fit(ge.read_attributed(data, features, labels=labels, **reading), run=output, overwrite=overwrite)
     show(as_json, model.summary, f"Saved {model.embedding!r} in {output}.")
 
 

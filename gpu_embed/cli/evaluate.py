@@ -8,7 +8,7 @@ import typer
 import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, app, show, with_options
 from gpu_embed.cli.codes import Method, code_model
-from gpu_embed.cli.flags import flag
+from gpu_embed.cli.flags import refuse, without
 from gpu_embed.cli.inputs import FeaturesFile, LabelsFile
 from gpu_embed.codes.options import LQANROptions, SpectralOptions
 from gpu_embed.errors import InputError
@@ -48,20 +48,13 @@ def evaluate(
     from gpu_embed.evaluation.vector_files import is_vector_file
     from gpu_embed.vectors.files import is_run
 
-    placement = {name: options[name] for name in ("device", "backend") if name in options}
+    name = Path(source).name
+    for_networks = {"links": links, "features": features, "method": method != Method.spectral}
+    placement = {each: options[each] for each in ("device", "backend") if each in options}
     if is_run(source) and isinstance(saved := ge.load(source, **placement), ge.Recommender) and not labels:
-        given = {
-            "ratio": ratio,
-            "task": task,
-            "links": links,
-            "features": features,
-            "method": method != Method.spectral,
-        }
-        others = [*(name for name in given if given[name]), *scoring, *options]
-        if unusable := [name for name in others if name not in ("split", *placement)]:
-            raise InputError(f"{Path(source).name} is a recommender, which {flag(unusable[0])} does not apply to.")
-        if reading and not test:
-            raise InputError(f"{flag(next(iter(reading)))} describes the file of --test.")
+        others = without(options | scoring, "split", *placement) | for_networks
+        refuse(f"does not apply to {name}, which is a recommender", ratio=ratio or None, task=task, **others)
+        refuse("describes the file of --test", **{} if test else reading)
         pairs = test and ge.read_interactions(test, **reading)
         table = ge.evaluate_ranking(saved, test=pairs, split=scoring.get("split"), k=20 if k is None else k)
         show(as_json, table.to_dict("records"), text_table(table, floats=".4f"))
@@ -73,9 +66,7 @@ def evaluate(
     if "split" in scoring and not links:
         raise InputError("--split says how edges are hidden, and needs --links.")
     if is_run(source) or is_vector_file(source):
-        given = {"links": links, "features": features, "method": method != Method.spectral}
-        if unusable := [*(name for name in given if given[name]), *options, *reading]:
-            raise InputError(f"{Path(source).name} is fitted already. {flag(unusable[0])} needs the network itself.")
+        refuse(f"needs the network itself, and {name} is fitted already", **for_networks, **options, **reading)
         table = classes.evaluate(source, labels, ratios=ratio or RATIOS, task=task, **scoring)
     else:
         model = code_model(method, {"for_": "links"} | options if links and method == Method.spectral else options)

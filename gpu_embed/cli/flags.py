@@ -2,6 +2,9 @@
 
 import logging
 import re
+from typing import Any
+
+from gpu_embed.errors import InputError
 
 # `dim`, `overwrite=True` or `backend='auto'`
 _ARGUMENT = re.compile(r"`([a-z][a-z_]*)(?:=(?:True|'([\w.-]+)'))?`")
@@ -16,6 +19,16 @@ _FUNCTIONS = {
 def flag(name: str) -> str:
     """The command line's spelling of an argument. A trailing underscore only avoids a Python keyword."""
     return "--" + name.rstrip("_").replace("_", "-")
+
+
+def refuse(reason: str, **flags: Any) -> None:
+    """Name the first of these flags that the user gave, with the `reason` why it cannot apply."""
+    if given := [name for name, value in flags.items() if value is not None and value is not False]:
+        raise InputError(f"{flag(given[0])} {reason}.")
+
+
+def without(given: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if name not in names}
 
 
 def with_flags(message: str) -> str:

@@ -50,9 +50,12 @@ _TOP_UPS = 6  # further batches that make up for edges drawn twice
 def generate_star(
     centers: int = 2000, *, classes: int = 4, seed: int = 0, types: Mapping[str, TypeShape] | None = None
 ) -> StarNetwork:
-    """A star network with a label on every centre. `types` maps a name to (attribute nodes, edges, signal).
+    """Return a star network of `centers` centres, each in one of `classes` planted classes, drawn from `seed`.
 
-    The attribute nodes of a type named `citation` are the centres themselves, when there are as many.
+    `types` maps a name to (attribute nodes, edges, signal). The attribute nodes of a type named "citation" are the
+    centres themselves, when there are as many.
+
+    >>> star = ge.generate_star(100, classes=3)
     """
     types = types or {
         "author": (centers // 2, 3 * centers, 0.6),
@@ -83,7 +86,12 @@ def generate_paper_star(name: str, scale: float = 1.0, seed: int = 0) -> StarNet
 def generate_attributed(
     nodes: int = 2000, *, edges: int | None = None, features: int = 500, classes: int = 4, seed: int = 0
 ) -> AttributedNetwork:
-    """A labelled network with about `edges` edges (4 a node by default) and 20 binary features a node."""
+    """Return a network of `nodes` in `classes` planted classes, with about `edges` edges (4 a node), drawn from `seed`.
+
+    Each node has 20 of the binary `features`.
+
+    >>> network = ge.generate_attributed(100, classes=3)
+    """
     rng = np.random.default_rng(seed)
     ids, planted = Ids.numbered(nodes, "n"), _plant(rng, nodes, classes)
     directed = _draw_edges(rng, planted, planted, 4 * nodes if edges is None else edges, 0.6)
@@ -98,10 +106,12 @@ def generate_attributed(
 def generate_graph(
     nodes: int = 4000, *, edges: int | None = None, features: int = 0, classes: int = 4, seed: int = 0
 ) -> Graph:
-    """Authors, papers, venues and tags: about `nodes` and `edges` (10 a node by default) in all, with labelled authors.
+    """Return about `nodes` authors, papers, venues and tags, with about `edges` edges (10 a node), drawn from `seed`.
 
-    An author's class shows along author-paper-venue. Tags and the relation `follows` are noise. Few papers have
-    two authors, so the first hop says little. `features` gives authors dense columns that hint at the class.
+    Authors are labelled with one of `classes`, which shows along author-paper-venue. Tags and "follows" are noise, and
+    the first hop says little. `features` gives authors that many dense columns, which hint at the class.
+
+    >>> graph = ge.generate_graph(600, classes=3)
     """
     rng = np.random.default_rng(seed)
     edges = 10 * nodes if edges is None else edges
@@ -134,7 +144,12 @@ def generate_graph(
 def generate_interactions(
     users: int = 1000, *, items: int | None = None, pairs: int | None = None, tastes: int = 8, seed: int = 0
 ) -> Interactions:
-    """A log in which each user mostly has the items of one taste. The items' attribute `genre` names theirs."""
+    """Return a log of about `pairs` pairs of `users` and `items`, drawn from `seed`.
+
+    Each user mostly has the items of one of the `tastes`, which the items' attribute "genre" names.
+
+    >>> log = ge.generate_interactions(60, items=80)
+    """
     rng, items = np.random.default_rng(seed), items or users // 2
     people, things = _plant(rng, users, tastes), _plant(rng, items, tastes)
     matrix = _draw_edges(rng, people, things, pairs or 20 * users, 0.8)

@@ -107,8 +107,10 @@ def _devices() -> dict[str, str]:
 
 
 def doctor() -> pd.DataFrame:
-    """One row for each device and back end: its `status` (ok, failed or unavailable), whether `auto` takes it, and
-    its error in LINE, sparse products, rounding and search. `attrs` holds the `devices` and the `versions`.
+    """Return a row for each device and back end: its status (ok, failed or unavailable), whether "auto" takes it, and
+    its error in LINE, sparse products, rounding and search. The frame's `attrs` hold the devices and the versions.
+
+    >>> ge.doctor().query("status == 'failed'")
     """
     devices, chosen, rows = _devices(), choose_backend(), []
     for device, names in BACKENDS.items():

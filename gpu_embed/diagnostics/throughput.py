@@ -28,9 +28,11 @@ class _Settings(DeviceOptions):
 
 
 def throughput(*, dim: int = 100, scale: float = 1.0, device: str = "auto", backend: str = "auto") -> pd.DataFrame:
-    """The rates of LINE, on a generated network of `scale` times the paper's DBLP size, and of exact search over codes.
+    """Return the rates of LINE and of exact search over codes, at `dim` dimensions, on `device` and `backend`.
 
-    Each is the median of three runs, after one that compiles the kernels.
+    The problems are `scale` times the paper's DBLP. Each rate is the median of three runs, after one that compiles.
+
+    >>> rates = ge.throughput(scale=0.1)
     """
     settings = _Settings(dim=dim, scale=scale, device=device, backend=backend)
     chosen = choose_backend(device, backend)

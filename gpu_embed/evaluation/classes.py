@@ -36,12 +36,14 @@ def evaluate(
     protocol: str = ClassOptions.protocol,
     task: str | None = None,
 ) -> pd.DataFrame:
-    """Micro- and Macro-F1 in percent at each training ratio, with their standard deviations and the majority class's.
+    """Return Micro- and Macro-F1 in percent, with their spread and the majority class's, for each training share.
 
     `source` is a fitted model, its folder, an `Embedding`, `Codes`, or a file or frame of ids and vectors.
-    `labels` defaults to the run's own. Each ratio is tried on `repeats` splits. `protocol` is what the SVM scales to
-    unit length: "rows", "columns", or "auto" for rows of floats and columns of codes.
+    `labels` defaults to the run's own. Each of the `ratios` is tried on `repeats` splits. `protocol` is what the SVM
+    scales to unit length: "rows", "columns", or "auto" for rows of floats and columns of codes.
     Where the `task`, by default the run's, is "regression", it gives R² and MAE, beside the R² of the labels' mean.
+
+    >>> scores = ge.evaluate(model, graph.labels, ratios=[0.5], repeats=2)
     """
     chosen = ClassOptions(repeats=repeats, protocol=protocol)
     if isinstance(source, str | os.PathLike):

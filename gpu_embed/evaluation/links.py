@@ -30,13 +30,13 @@ _PAIRS = 20_000  # non-edges drawn, and the most hidden edges scored
 def evaluate_links(
     model: SpectralCodes | LQANR, network: Any, *, repeats: int = LinkOptions.repeats, split: str = LinkOptions.split
 ) -> pd.DataFrame:
-    """The AUC in percent of the codes' dot product and of Adamic-Adar, with its standard deviation over the splits.
+    """Return the AUC in percent of the codes' dot product and of Adamic-Adar, on hidden edges of `network`.
 
     A model with the options of `model` is fitted anew for each of `repeats` splits. The `split` "uniform" hides a
-    tenth of all edges, and "neighbours" a tenth of each node's.
+    tenth of all edges, and "neighbours" a tenth of each node's. Where edges join two types, a hidden one competes with
+    pairs of the same types. Those share no neighbour, so the product of their degrees takes Adamic-Adar's place.
 
-    In a star network, a log or a typed graph, each type keeps its own ids, and a hidden edge competes with pairs of
-    the same two types. Such pairs share no neighbour, so the product of their degrees takes Adamic-Adar's place.
+    >>> scores = ge.evaluate_links(ge.SpectralCodes(dim=8, for_="links"), network, repeats=1)
     """
     if not isinstance(model, SpectralCodes | LQANR):
         name = type(model).__name__

@@ -20,7 +20,10 @@ _DARK = {COLOURS[0], COLOURS[2], COLOURS[5]}
 
 
 def plot_curriculum(run: Any) -> Figure:
-    """The actions that gave a run's vectors, under the reward after each. A star's are coloured by edge type."""
+    """Return a figure of the actions of `run`, a planned model or its folder, under the reward after each.
+
+    >>> figure = ge.plot_curriculum(model)
+    """
     model = fitted(run, *PLANNED)
     colours = ActionColours(model)
     first = 0 if colours.sentences else 1  # a graph's start is a result already, and may be the best

@@ -12,7 +12,10 @@ _NAMED_HOPS = 8
 
 
 def plot_lqanr(run: Any) -> Figure:
-    """The objective after each round, and the weight that each hop ended with."""
+    """Return a figure of each round's objective and each hop's final weight, in `run`, an LQANR model or its folder.
+
+    >>> figure = ge.plot_lqanr(ge.LQANR(dim=8).fit(network))
+    """
     summary = fitted(run, "lqanr").summary
     objective, hops = summary["objective"], summary["hops"]
     plot = new_plot(3.0)

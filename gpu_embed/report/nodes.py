@@ -24,9 +24,11 @@ _NAME_ROOM = 0.22, 0.09  # of the map's width and height
 
 
 def plot_map(run: Any, labels: Any = None, *, nodes: int = 1000, names: int = 20) -> Figure:
-    """A t-SNE map of a sample of `nodes`, labelled ones first, by class or by number, with up to `names` of them named.
+    """Return a t-SNE map of a sample of `nodes`, labelled ones first, with up to `names` of them named.
 
-    `run` may be an `Embedding` or `Codes` too.
+    `run` is a model, its folder or its vectors. The colours show `labels`, by default its own.
+
+    >>> figure = ge.plot_map(model, nodes=50)
     """
     run = run if isinstance(run, Vectors) else fitted(run)
     vectors, labels = vectors_and_labels(run, labels)

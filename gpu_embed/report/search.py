@@ -18,9 +18,11 @@ _LINE = 88  # letters across the plot
 
 
 def plot_search(run: Any, step: int | None = None) -> Figure:
-    """The states that the planner had tried when it chose the action of `step`, counted from 1.
+    """Return a figure of the states that `run`, a planned model or its folder, had tried before `step`, counted from 1.
 
     By default it is the earliest of the steps with the most states in view.
+
+    >>> figure = ge.plot_search(model, step=1)
     """
     model = fitted(run, *PLANNED)
     tree, names, colours = model.tree, model.summary["actions"], ActionColours(model)

@@ -21,10 +21,12 @@ from gpu_embed.vectors.levels import LEVELS, WORD
 
 
 def plot_sizes(runs: Any, labels: Any = None) -> Figure:
-    """Micro-F1, or R² for numbers, against bytes a node, on one split of the labels.
+    """Return a figure of Micro-F1, or R², against bytes a node, on one split of `labels`: by default the first run's.
 
     `runs` maps a name to a run or to a list of runs, which are joined by a line. A single run is drawn beside
     smaller codes made from it. An `Embedding` or `Codes` may stand for a run.
+
+    >>> figure = ge.plot_sizes(model)
     """
     given = runs if isinstance(runs, Mapping) else {"this run": runs}
     lines = {name: [_opened(run) for run in _listed(each)] for name, each in given.items()}

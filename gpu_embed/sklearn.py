@@ -1,5 +1,6 @@
 """A star run as a scikit-learn transformer."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ _READING = "missing", "bins", "list_separator"
 _OWN = "id", "features", "task", "verbose"
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TableEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A DataFrame in, and a float32 vector of `dim` numbers for each row out.
 
@@ -37,43 +39,32 @@ class TableEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     After `fit`, `roles_` holds the roles and `model_` the `Curriculum`, whose rows `id` names, if it is given.
     """
 
-    def __init__(
-        self,
-        *,
-        list: Texts = (),
-        text: Texts = (),
-        category: Texts = (),
-        number: Texts = (),
-        date: Texts = (),
-        features: Texts = (),
-        id: str | None = None,
-        missing: Texts = (),
-        bins: int = 10,
-        list_separator: str = "|",
-        task: str = "auto",
-        dim: int = 100,
-        policy: str = "drl",
-        actions: str | None = None,
-        without: Texts = (),
-        steps: int | None = None,
-        simulations: int | None = None,
-        step_samples: int | None = None,
-        penalty: float | None = None,
-        semi_supervised: bool = False,
-        seed: int = 0,
-        time_limit: float | None = None,
-        memory: float | None = None,
-        device: str = "auto",
-        backend: str = "auto",
-        verbose: bool = False,
-    ) -> None:
-        self.list, self.text, self.category, self.number, self.date = list, text, category, number, date
-        self.features, self.id = features, id
-        self.missing, self.bins, self.list_separator = missing, bins, list_separator
-        self.task, self.dim, self.policy, self.actions, self.without = task, dim, policy, actions, without
-        self.steps, self.simulations, self.step_samples, self.penalty = steps, simulations, step_samples, penalty
-        self.semi_supervised, self.seed, self.time_limit, self.memory = semi_supervised, seed, time_limit, memory
-        self.device, self.backend, self.verbose = device, backend, verbose
+    list: Texts = ()
+    text: Texts = ()
+    category: Texts = ()
+    number: Texts = ()
+    date: Texts = ()
+    features: Texts = ()
+    id: str | None = None
+    missing: Texts = ()
+    bins: int = 10
+    list_separator: str = "|"
+    task: str = "auto"
+    dim: int = 100
+    policy: str = "drl"
+    actions: str | None = None
+    without: Texts = ()
+    steps: int | None = None
+    simulations: int | None = None
+    step_samples: int | None = None
+    penalty: float | None = None
+    semi_supervised: bool = False
+    seed: int = 0
+    time_limit: float | None = None
+    memory: float | None = None
+    device: str = "auto"
+    backend: str = "auto"
+    verbose: bool = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train on the rows of `X`."""

@@ -64,7 +64,9 @@ def with_options(**groups: type[Options] | tuple[type[Options], ...]) -> Callabl
 
 
 def print_json(result: Any) -> None:
-    print(json.dumps(result, indent=2, ensure_ascii=False))
+    """A DataFrame, at any depth, becomes a list of its rows."""
+    text = json.dumps(result, indent=2, ensure_ascii=False, default=lambda df: json.loads(df.to_json(orient="records")))
+    print(text)
 
 
 def show(as_json: bool, result: Any, text: str) -> None:

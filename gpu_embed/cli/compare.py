@@ -1,6 +1,5 @@
 """`gpu-embed compare`."""
 
-import json
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import gpu_embed as ge
-from gpu_embed.cli.app import AsJson, Overwrite, app, print_json, with_options
+from gpu_embed.cli.app import AsJson, Overwrite, app, show, with_options
 from gpu_embed.cli.inputs import GraphData, LabelsFile, TypedFeatures, ValidationFile, feature_files, load_graph
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.evaluation.compare.options import GRAPH_METHODS, QUICK_METHODS, CompareOptions
@@ -63,9 +62,4 @@ def compare(
     result = ge.compare(
         network, methods=names or None, vectors=vectors or (), folder=output, overwrite=overwrite, **options
     )
-    if as_json:
-        tables = {"table": result.table, "runs": result.runs}
-        records = {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}
-        print_json({"against": result.against, **records})
-    else:
-        print(result.render(format.value))
+    show(as_json, {"against": result.against, "table": result.table, "runs": result.runs}, result.render(format.value))

@@ -1,6 +1,5 @@
 """`gpu-embed demo` and `gpu-embed doctor`, which try a new installation and need no data."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +14,7 @@ from gpu_embed.vectors.display import text_table
 @app.command()
 @with_options(options=DeviceOptions)
 def demo(options: dict[str, Any]) -> None:
-    """Run both jobs on small generated networks. It needs no download and writes no file."""
+    """Learn vectors and codes for small generated networks. It needs no download and writes no file."""
     _star_job(options)
     _codes_job(options)
     print("\nNext, see what your own file holds: gpu-embed info FILE")
@@ -24,11 +23,9 @@ def demo(options: dict[str, Any]) -> None:
 @app.command()
 def doctor(as_json: AsJson = False) -> None:
     """List the devices and back ends, and check each one's numbers. The exit status is 1 if a check fails."""
-    from gpu_embed.diagnostics.doctor import doctor as examine
-
-    table = examine()
+    table = ge.doctor()
     if as_json:
-        print_json({**table.attrs, "backends": json.loads(table.to_json(orient="records"))})
+        print_json({**table.attrs, "backends": table})
     else:
         print(", ".join(f"{name} {version}" for name, version in table.attrs["versions"].items()))
         for device, hardware in table.attrs["devices"].items():

@@ -1,9 +1,7 @@
 """Node classification or regression over several shares of the labels."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,16 +11,14 @@ from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.evaluation.options import RATIOS, ClassOptions
-from gpu_embed.evaluation.vector_files import read_vectors
+from gpu_embed.evaluation.vector_files import opened
 from gpu_embed.models.base import Model
-from gpu_embed.models.loading import load
 from gpu_embed.models.seen import SeenLabels
 from gpu_embed.options import checks_keywords
 from gpu_embed.readers.labels import read_labels
 from gpu_embed.tasks import task_named
 from gpu_embed.tasks.classes import CLASSES, Protocol, classify
 from gpu_embed.tasks.numbers import NUMBERS
-from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.levels import LEVELS
 
 
@@ -46,12 +42,8 @@ def evaluate(
     >>> scores = ge.evaluate(model, graph.labels, ratios=[0.5], repeats=2)
     """
     chosen = ClassOptions(repeats=repeats, protocol=protocol)
-    if isinstance(source, str | os.PathLike):
-        source = read_vectors(Path(source)) if Path(source).is_file() else load(source)
-    elif isinstance(source, pd.DataFrame):
-        source = read_vectors(source)
-    model = source if isinstance(source, Model) else None
-    vectors: Vectors = model.embedding if model else source
+    found = opened(source)
+    model, vectors = (found, found.embedding) if isinstance(found, Model) else (None, found)
     labels = (model.labels if model else None) if labels is None else read_labels(labels)
     if labels is None:
         raise InputError("There are no labels to score against. Give some with `labels`.")

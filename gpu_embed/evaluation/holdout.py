@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 from gpu_embed.data.graphs import Graph
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.baselines import tfidf_svd
-from gpu_embed.evaluation.scores import scoring_for
 from gpu_embed.models.curriculum import Curriculum
 from gpu_embed.models.meta_paths import MetaPaths
 from gpu_embed.readers.graph import read_graph
 from gpu_embed.readers.labels import read_labels
 from gpu_embed.readers.star import read_star
+from gpu_embed.tasks import task_named
 
 PlannedT = TypeVar("PlannedT", Curriculum, MetaPaths)
 
@@ -43,7 +43,7 @@ def fit_with_holdout(
     if labels is None:
         raise InputError("`fit_with_holdout` scores the run on labels, and there are none: see `label` and `labels`.")
     labels, options = labels.join(network.ids)[1], model.options
-    scoring, (test, train) = scoring_for(options.task), labels.split(share, options.seed)
+    scoring, (test, train) = task_named(options.task), labels.split(share, options.seed)
     if not len(test) or not len(train):
         raise InputError(f"{len(labels)} labels are too few to hold {share:.0%} of them out.")
     guessed = scoring.guess(train, test)  # first, so that a label which is no number shows before the training

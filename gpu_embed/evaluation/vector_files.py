@@ -3,6 +3,7 @@
 import os
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,22 @@ import pyarrow.parquet as pq
 from scipy import sparse
 
 from gpu_embed.errors import InputError
+from gpu_embed.models.base import Model
+from gpu_embed.models.loading import load
 from gpu_embed.readers.formats.features import read_features
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.text.files import source_name
+from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.embedding import Embedding
+
+
+def opened(source: Any) -> Model | Vectors:
+    """A run folder as its model, a file or frame as its vectors, and a model or vectors as they are."""
+    if isinstance(source, str | os.PathLike):
+        return read_vectors(path) if (path := Path(source).expanduser()).is_file() else load(source)
+    if not isinstance(source, Model | Vectors | pd.DataFrame):
+        raise InputError(f"Expected a model, a run folder, or vectors with ids, and found {type(source).__name__}.")
+    return read_vectors(source) if isinstance(source, pd.DataFrame) else source
 
 
 def is_vector_file(path: str | os.PathLike) -> bool:

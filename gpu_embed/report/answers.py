@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
-from gpu_embed.report.runs import quietly
+from gpu_embed.report.runs import silently
 from gpu_embed.report.scoring import Trial
 from gpu_embed.report.style import COLOURS, GREY, PALE, SMALL, dress, new_plot
 from gpu_embed.tasks.metrics import NumberScores, errors
@@ -127,6 +127,6 @@ def answers_on(model: Any, trial: Trial) -> ClassAnswers | NumberAnswers:
     asked = model.embedding.select(trial.test.ids)
     if not asked.evidence.any():
         raise InputError("None of the test nodes has an edge or a feature.")
-    with quietly():
+    with silently():
         answers = model.predict(trial.train, nodes=asked, task=trial.scoring.name)
     return (NumberAnswers if trial.scoring is NUMBERS else ClassAnswers).of(trial.test, answers)

@@ -13,10 +13,10 @@ from sklearn.preprocessing import normalize
 
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
-from gpu_embed.report.runs import fitted, node_name, task_of, vectors_and_labels
+from gpu_embed.evaluation.vector_files import opened
+from gpu_embed.report.runs import task_of, vectors_and_labels
 from gpu_embed.report.style import COLOURS, GREY, INK, MARKERS, PALE, SMALL, dress, legend, new_plot, plain
 from gpu_embed.tasks.numbers import NUMBERS
-from gpu_embed.vectors.base import Vectors
 
 _CLASSES = 18  # with a colour and a marker of their own
 _OTHER, _UNLABELLED = _CLASSES, _CLASSES + 1
@@ -30,8 +30,7 @@ def plot_map(run: Any, labels: Any = None, *, nodes: int = 1000, names: int = 20
 
     >>> figure = ge.plot_map(model, nodes=50)
     """
-    run = run if isinstance(run, Vectors) else fitted(run)
-    vectors, labels = vectors_and_labels(run, labels)
+    vectors, labels = vectors_and_labels(run := opened(run), labels)
     labelled, labels = (np.empty(0, int), None) if labels is None else labels.join(vectors.ids)
     rows = np.random.default_rng(0).permutation(np.flatnonzero(vectors.evidence))
     rows = rows[np.argsort(~np.isin(rows, labelled), kind="stable")[: max(nodes, 0)]]
@@ -47,8 +46,9 @@ def plot_map(run: Any, labels: Any = None, *, nodes: int = 1000, names: int = 20
     part = f"{len(rows):,} of {len(vectors):,}" if len(rows) < len(vectors) else f"All {len(rows):,}"
     dress(axes, "t-SNE 1", "t-SNE 2", f"{part} nodes", grid=None)
     axes.set(xticks=[], yticks=[])
-    plot.named_points = [(x, y, node_name(vectors, row)) for (x, y), row in zip(points, rows, strict=True)]
-    _write_names(axes, points, [name for _, _, name in plot.named_points], names)
+    titles = [(vectors.titles and vectors.titles[row]) or vectors.ids[row] for row in rows]
+    plot.named_points = [(x, y, title) for (x, y), title in zip(points, titles, strict=True)]
+    _write_names(axes, points, titles, names)
     return plot
 
 

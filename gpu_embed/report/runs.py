@@ -1,6 +1,5 @@
 """What the plots take: a fitted model or its folder."""
 
-import logging
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -9,9 +8,9 @@ from typing import Any
 
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.labels import Labels
-from gpu_embed.errors import InputError, QualityWarning, logger
+from gpu_embed.errors import InputError, QualityWarning, quietly
+from gpu_embed.evaluation.vector_files import opened
 from gpu_embed.models.base import Model
-from gpu_embed.models.loading import load
 from gpu_embed.models.meta_paths import MetaPaths
 from gpu_embed.readers.labels import read_labels
 from gpu_embed.report.style import COLOURS, GREY, PALE
@@ -27,9 +26,8 @@ PLANNED = *TYPED, "recommender"
 
 def fitted(run: Any, *kinds: str) -> Any:
     """The model, which must be of one of the `kinds` if any are given."""
-    if isinstance(run, Vectors):
+    if isinstance(model := opened(run), Vectors):
         raise InputError("This needs the fitted model or its folder, not its vectors alone.")
-    model = run if isinstance(run, Model) else load(run)
     model._as_fitted()
     if kinds and model.kind not in kinds:
         named = " and ".join(filter(None, [", ".join(kinds[:-1]), kinds[-1]]))
@@ -38,28 +36,20 @@ def fitted(run: Any, *kinds: str) -> Any:
 
 
 def vectors_and_labels(run: Any, labels: Any) -> tuple[Vectors, Labels | None]:
-    """`run` may also be an `Embedding` or `Codes`. `labels` replace a model's own."""
-    given = None if labels is None else read_labels(labels)
-    if isinstance(run, Vectors):
-        return run, given
-    model = fitted(run)
-    return model.embedding, model.labels if given is None else given
+    """`run` is a model or vectors. `labels` replace a model's own."""
+    vectors, own = (run, None) if isinstance(run, Vectors) else (run.embedding, run.labels)
+    return vectors, own if labels is None else read_labels(labels)
 
 
 def task_of(run: Any, labels: Labels | None) -> Task:
     """Labels are numbers if the run took them so or, where it had none, if they look like numbers."""
-    model = None if isinstance(run, Vectors) else fitted(run)
-    if model and (model.labels or model._result.task == "regression"):
-        return task_named(model._result.task)
+    if isinstance(run, Model) and (run.labels or run._result.task == "regression"):
+        return task_named(run._result.task)
     return NUMBERS if labels and labels.look_numeric else CLASSES
 
 
 def graph_of(model: Any) -> Graph | None:
     return model._result.state.graph if isinstance(model, MetaPaths) else None
-
-
-def node_name(vectors: Vectors, row: int) -> str:
-    return (vectors.titles and vectors.titles[row]) or vectors.ids[row]
 
 
 class ActionColours:
@@ -90,12 +80,7 @@ class ActionColours:
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """For fits that are not the user's, whose notices would only confuse."""
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore", category=QualityWarning):
-            yield
-    finally:
-        logger.setLevel(level)
+def silently() -> Iterator[None]:
+    """For fits that are not the user's, whose notices and warnings would only confuse."""
+    with quietly(), warnings.catch_warnings(action="ignore", category=QualityWarning):
+        yield

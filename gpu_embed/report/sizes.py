@@ -1,6 +1,6 @@
 """Accuracy against bytes a node."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import cycle
 from typing import Any
 
@@ -9,8 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from gpu_embed.errors import InputError
+from gpu_embed.evaluation.vector_files import opened
 from gpu_embed.models.spectral import SpectralCodes
-from gpu_embed.report.runs import fitted, quietly, vectors_and_labels
+from gpu_embed.report.runs import silently, vectors_and_labels
 from gpu_embed.report.scoring import Trial, plan_trial
 from gpu_embed.report.style import COLOURS, INK, MARKERS, SMALL, dress, legend, new_plot, plain
 from gpu_embed.vectors.base import Vectors
@@ -29,7 +30,7 @@ def plot_sizes(runs: Any, labels: Any = None) -> Figure:
     >>> figure = ge.plot_sizes(model)
     """
     given = runs if isinstance(runs, Mapping) else {"this run": runs}
-    lines = {name: [_opened(run) for run in _listed(each)] for name, each in given.items()}
+    lines = {name: [*map(opened, each if isinstance(each, list | tuple) else [each])] for name, each in given.items()}
     if not lines or not all(lines.values()):
         raise InputError("Give at least one run for each name.")
     first = next(iter(lines.values()))[0]
@@ -49,27 +50,14 @@ def plot_sizes(runs: Any, labels: Any = None) -> Figure:
             entries.append((line, plain(name)))
     scoring, main = trial.scoring, trial.scoring.main
     guess = f"{scoring.guess_title}: {main.text(scoring.guess(trial.train, trial.test)[0])}"
-    dress(
-        axes,
-        "Bytes a node",
-        main.title + " (%)" * (main.best == 100),
-        "Accuracy against size (dimensions × bits)",
-        grid="both",
-    )
+    measure = main.title + " (%)" * (main.best == 100)
+    dress(axes, "Bytes a node", measure, "Accuracy against size (dimensions × bits)", grid="both")
     axes.set_title(guess, loc="right", fontsize=SMALL)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.08, 0.25)
     legend(plot, entries, columns=4)
     return plot
-
-
-def _listed(runs: Any) -> Sequence[Any]:
-    return runs if isinstance(runs, list | tuple) else [runs]
-
-
-def _opened(run: Any) -> Any:
-    return run if isinstance(run, Vectors) else fitted(run)
 
 
 def _shape(vectors: Vectors) -> str:
@@ -83,6 +71,6 @@ def _smaller(vectors: Vectors, trial: Trial) -> list[Vectors]:
     used = trial.rows_of(vectors)
     floats = Embedding(used.ids, used.vectors.astype(np.float32), evidence=used.evidence)
     shapes = {(min(vectors.dim, WORD), 2), *((vectors.dim, levels) for levels in LEVELS)}
-    with quietly():
+    with silently():
         made = [SpectralCodes(dim=dim, levels=levels).fit(floats).embedding for dim, levels in shapes]
     return [codes for codes in made if codes.nbytes < used.nbytes]

@@ -6,16 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, warn
-from gpu_embed.evaluation.vector_files import read_vectors
+from gpu_embed.evaluation.vector_files import opened
 from gpu_embed.models.base import Model
-from gpu_embed.models.loading import load
-from gpu_embed.vectors.base import Vectors
-from gpu_embed.vectors.embedding import Embedding
 
 
 def named_sources(vectors: Any) -> dict[str, Any]:
@@ -31,15 +27,13 @@ def named_sources(vectors: Any) -> dict[str, Any]:
 def own_vectors(name: str, source: Any, ids: Ids, seed: int, train: Labels, test: Labels) -> np.ndarray:
     """(ids, dim). A labelled node without a vector gets zeros, so that every row is tested on the same nodes."""
     if isinstance(source, str | os.PathLike):
-        source = _read(Path(os.fspath(source).replace("{seed}", str(seed))).expanduser())
-    elif isinstance(source, pd.DataFrame):
-        source = read_vectors(source)
-    if isinstance(source, Model):
+        source = Path(os.fspath(source).replace("{seed}", str(seed))).expanduser()
+        if not source.exists():
+            raise InputError(f"There is no file {source}.")
+    if isinstance(source := opened(source), Model):
         if source._result.seen.among(test.ids).any():
             warn(f"{name} was planned with some of the test labels, so its score may be too high.")
         source = source._result.fitted
-    if not isinstance(source, Vectors):
-        raise InputError(f"{name} must be a file, a DataFrame, a run, a fitted model, an Embedding or Codes.")
     missing = [node for labels in (train, test) for node in labels.ids[source.ids.rows(labels.ids) < 0]]
     if len(missing) == len(train) + len(test):
         raise InputError(f"{name} has a vector for none of the labelled nodes, such as {min(missing)!r}.")
@@ -47,11 +41,3 @@ def own_vectors(name: str, source: Any, ids: Ids, seed: int, train: Labels, test
         warn(f"{name} lacks {len(missing):,} labelled nodes, such as {min(missing)!r}. They count as zero vectors.")
     rows = source.ids.rows(ids)
     return source.vectors[rows] * (rows >= 0)[:, None]
-
-
-def _read(path: Path) -> Model | Embedding:
-    if path.is_dir():
-        return load(path)
-    if not path.exists():
-        raise InputError(f"There is no file {path}.")
-    return read_vectors(path)

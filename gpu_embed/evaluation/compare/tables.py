@@ -57,11 +57,8 @@ class Comparison:
         """The table as "terminal", "csv", "markdown" or "latex" text."""
         if format == "csv":
             decimals = dict.fromkeys(self.table.columns.difference([NUMBERS.second.column, NUMBERS.second.spread]), 4)
-            return (
-                self.table.round(decimals)
-                .to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-                .rstrip()
-            )
+            text = self.table.round(decimals).to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+            return text.rstrip()
         writers = {"terminal": _terminal, "markdown": markdown, "latex": _latex}
         if format not in writers:
             raise InputError(f"The format must be one of csv, {', '.join(writers)}, not {format!r}.")

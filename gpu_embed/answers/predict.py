@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,16 +22,11 @@ from gpu_embed.errors import InputError, notice
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.vectors.base import Vectors
 
+if TYPE_CHECKING:
+    from gpu_embed.runs.predictors import Predictors
+
 _VERSION = 1  # raise it when a predictor's inputs change their meaning, so that stored ones are fitted again
 _PIECE = 2**22  # numbers in the columns or the probabilities of one pass
-
-
-class Shelf(Protocol):
-    """Keeps fitted predictors. A slot holds one at a time."""
-
-    def get(self, slot: str) -> Bundle | None: ...
-
-    def put(self, slot: str, bundle: Bundle) -> None: ...
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,7 +42,7 @@ class Question:
     regression: bool = False
     seed: int = 0
     backend: Backend
-    shelf: Shelf | None = None
+    cache: "Predictors | None" = None
     slots: tuple[str, str] = ("data", "vectors")  # for the predictor on `graph`, and for one on the vectors alone
 
     def table(self, nodes: Nodes | None = None, probabilities: bool = False) -> pd.DataFrame:
@@ -104,13 +99,13 @@ class Question:
             inputs = Inputs(graph, examples.nodes.rows, examples.targets, self.backend)
             slot = self.slots[graph is not self.graph]
             key = checksum(Ids([_VERSION, self.seed, examples.digest(), graph and graph.digest()]))
-            if self.shelf and (stored := self.shelf.get(slot)) and stored.meta["made"]["key"] == key:
+            if self.cache and (stored := self.cache.get(slot)) and stored.meta["made"]["key"] == key:
                 predictor = Predictor.from_bundle(stored.part("predictor"))
             else:
                 predictor = Predictor.fit(examples, inputs, self.seed)
-                if self.shelf:
+                if self.cache:
                     made = {"key": key, "fingerprint": self.known.vectors.fingerprint, "summary": predictor.summary}
-                    self.shelf.put(slot, Bundle.join(made=Bundle(made), predictor=predictor.bundle()))
+                    self.cache.put(slot, Bundle.join(made=Bundle(made), predictor=predictor.bundle()))
             self._made[plain] = predictor, inputs
         return self._made[plain]
 

@@ -24,10 +24,6 @@ class SearchOptions(TrainingOptions):
     patience: int | None = option(None, "Stop once STOP was the best action this many steps in a row.", low=1)
     shuffle: bool = option(False, "Replay the curriculum in a random order.")
 
-    @property
-    def numeric(self) -> bool:
-        return False
-
 
 @dataclass(frozen=True, kw_only=True)
 class FilterOptions(SearchOptions):
@@ -49,10 +45,6 @@ class PlanningOptions(SearchOptions):
     task: str = option(
         "classification", "Whether labels are classes or numbers.", choices=("classification", "regression")
     )
-
-    @property
-    def numeric(self) -> bool:
-        return self.task == "regression"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +73,7 @@ class StarOptions(PlanningOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_kinds(self.without, STAR_KINDS)
-        if self.semi_supervised and self.numeric:
+        if self.semi_supervised and self.task == "regression":
             raise InputError("`semi_supervised` spreads classes, so it does not go with `task='regression'`.")
         if self.without and self.line_only:
             raise InputError("`without` applies to `actions='all'`.")

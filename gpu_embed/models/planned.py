@@ -1,11 +1,11 @@
 """What the models that plan a curriculum share."""
 
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 from torch import Tensor
 
-from gpu_embed.curriculum.options import SearchOptions
+from gpu_embed.curriculum.options import PlanningOptions, SearchOptions
 from gpu_embed.curriculum.replay import read_curriculum
 from gpu_embed.curriculum.rewards import UserReward, function_name
 from gpu_embed.data.ids import Ids
@@ -14,6 +14,8 @@ from gpu_embed.errors import InputError, notice
 from gpu_embed.models.base import Model
 from gpu_embed.models.result import State
 from gpu_embed.planning.tree import Tree
+from gpu_embed.tasks import task_named
+from gpu_embed.tasks.classes import CLASSES
 from gpu_embed.vectors.embedding import Embedding
 
 
@@ -48,9 +50,8 @@ class Planned(Model[OptionsT, Embedding, StateT]):
         """What identifies a run beside its options and data, once those are known to fit together."""
         if self.options.shuffle and self._replay is None:
             raise InputError("`shuffle` reorders a saved curriculum, so it needs `replay`.")
-        if labels and self.options.numeric:
-            labels.numbers()
-        elif labels and labels.look_numeric:
+        task = labels and task_named(cast(PlanningOptions, self.options).task).on(labels)
+        if labels and task is CLASSES and labels.look_numeric:
             notice(
                 f"The labels are {len(labels.classes):,} different numbers, each taken as a class. "
                 "For a numeric target, use `task='regression'`."

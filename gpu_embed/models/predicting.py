@@ -13,19 +13,17 @@ from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError, notice
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.runs import predictors
+from gpu_embed.tasks import task_named
+from gpu_embed.tasks.numbers import NUMBERS
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.neighbours import fitted_rows
 
 if TYPE_CHECKING:
     from gpu_embed.models.result import Result
 
-_TASKS = "classification", "regression"
-
 
 def question(result: "Result[Any]", options: Any, labels: Labels | None, task: str | None) -> Question:
     """`labels` take the place of the run's own, and of its validation labels."""
-    if task not in (None, *_TASKS):
-        raise InputError(f"`task` must be {' or '.join(_TASKS)}, not {task!r}.")
     own = labels is None and task in (None, result.task)
     labels, validation = (result.labels, result.validation) if labels is None else (labels, None)
     if labels is None:
@@ -41,10 +39,10 @@ def question(result: "Result[Any]", options: Any, labels: Labels | None, task: s
         labels=labels,
         validation=validation,
         shaping=result.seen.shaping,
-        regression=(task or result.task) == "regression",
+        regression=task_named(task or result.task) is NUMBERS,
         seed=options.seed,
         backend=choose_backend(options.device, options.backend),
-        shelf=result.predictors,
+        cache=result.predictors,
         slots=(predictors.OWN, predictors.OWN_PLAIN) if own else (predictors.OTHER, predictors.OTHER_PLAIN),
     )
 

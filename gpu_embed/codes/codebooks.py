@@ -22,7 +22,7 @@ _TURNING_ROWS = 12_000
 
 
 @dataclass
-class Learner:
+class CodebookFit:
     """Its state holds `coarse` (layers, 256, d), `fine` (books, 256, k) and `rotation` (d, books × k)."""
 
     rows: Tensor  # (n, d) in random order; they become what the coarse books leave over

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gpu_embed.codes.codebooks import Learner
+from gpu_embed.codes.codebooks import CodebookFit
 from gpu_embed.codes.options import CompressOptions
 from gpu_embed.codes.rounds import Rounds
 from gpu_embed.data.ids import Ids
@@ -43,7 +43,7 @@ def fit(ids: Ids, matrix: np.ndarray, options: CompressOptions, session: Session
     # Long rows win most dot products, so they get half of the weight. The other half serves the cosine.
     weights = np.square(wanted[sample] / np.quantile(wanted[sample], 0.99)).clip(max=1)
     factors = 1 + int(options.bytes >= _TWO_FACTORS_FROM and wanted.max() > 2 * wanted[sample].min())
-    learner = Learner(
+    learner = CodebookFit(
         rows=unit_block(matrix, lengths, sample, backend.device),
         weights=torch.from_numpy(1 + weights[:, None] / weights.mean()).float().to(backend.device),
         books=options.bytes - factors,

@@ -14,15 +14,22 @@ What is counted:
 - `operation`: one ATen operator that reads or writes device memory, after composite ones have been decomposed, in
   backward passes too. A copy to or from the host is one. Views, metadata and uninitialised allocations are none.
   A `_foreach_` or fused operator, an LSTM layer and the replay of a CUDA graph are one each. So are `sort`, `eigh`
-  and the like, which launch several kernels: the count is a lower bound on launches.
+  and the like, which launch several kernels: the count is a lower bound on launches. A batch of `qr` is one for each
+  matrix, as cuSOLVER takes them singly.
 - `wait`: the host stands still until the device has caught up. That is `item`, `tolist`, `bool`, any copy to the host,
   a copy from it (unless `non_blocking`, and pinned or at most 64 kB), an index that is a host tensor, a list or a
-  boolean mask, the operators in `_WAITING`, and `synchronize`.
+  boolean mask, the operators in `_WAITING`, and `synchronize`. So are the waits inside MAGMA, which CUDA's own sync
+  debugging does not show: `inv_ex`, `solve_ex` and the like on over 16 matrices or 128 columns, and a batch of
+  `cholesky_solve`.
 - `float64`: an operation with a float64 input or output. `float64 number` adds up the largest such tensor of each.
 - `replayed`: an operator inside a replayed CUDA graph.
+
+`host_seconds` is the CPU time that no GPU could take over: all but that of the calls on device tensors.
 """
 
+import math
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -47,6 +54,8 @@ _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 _WAITING = {"_local_scalar_dense", "equal", "allclose", "nonzero", "masked_select", "bincount", "_linalg_check_errors"}
 _WAITING |= {"_unique", "_unique2", "unique_dim", "unique_consecutive", "linalg_matrix_exp", "linalg_lstsq"}
 _WAITING |= {"_linalg_eigh", "_linalg_svd", "linalg_eig", "linalg_pinv", "cholesky", "cholesky_inverse"}
+_WAITING |= {"isin", "mode", "segment_reduce", "_coalesce", "_to_sparse", "_to_sparse_csr"}
+_BY_LU = {"linalg_inv_ex", "_linalg_solve_ex", "linalg_lu_factor_ex", "linalg_lu", "_linalg_det", "_linalg_slogdet"}
 _FREE = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "_unsafe_view", "resize_", "set_"}
 _FREE |= {"is_same_size", "_has_compatible_shallow_copy_type"}
 _INDEXING = {"index", "index_put", "index_put_", "_index_put_impl_"}
@@ -67,6 +76,12 @@ class Card:
         self.events: Counter[Event] = Counter()
         self.capture: _Graph | None = None
         self.call = _Call(False, False)
+        self.host_seconds, self._since = 0.0, time.process_time()
+
+    def clock(self, on_host: bool) -> None:
+        """End a stretch of time, which was the host's or else the device's and this module's own."""
+        now = time.process_time()
+        self.host_seconds, self._since = self.host_seconds + on_host * (now - self._since), now
 
     def count(self, kind: str, inside: str = "") -> int:
         return self.breakdown(kind, inside=inside).total()
@@ -162,7 +177,14 @@ class _Functions(TorchFunctionMode):
         self.card = card
 
     def __torch_function__(self, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
-        kwargs, name = dict(kwargs or {}), getattr(func, "__name__", "")
+        self.card.clock(on_host=True)
+        try:
+            return self._call(func, args, dict(kwargs or {}))
+        finally:
+            self.card.clock(on_host=False)
+
+    def _call(self, func: Any, args: tuple, kwargs: dict) -> Any:
+        name = getattr(func, "__name__", "")
         if name == "__get__":
             answers = {"device": _CUDA, "is_cuda": True, "is_cpu": False}
             asked = getattr(func.__self__, "__name__", "")
@@ -248,7 +270,10 @@ class _Operators(TorchDispatchMode):
         else:
             on_device = reads_device
         if not (on_device or reads_device):
-            return func(*args, **kwargs)
+            card.clock(on_host=False)
+            result = func(*args, **kwargs)
+            card.clock(on_host=True)
+            return result
 
         if card.capture:
             card.capture.undo += [(tensor, tensor.clone()) for tensor in written]
@@ -260,7 +285,7 @@ class _Operators(TorchDispatchMode):
             self._check_indexing(name, *args[:4])
         elif reads_device:
             _require_device(name, [*written, *(tensor for tensor in inputs if tensor.ndim)])
-        if name in _WAITING or (name == "repeat_interleave" and kwargs.get("output_size") is None):
+        if _waits(name, args, kwargs):
             card.record("wait", name)
 
         result = func(*args, **kwargs)
@@ -272,7 +297,7 @@ class _Operators(TorchDispatchMode):
             if card.capture:
                 card.capture.steps.append((func, args, kwargs, outputs))
             if not crosses and any(tensor.numel() for tensor in (*inputs, *outputs)):
-                card.record("operation", name)
+                card.record("operation", name, _matrices(args[0]) if name == "linalg_qr" else 1)
                 if doubles := [tensor.numel() for tensor in (*inputs, *outputs) if tensor.dtype == torch.float64]:
                     card.record("float64", name)
                     card.record("float64 number", name, max(doubles))
@@ -292,6 +317,18 @@ class _Operators(TorchDispatchMode):
         fills = scalar and len(indices) == 1 and not add  # torch turns it into masked_fill_
         if not fills and any(map(_on_device, masks)):
             self.card.record("wait", "boolean mask")
+
+
+def _matrices(batch: Tensor) -> int:
+    return math.prod(batch.shape[:-2])
+
+
+def _waits(name: str, args: tuple, kwargs: dict) -> bool:
+    if name in _BY_LU:
+        return _matrices(args[0]) > 16 or args[0].shape[-1] > 128
+    if name == "cholesky_solve":
+        return _matrices(args[0]) > 1
+    return name in _WAITING or (name == "repeat_interleave" and kwargs.get("output_size") is None)
 
 
 @cache
@@ -382,4 +419,6 @@ def pretend_cuda(capability: tuple[int, int] = (7, 5)) -> Iterator[Card]:
         stack.enter_context(patch.object(torch.backends.cudnn, "is_acceptable", lambda _: False))
         stack.enter_context(_Functions(card))
         stack.enter_context(_Operators(card))
+        card.clock(on_host=False)
         yield card
+        card.clock(on_host=True)

@@ -45,6 +45,11 @@ COUNTED = {  # operations and waits
     "eigh": (torch.linalg.eigh, 1, 1),
     "solve": (lambda x: torch.linalg.solve(x, x), 2, 1),
     "solve_ex": (lambda x: torch.linalg.solve_ex(x, x), 1, 0),
+    "many inverses": (lambda x: torch.linalg.inv_ex(x.expand(17, 4, 4)), 1, 1),
+    "a wide inverse": (lambda x: torch.linalg.inv_ex(torch.eye(129, device=x.device)), 2, 1),
+    "batched cholesky_solve": (lambda x: torch.cholesky_solve(x.expand(2, 4, 4), x), 1, 1),
+    "batched cholesky_ex": (lambda x: torch.linalg.cholesky_ex(x.expand(17, 4, 4)), 1, 0),
+    "batched qr": (lambda x: torch.linalg.qr(x.expand(5, 4, 4)), 5, 0),
 }
 
 
@@ -64,6 +69,23 @@ def test_the_counts(case, inference):
         work(matrix)
     assert (card.count("operation"), card.count("wait")) == (operations, waits)
     assert not torch.cuda.is_available() or torch.version.cuda
+
+
+def test_the_hosts_time_leaves_out_the_devices(monkeypatch):
+    now = [0.0]
+
+    def slow(tensor):
+        if torch.overrides.has_torch_function_unary(tensor):
+            return torch.overrides.handle_torch_function(slow, [tensor], tensor)
+        now[0] += 100
+        return tensor
+
+    monkeypatch.setattr("time.process_time", lambda: now[0])
+    with pretend_cuda() as card:
+        now[0] += 1
+        slow(HOST.cuda())
+        now[0] += 2
+    assert (now[0], card.host_seconds) == (103, 3)
 
 
 def test_backward_passes_stay_on_the_device_and_are_traced_to_their_line():

@@ -53,7 +53,12 @@ def inverse_power(matrices: Tensor, powers: Sequence[float]) -> Tensor:
     scaled = matrices / torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True).clamp_min_(TINY)
     shifted = scaled[:, None].repeat(1, SHIFTS, 1, 1)
     shifted.diagonal(dim1=2, dim2=3).add_(upload(_shifts()[:, None].astype(np.float32), device))
-    result = torch.linalg.inv_ex(shifted).inverse.mul_(weights[:, 1:]).sum(1)
+    lower, failures = torch.linalg.cholesky_ex(shifted)
+    # Where rounding left an eigenvalue below a shift, the smallest shift that suffices stands in.
+    usable = torch.arange(SHIFTS, device=device).maximum(failures.count_nonzero(1)[:, None]).clamp_max_(SHIFTS - 1)
+    lower = lower.gather(1, usable[..., None, None].expand_as(lower))
+    roots = torch.linalg.solve_triangular(lower, torch.eye(width, dtype=lower.dtype, device=device), upper=False)
+    result = torch.bmm((roots * weights[:, 1:]).flatten(1, 2).mT, roots.flatten(1, 2))
     result.diagonal(dim1=1, dim2=2).add_(weights[:, 0, 0].expand(-1, width))
     return result
 
@@ -80,8 +85,16 @@ def principal_axes(matrices: Tensor, start: Tensor, rounds: int = SUBSPACE_ROUND
     """(branches, width, k): about the top k eigenvectors' span, by subspace iteration from the k columns of `start`."""
     axes = start
     for _ in range(rounds):
-        axes = torch.linalg.qr(torch.bmm(matrices, axes)).Q
+        axes = orthonormal(torch.bmm(matrices, axes))
     return axes
+
+
+def orthonormal(columns: Tensor) -> Tensor:
+    """Cholesky-QR of (..., rows, k), which batches on a GPU as `qr` does not. A column that adds nothing fades."""
+    units = columns / torch.linalg.vector_norm(columns, dim=-2, keepdim=True).clamp_min_(TINY)
+    gram = units.mT @ units
+    gram.diagonal(dim1=-2, dim2=-1).add_(1e-6 * gram.shape[-1])  # above its rounding error
+    return torch.linalg.solve_triangular(torch.linalg.cholesky_ex(gram).L.mT, units, upper=True, left=False)
 
 
 def _shifts() -> np.ndarray:

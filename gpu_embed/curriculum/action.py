@@ -1,14 +1,11 @@
 """What every action has, whatever the states that it acts on."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 
 @dataclass(frozen=True)
 class Action:
     """One move of the planner. A subclass adds `apply`, which takes it on a batch of states at once."""
-
-    kind: ClassVar[str]  # as the option `without` names it
 
     name: str  # unique in a run; checkpoints and curricula store it
 

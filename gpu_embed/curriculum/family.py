@@ -9,8 +9,8 @@ from gpu_embed.curriculum.memory import Layout
 from gpu_embed.curriculum.moves import Moves, Pulse
 from gpu_embed.curriculum.options import SearchOptions
 from gpu_embed.curriculum.rewards import Reward
-from gpu_embed.curriculum.settings import Settings
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.planning.settings import Settings
 from gpu_embed.planning.tree import Path
 
 OptionsT = TypeVar("OptionsT", bound=SearchOptions)

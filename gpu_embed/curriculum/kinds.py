@@ -1,5 +1,9 @@
 """The actions, a kind to a file. A file's `offered` lists those that suit a network."""
 
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Any
+
 # Named, not imported: the options list them, and `gpu-embed --help` must not wait for torch.
 STAR_KINDS = (
     "spectral",
@@ -27,3 +31,8 @@ FILTER_KINDS = (
     "contrast",
     "resemble",
 )
+
+
+def offered(family: str, kinds: Iterable[str], network: object) -> list[Any]:
+    files = (import_module(f"gpu_embed.curriculum.{family}.actions.{kind}") for kind in kinds)
+    return [action for file in files for action in file.offered(network)]

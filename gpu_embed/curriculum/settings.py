@@ -7,25 +7,10 @@ from typing import Any
 from gpu_embed.curriculum.memory import WIDE
 from gpu_embed.curriculum.options import SearchOptions, StarOptions
 from gpu_embed.data.networks import StarNetwork
+from gpu_embed.planning.settings import Settings
 
 RANDOM_STEPS = 40
 TAPER = 0.4  # equal steps overfit the small types, and steps in proportion hardly train them
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    steps: int
-    simulations: int
-    branches: int
-    exploration: float | None
-    penalty: float
-    patience: int
-    warm_up: int  # steps before STOP is considered
-    optimistic: bool  # back up the best next action's value, where Eq. 5 has the simulated one's
-    keep_best: bool  # the result is the best simulated state, not the last
-    updates: int = 24  # of the Q-learner in each step
-    thorough: bool = False  # see `SearchSettings`
-    revisits: bool = True  # likewise
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,20 +24,12 @@ def from_a_whole_start(
     options: SearchOptions, on_gpu: bool, steps: int, penalty: float, thorough: bool = False
 ) -> Settings:
     """For moves whose start is a result already."""
-    values: dict[str, Any] = {
-        "steps": steps,
-        "simulations": 32,
-        "exploration": None,
-        "penalty": penalty,
-        "patience": 3,
-        "updates": 3,
-        "thorough": thorough,
-    }
+    values: dict[str, Any] = {"steps": steps, "simulations": 32, "penalty": penalty, "patience": 3, "updates": 3}
     if options.policy == "random":  # as many states in all as the tree search may simulate
         steps = options.steps or RANDOM_STEPS
         values |= {"steps": steps, "simulations": math.ceil(values["steps"] * values["simulations"] / steps)}
     return Settings(
-        **_given(values, options, Settings, on_gpu), warm_up=0, optimistic=True, revisits=False, keep_best=True
+        **_given(values, options, Settings, on_gpu), warm_up=0, optimistic=True, revisits=False, thorough=thorough
     )
 
 
@@ -76,7 +53,7 @@ def _given(defaults: dict[str, Any], options: SearchOptions, kind: type[Settings
 def _scaled(options: StarOptions, network: StarNetwork, labelled: int) -> dict[str, Any]:
     centers, types = len(network.ids), len(network.types)
     samples = min(max(60 * centers, min(450_000, 150 * network.edge_count)), max(1_500_000, 15 * centers))
-    common = {"step_samples": samples, "rate": 0.025, "exploration": None, "optimistic": True, "keep_best": True}
+    common = {"step_samples": samples, "rate": 0.025, "optimistic": True}
     if options.line_only or options.policy == "random":
         common["steps"] = RANDOM_STEPS
     if options.line_only:

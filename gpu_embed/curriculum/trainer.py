@@ -16,10 +16,10 @@ from gpu_embed.curriculum.snapshots import Snapshots
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.errors import notice
 from gpu_embed.kernels.memory import MemoryPlan
-from gpu_embed.planning.learner import Learner
-from gpu_embed.planning.loop import Limits, Policy, plan
+from gpu_embed.planning.learner import QLearner
+from gpu_embed.planning.loop import Policy, plan
 from gpu_embed.planning.policies import LookAhead, Random, Replay, Rollouts, Weighted
-from gpu_embed.planning.search import SearchSettings, TreeSearch
+from gpu_embed.planning.search import TreeSearch
 from gpu_embed.planning.tree import Path, Tree
 from gpu_embed.runs.session import Session
 
@@ -39,7 +39,7 @@ class Trainer(Generic[ResultT]):
         moves, snapshots = family.moves, Snapshots(layout.snapshot_bytes)
         self.environment = Environment(moves, family.reward, snapshots, layout.batch, layout.scored)
         self.tree = Tree(len(moves.names), settings.penalty)
-        self.learner: Learner | None = None
+        self.learner: QLearner | None = None
         if fixed is None:
             self.policy = self._policy(options.policy, options.seed)
         else:
@@ -66,7 +66,7 @@ class Trainer(Generic[ResultT]):
         settings, tree, started = self.settings, self.tree, time.perf_counter()
         spent = sum(self.environment.seconds.values())
         with tqdm(total=settings.steps, initial=tree.step, unit="step", disable=None, leave=False) as bar:
-            for _ in plan(tree, self.policy, Limits(settings.steps, settings.warm_up, settings.patience)):
+            for _ in plan(tree, self.policy, settings):
                 if tree.step > bar.n and tree.root in tree.nodes:
                     bar.set_postfix_str(f"reward {tree.nodes[tree.root].score:.4f}", refresh=False)
                     bar.update(tree.step - bar.n)
@@ -127,17 +127,8 @@ class Trainer(Generic[ResultT]):
         if name in _DEPTHS:
             return LookAhead(environment, _DEPTHS[name], settings.branches, settings.steps)
         if name != "planning":
-            self.learner = Learner(self.tree.actions, self.session.backend.device, seed)
-        shape = settings.simulations, settings.branches, settings.steps, settings.exploration, settings.updates
-        search = SearchSettings(
-            *shape,
-            planning=name != "learning",
-            optimistic=settings.optimistic,
-            thorough=settings.thorough,
-            revisits=settings.revisits,
-            seed=seed,
-        )
-        return TreeSearch(environment, search, self.learner)
+            self.learner = QLearner(self.tree.actions, self.session.backend.device, seed)
+        return TreeSearch(environment, settings, self.learner, seed, planning=name != "learning")
 
     def _restore(self, saved: Bundle) -> None:
         environment, names = self.environment, self.environment.moves.names

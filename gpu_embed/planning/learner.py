@@ -41,7 +41,7 @@ class QNetwork(nn.Module):
         return GAIN * self.output(self.hidden(pairs).tanh()).squeeze(-1)
 
 
-class Learner:
+class QLearner:
     """Q_l. It learns in units of the median reward, since the size of RMSProp's steps ignores the targets' size."""
 
     def __init__(self, actions: int, device: torch.device, seed: int) -> None:

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from gpu_embed.planning.settings import Settings
 from gpu_embed.planning.tree import STOP, Node, Path, Tree
 
 
@@ -42,25 +42,18 @@ class Policy(ABC):
         """(actions + 1,): the value of each action from the root. The loop takes the largest."""
 
 
-@dataclass(frozen=True)
-class Limits:
-    steps: int
-    warm_up: int = 1  # steps before STOP is considered
-    patience: int = 1  # STOP is taken once it has been the best action this many steps in a row
-
-
-def plan(tree: Tree, policy: Policy, limits: Limits) -> Iterator[None]:
+def plan(tree: Tree, policy: Policy, settings: Settings) -> Iterator[None]:
     """Grow `tree` until STOP or the last step. It yields wherever the search can be saved or abandoned."""
     environment = policy.environment
     while True:
         _simulate(tree, policy, [tree.root], proposed=False)
         yield
-        if tree.step >= limits.steps:
+        if tree.step >= settings.steps:
             return
         allowed = list(environment.allowed(tree.root))
         if not allowed:
             return
-        if len(allowed) == 1 and tree.step < limits.warm_up:  # nothing to decide
+        if len(allowed) == 1 and tree.step < settings.warm_up:  # nothing to decide
             tree.root = (*tree.root, *allowed)
             continue
         while paths := policy.propose(tree):
@@ -69,8 +62,8 @@ def plan(tree: Tree, policy: Policy, limits: Limits) -> Iterator[None]:
             yield
         values = policy.values(tree)
         action = allowed[int(values[allowed].argmax())]
-        votes = tree.stop_votes + 1 if values[STOP] > values[action] and tree.step >= limits.warm_up else 0
-        if votes >= limits.patience:
+        votes = tree.stop_votes + 1 if values[STOP] > values[action] and tree.step >= settings.warm_up else 0
+        if votes >= settings.patience:
             return
         tree.root, tree.stop_votes = (*tree.root, action), votes  # the chosen subtree stays
 

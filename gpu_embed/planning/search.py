@@ -1,44 +1,35 @@
 """The paper's planner: tree search (section 4.1) guided by the learning module (section 4.3)."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gpu_embed.planning.learner import Learner
+from gpu_embed.planning.learner import QLearner
 from gpu_embed.planning.loop import Environment, Policy
+from gpu_embed.planning.settings import Settings
 from gpu_embed.planning.tree import STOP, Path, Tree, combined_values, exploration_bonus
 
 
-@dataclass(frozen=True)
-class SearchSettings:
-    simulations: int  # in each step
-    branches: int  # leaves simulated in one batch
-    horizon: int  # the longest curriculum
-    exploration: float | None = None  # λ; None follows the spread of the rewards at the root
-    updates: int = 24  # of the learner, before each step
-    planning: bool = True  # False is DRL-L
-    optimistic: bool = False  # see `Tree.back_up`
-    # Try every action from the root before looking deeper, and value a state by the best way on. Then the search
-    # knows all that Greedy does. It suits actions of which a few hold most of the gain.
-    thorough: bool = False
-    revisits: bool = True  # a state at the horizon may be selected again, which uses up a simulation at no cost
-    seed: int = 0
-
-
 class TreeSearch(Policy):
-    """DRL. Without a learner it is DRL-P."""
+    """DRL. Without a learner it is DRL-P, and without `planning` DRL-L."""
 
-    def __init__(self, environment: Environment, settings: SearchSettings, learner: Learner | None) -> None:
+    def __init__(
+        self,
+        environment: Environment,
+        settings: Settings,
+        learner: QLearner | None,
+        seed: int = 0,
+        planning: bool = True,
+    ) -> None:
         super().__init__(environment)
-        self.settings, self.learner = settings, learner
+        self.settings, self.learner, self.seed, self.planning = settings, learner, seed, planning
         self._priors: dict[Path, np.ndarray] = {}
 
     def propose(self, tree: Tree) -> list[Path]:
         done = self._done(tree)
-        rng = np.random.default_rng([self.settings.seed, tree.step, done])
+        rng = np.random.default_rng([self.seed, tree.step, done])
         weight = self._exploration(tree)
         pending: Counter[Path] = Counter()  # visits that this batch will add, so that its leaves differ
         full: set[Path] = set()  # states from which the batch already holds every way on
@@ -69,7 +60,7 @@ class TreeSearch(Policy):
     def _done(self, tree: Tree) -> int:
         return sum(step == tree.step for step, _ in tree.simulations)
 
-    def _fetch_priors(self, learner: Learner, tree: Tree, coming: list[Path], scores: Tensor) -> list[float]:
+    def _fetch_priors(self, learner: QLearner, tree: Tree, coming: list[Path], scores: Tensor) -> list[float]:
         """Q_l for every state that a selection can meet, in the same copy to the host as the scores."""
         below = (path for path in tree.nodes if path[: tree.step] == tree.root)
         if not (paths := [path for path in dict.fromkeys((*below, *coming)) if path not in self._priors]):
@@ -87,7 +78,7 @@ class TreeSearch(Policy):
         if self.learner and path not in self._priors:  # at the start, or after a resume
             self._fetch_priors(self.learner, tree, [], torch.zeros(0, dtype=torch.float32, device="cpu"))
         learned = self._priors.get(path, np.zeros_like(planned))
-        return (combined_values(planned, learned, visits) if self.settings.planning else learned), visits
+        return (combined_values(planned, learned, visits) if self.planning else learned), visits
 
     def _select(
         self, tree: Tree, pending: Counter[Path], full: set[Path], weight: float, rng: np.random.Generator
@@ -95,7 +86,7 @@ class TreeSearch(Policy):
         """Follow Eq. 4 to an unvisited state or to STOP. None when it meets a state that has become full."""
         path = tree.root
         while path in tree.nodes:
-            allowed = self.environment.allowed(path) if len(path) < self.settings.horizon else []
+            allowed = self.environment.allowed(path) if len(path) < self.settings.steps else []
             children = ((each, (*path, each)) for each in allowed)
             options = [
                 each for each, child in children if (child not in full if child in tree.nodes else not pending[child])

@@ -1,9 +1,10 @@
 import pytest
 import torch
 
-from gpu_embed.planning.learner import Learner
-from gpu_embed.planning.loop import Limits, plan
-from gpu_embed.planning.search import SearchSettings, TreeSearch
+from gpu_embed.planning.learner import QLearner
+from gpu_embed.planning.loop import plan
+from gpu_embed.planning.search import TreeSearch
+from gpu_embed.planning.settings import Settings
 from gpu_embed.planning.tree import Tree
 
 
@@ -20,13 +21,14 @@ class Toy:
         self.batches.append(list(paths))
         return torch.tensor([self.score(path) for path in paths], dtype=torch.float64)
 
-    def search(self, steps, simulations, branches=4, learning=True, seed=0, **settings):
-        learner = Learner(self.actions, torch.device("cpu"), seed) if learning else None
-        return TreeSearch(self, SearchSettings(simulations, branches, steps, seed=seed, **settings), learner)
+    def search(self, steps, simulations, branches=4, learning=True, seed=0, planning=True, **more):
+        learner = QLearner(self.actions, torch.device("cpu"), seed) if learning else None
+        settings = Settings(steps=steps, simulations=simulations, branches=branches, **more)
+        return TreeSearch(self, settings, learner, seed, planning)
 
     def run(self, policy, steps, penalty=0.0, **limits):
         tree = Tree(self.actions, penalty)
-        for _ in plan(tree, policy, Limits(steps, **limits)):
+        for _ in plan(tree, policy, Settings(steps=steps, **limits)):
             pass
         return tree
 

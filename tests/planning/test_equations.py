@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from gpu_embed.planning.search import SearchSettings, TreeSearch
+from gpu_embed.planning.search import TreeSearch
+from gpu_embed.planning.settings import Settings
 from gpu_embed.planning.tree import STOP, Node, Tree, combined_values, exploration_bonus
 
 
@@ -29,7 +30,7 @@ class FixedPrior:
 def test_eq_4_selects_by_value_prior_and_bonus(toy, weight, first):
     # Action 0 has 0.25 + 0.588705 λ and action 1 has 0.05 + 1.177410 λ, so they cross at λ = 0.3397.
     tree = Tree(3, 0.0, nodes={(): Node(0, 0), (0,): Node(0, 0, 3, 0.3), (2,): Node(0, 0, 1, -0.2)})
-    policy = TreeSearch(toy(3, len), SearchSettings(1, 1, 5, exploration=weight), FixedPrior())
+    policy = TreeSearch(toy(3, len), Settings(steps=5, exploration=weight), FixedPrior())
     assert policy.propose(tree)[0][0] == first
 
 

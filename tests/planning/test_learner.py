@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from gpu_embed.planning.learner import DECAY, RATE, Learner
+from gpu_embed.planning.learner import DECAY, RATE, QLearner
 from gpu_embed.planning.tree import Node, Tree
 
 
@@ -22,14 +22,14 @@ def test_it_predicts_an_order_dependent_reward_for_unseen_sequences():
     states = list(product(range(3), repeat=4))
     np.random.default_rng(0).shuffle(states)
     seen, unseen = states[:55], states[55:]
-    learner = Learner(3, torch.device("cpu"), 0)
+    learner = QLearner(3, torch.device("cpu"), 0)
     learner.learn(experience([(*state, action) for state in seen for action in range(3)]), 600)
     truth = [[ascents((*state, action)) - ascents(state) for action in range(3)] for state in unseen]
     assert learner.values(unseen).numpy() == pytest.approx(np.array(truth), abs=0.005)
 
 
 def test_an_update_is_eq_6_with_rmsprop():
-    learner, reference = (Learner(3, torch.device("cpu"), 0) for _ in range(2))
+    learner, reference = (QLearner(3, torch.device("cpu"), 0) for _ in range(2))
     for each in (learner, reference):
         each.network.output.weight.data.fill_(0.01)
     actions, rewards = torch.tensor([[2, 0, 1]]), torch.tensor([[0.0, 0.3, -0.2]])
@@ -44,7 +44,7 @@ def test_an_update_is_eq_6_with_rmsprop():
 
 def test_a_restored_learner_goes_on_alike():
     tree = experience(list(product(range(3), repeat=2)))
-    first, second = Learner(3, torch.device("cpu"), 0), Learner(3, torch.device("cpu"), 0)
+    first, second = QLearner(3, torch.device("cpu"), 0), QLearner(3, torch.device("cpu"), 0)
     first.learn(tree, 3)
     second.restore(first.tensors(), range(3))
     for learner in (first, second):

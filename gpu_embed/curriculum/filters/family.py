@@ -16,10 +16,11 @@ from gpu_embed.curriculum.filters.scorer import Scorer, best_unseen
 from gpu_embed.curriculum.graph.views.fitted import FittedView
 from gpu_embed.curriculum.memory import Layout, is_wide
 from gpu_embed.curriculum.options import FilterOptions
-from gpu_embed.curriculum.settings import Settings, from_a_whole_start
+from gpu_embed.curriculum.settings import from_a_whole_start
 from gpu_embed.data.interactions import HIDDEN_PARTS, Interactions
 from gpu_embed.errors import notice
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.planning.settings import Settings
 from gpu_embed.planning.tree import Path
 
 POWER_ROUNDS, REFITTING_ROUNDS = 4, 1  # the second SVD starts from the first

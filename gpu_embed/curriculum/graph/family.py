@@ -16,10 +16,11 @@ from gpu_embed.curriculum.memory import Layout
 from gpu_embed.curriculum.options import MetaPathOptions
 from gpu_embed.curriculum.replay import as_path
 from gpu_embed.curriculum.rewards import CustomReward, Reward, UserReward
-from gpu_embed.curriculum.settings import Settings, from_a_whole_start
+from gpu_embed.curriculum.settings import from_a_whole_start
 from gpu_embed.data.graphs import Graph
 from gpu_embed.errors import notice
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.planning.settings import Settings
 from gpu_embed.planning.tree import Path
 from gpu_embed.tasks import task_named
 from gpu_embed.tasks.reward import LabelReward, can_reward

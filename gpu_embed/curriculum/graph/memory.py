@@ -3,8 +3,8 @@
 from gpu_embed.curriculum.graph.actions.line import WALKS
 from gpu_embed.curriculum.graph.views.catalogue import SAMPLED_ROWS, Views
 from gpu_embed.curriculum.memory import MOST_KEPT_ON_HOST, RUNTIME, Layout, is_wide
-from gpu_embed.curriculum.settings import Settings
 from gpu_embed.kernels.memory import MemoryPlan
+from gpu_embed.planning.settings import Settings
 
 WORKING_VIEWS = 8  # a view's source, its temporaries, and the result
 

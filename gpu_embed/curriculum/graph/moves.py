@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cache
-from importlib import import_module
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding, pad
+from torch.nn.functional import embedding
 
 from gpu_embed.algebra.dense import per_branch, principal_axes, upload
 from gpu_embed.curriculum.graph.views.catalogue import Views
 from gpu_embed.curriculum.graph.views.mix import Mix, MixAction
-from gpu_embed.curriculum.kinds import GRAPH_KINDS
+from gpu_embed.curriculum.kinds import GRAPH_KINDS, offered
 from gpu_embed.curriculum.moves import PathMoves
 from gpu_embed.curriculum.snapshots import State
 from gpu_embed.planning.tree import Path
@@ -25,10 +24,7 @@ class ViewMoves(PathMoves[MixAction]):
     """The search sees each view on a few rows only."""
 
     def __init__(self, views: Views, dim: int, without: Sequence[str] = ()) -> None:
-        files = [
-            import_module(f"gpu_embed.curriculum.graph.actions.{kind}") for kind in GRAPH_KINDS if kind not in without
-        ]
-        super().__init__([action for file in files for action in file.offered(views)])
+        super().__init__(offered("graph", [kind for kind in GRAPH_KINDS if kind not in without], views))
         self.views, self.dim, self.device = views, dim, views.backend.device
         self.mix, self._allowed = cache(self._mix), cache(self._options)
 
@@ -79,7 +75,6 @@ class ViewMoves(PathMoves[MixAction]):
         columns = upload(used.astype(np.int32), self.device)
         gram = self._gram[columns[:, :, None], columns[:, None]].mul_(weights).mul_(weights.mT)
         axes = principal_axes(gram, embedding(columns, self._guess), SUBSPACE_ROUNDS)
-        axes = pad(axes, (0, self.dim - axes.shape[2]))  # there may be fewer columns than dimensions
         if any(tilts := [mix.tilt for mix in mixes]):
             axes = _tilted(axes, gram, per_branch(tilts, self.device))
         return columns, axes * weights

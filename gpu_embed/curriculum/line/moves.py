@@ -10,8 +10,8 @@ from scipy import sparse
 from torch import Tensor
 
 from gpu_embed.algebra.dense import stacked
+from gpu_embed.curriculum.action import Action
 from gpu_embed.curriculum.line.fold_in import fit_projector
-from gpu_embed.curriculum.line.step import LineStep
 from gpu_embed.curriculum.moves import Moves, Pulse
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.settings import StarSettings
@@ -20,7 +20,7 @@ from gpu_embed.curriculum.star.projector import Projector
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.data.weights import damped
 from gpu_embed.kernels.backend import Backend
-from gpu_embed.kernels.line import LineTrainer, initial_table
+from gpu_embed.kernels.line import Branch, LineTrainer, initial_table
 from gpu_embed.planning.tree import Path
 
 # Samples of a branch between two pulses.
@@ -38,8 +38,11 @@ def step_sizes(edge_counts: Sequence[int], settings: StarSettings) -> list[int]:
     return [math.ceil(settings.step_samples * max(1, round(STEP_SIZES * share)) / STEP_SIZES) for share in shares]
 
 
-class LineMoves(Moves[LineStep]):
-    """A state is the centres' table, then each type's attribute table. `label_edges` is one more type."""
+class LineMoves(Moves[Action]):
+    """A state is the centres' table, then each type's attribute table. `label_edges` is one more type.
+
+    Action number k is the paper's `line:TYPE`: LINE on the edges of type k.
+    """
 
     forks = True
 
@@ -60,10 +63,10 @@ class LineMoves(Moves[LineStep]):
             matrices.append(label_edges)
         self._trainer = LineTrainer(backend, matrices, options.dim, negatives=options.negatives)
         self._rows = [len(network.ids), *(matrix.shape[1] for matrix in matrices)]
-        sizes = step_sizes([matrix.nnz for matrix in matrices], settings)
-        super().__init__([LineStep(name, kind, sizes[kind]) for kind, name in enumerate(names)])
+        self._sizes = step_sizes([matrix.nnz for matrix in matrices], settings)
+        super().__init__([Action(name) for name in names])
         # The same for every batch, so that a branch's result does not depend on its companions.
-        self._cuts = sorted({*range(0, max(sizes), PIECE), *sizes})
+        self._cuts = sorted({*range(0, max(self._sizes), PIECE), *self._sizes})
 
     def start(self) -> State:
         dim, device, seed = self.options.dim, self.backend.device, self.options.seed
@@ -95,9 +98,13 @@ class LineMoves(Moves[LineStep]):
         return vectors, fit_projector(self.network, vectors, self.backend)
 
     def advance(self, states: Sequence[State], paths: Sequence[Path]) -> list[State]:
-        actions = [self.actions[path[-1]] for path in paths]
         for done, end in pairwise(self._cuts):
-            seeds = [derived_seed(self.options.seed, done, *path) for path in paths]
-            self.samples += LineStep.apply(actions, states, seeds, self._trainer, range(done, end), self.settings.rate)
+            branches = [
+                Branch(path[-1], state[0], state[1 + path[-1]], derived_seed(self.options.seed, done, *path))
+                for state, path in zip(states, paths, strict=True)
+                if done < self._sizes[path[-1]]
+            ]
+            self._trainer.train(branches, end - done, self.settings.rate)
+            self.samples += (end - done) * len(branches)
             self.pulse()
         return list(states)

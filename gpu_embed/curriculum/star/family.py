@@ -12,7 +12,7 @@ from gpu_embed.curriculum.memory import Layout
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.replay import as_path
 from gpu_embed.curriculum.rewards import UserReward
-from gpu_embed.curriculum.settings import Settings, StarSettings, resolve
+from gpu_embed.curriculum.settings import StarSettings, resolve
 from gpu_embed.curriculum.snapshots import Snapshots
 from gpu_embed.curriculum.star.memory import lay_out
 from gpu_embed.curriculum.star.moves import LinearMoves
@@ -21,6 +21,7 @@ from gpu_embed.curriculum.star.supervision import supervise
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.planning.settings import Settings
 from gpu_embed.planning.tree import Path
 from gpu_embed.tasks.classes import CLASSES, MOST_CLASSES
 

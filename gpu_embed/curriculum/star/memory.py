@@ -2,11 +2,11 @@
 
 from gpu_embed.curriculum.memory import MOST_KEPT_ON_HOST, RUNTIME, Layout, is_wide
 from gpu_embed.curriculum.options import StarOptions
-from gpu_embed.curriculum.settings import Settings
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.line import LineTrainer
 from gpu_embed.kernels.memory import MemoryPlan
+from gpu_embed.planning.settings import Settings
 
 WORKING_BLOCKS = 9  # the start, LINE's result, and the temporaries of a round of propagation
 

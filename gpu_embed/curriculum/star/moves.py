@@ -1,18 +1,18 @@
 """The states of `actions='all'`: one block of vectors, with a mean length of 1."""
 
 from collections.abc import Sequence
-from importlib import import_module
 
 import torch
 from torch import Tensor
 
 from gpu_embed.algebra.dense import mean_length, stacked
-from gpu_embed.curriculum.kinds import STAR_KINDS
+from gpu_embed.curriculum.kinds import STAR_KINDS, offered
 from gpu_embed.curriculum.moves import Moves, Pulse
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.settings import StarSettings
 from gpu_embed.curriculum.snapshots import State, separated
-from gpu_embed.curriculum.star.actions.labels import with_labels
+from gpu_embed.curriculum.star.actions.labels import Labels, with_labels
+from gpu_embed.curriculum.star.actions.spectral import Start
 from gpu_embed.curriculum.star.batch import Batch, LinearAction, Parents, Star
 from gpu_embed.curriculum.star.label_spread import KnownClasses
 from gpu_embed.curriculum.star.linear import Linear
@@ -42,11 +42,9 @@ class LinearMoves(Moves[LinearAction]):
         self._anchor = ANCHOR if options.dim >= ANCHORED_FROM else None
         self._shape = len(network.ids), options.dim - (self._anchor is not None)
         self.star = Star(network, options, settings, backend, pulse, self._shape[1], known, remembered)
-        files = [import_module(f"gpu_embed.curriculum.star.actions.{kind}") for kind in (*STAR_KINDS, "labels")]
-        super().__init__(
-            [each for file in files for each in file.offered(self.star) if each.kind not in options.without]
-        )
-        if all(action.kind in ("start", "labels") for action in self.actions):
+        kinds = [kind for kind in STAR_KINDS if kind == "spectral" or kind not in options.without]  # it has the start
+        super().__init__(offered("star", [*kinds, "labels"], self.star))
+        if all(isinstance(action, Start | Labels) for action in self.actions):
             raise InputError("`without` leaves no action to plan with.")
 
     def start(self) -> State:

@@ -11,8 +11,6 @@ from gpu_embed.curriculum.star.linear import Linear
 
 @dataclass(frozen=True)
 class Follow(LinearAction):
-    kind = "follow"
-
     edge_type: int
 
     @classmethod

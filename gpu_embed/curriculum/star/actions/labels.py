@@ -19,8 +19,6 @@ MOST_TIMES = 2
 
 @dataclass(frozen=True)
 class Labels(LinearAction):
-    kind = "labels"
-
     def may_follow(self, history: History) -> bool:
         return bool(history) and history.count(self) < MOST_TIMES
 

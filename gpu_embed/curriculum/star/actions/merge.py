@@ -13,8 +13,6 @@ from gpu_embed.curriculum.star.linear import Linear
 
 @dataclass(frozen=True)
 class Merge(LinearAction):
-    kind = "merge"
-
     @classmethod
     def apply(cls, actions: Sequence[Self], batch: Batch) -> Linear:
         star, own = batch.star, batch.states

@@ -10,8 +10,6 @@ from gpu_embed.curriculum.star.linear import Linear
 
 @dataclass(frozen=True)
 class Propagate(LinearAction):
-    kind = "propagate"
-
     edge_type: int
 
     @classmethod

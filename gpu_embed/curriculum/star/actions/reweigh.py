@@ -15,7 +15,6 @@ FACTORS = {"more": 2.0, "less": 0.4}
 
 @dataclass(frozen=True)
 class Reweigh(LinearAction):
-    kind = "reweigh"
     renews = True
 
     edge_type: int

@@ -11,8 +11,6 @@ from gpu_embed.curriculum.star.linear import Linear
 
 @dataclass(frozen=True)
 class Start(LinearAction):
-    kind = "start"
-
     def may_follow(self, history: History) -> bool:
         return not history
 

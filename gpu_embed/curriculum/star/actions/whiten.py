@@ -11,8 +11,6 @@ from gpu_embed.curriculum.star.linear import Linear
 
 @dataclass(frozen=True)
 class Whiten(LinearAction):
-    kind = "whiten"
-
     power: float
 
     @classmethod

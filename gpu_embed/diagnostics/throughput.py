@@ -13,7 +13,7 @@ import torch
 from gpu_embed.data.generate import generate_paper_star
 from gpu_embed.kernels.backend import Backend, choose_backend
 from gpu_embed.kernels.line import Branch, LineTrainer, initial_table
-from gpu_embed.options import DeviceOptions, option
+from gpu_embed.options import Options, option
 from gpu_embed.vectors.codes import Codes
 from gpu_embed.vectors.levels import LEVELS
 
@@ -22,22 +22,32 @@ _SAMPLES, _CODES, _QUERIES = 1_000_000, 200_000, 200  # the first two at scale 1
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Settings(DeviceOptions):
+class _Settings(Options):
     dim: int = option(100, "Width of the vectors and codes.", low=1, high=4096)
     scale: float = option(1.0, "Size of the problems; 1 is the paper's DBLP.", low=0.001, high=10)
 
 
-def throughput(*, dim: int = 100, scale: float = 1.0, device: str = "auto", backend: str = "auto") -> pd.DataFrame:
+def throughput(
+    *, dim: int = 100, scale: float | None = None, device: str = "auto", backend: str = "auto"
+) -> pd.DataFrame:
     """Return the rates of LINE and of exact search over codes, at `dim` dimensions, on `device` and `backend`.
 
-    The problems are `scale` times the paper's DBLP. Each rate is the median of three runs, after one that compiles.
+    The problems are `scale` times the paper's DBLP: by default 0.05 on a CPU, and on a GPU 1 for each 8 GB, at most 4.
+    Each rate is the median of three runs, after one that compiles.
 
-    >>> rates = ge.throughput(scale=0.1)
+    >>> rates = ge.throughput()
     """
-    settings = _Settings(dim=dim, scale=scale, device=device, backend=backend)
     chosen = choose_backend(device, backend)
+    settings = _Settings(dim=dim, scale=_scale_for(chosen.device) if scale is None else scale)
     rows = [*_line_rates(chosen, settings), *(_search_rate(chosen, settings, levels) for levels in (2, 3))]
-    return pd.DataFrame(rows, columns=["operation", "per_second", "unit"]).assign(backend=str(chosen))
+    return pd.DataFrame(rows, columns=["operation", "per_second", "unit"]).assign(
+        backend=str(chosen), scale=settings.scale
+    )
+
+
+def _scale_for(device: torch.device) -> float:
+    """Enough to fill a GPU, and little enough for a CPU to finish in seconds."""
+    return min(4, round(torch.cuda.mem_get_info(device)[1] / 8e9, 1)) if device.type == "cuda" else 0.05
 
 
 def _seconds(work: Callable[[], Any], device: torch.device) -> float:

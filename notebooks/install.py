@@ -8,7 +8,7 @@ def find_source():
     """A clone or a wheel in or near this folder, or else one that you give."""
     here = Path.cwd()
     for folder in (here, *here.parents, *sorted(here.glob("*/"))):
-        if (folder / "pyproject.toml").is_file() and (folder / "gpu_embed").is_dir():
+        if any(folder.glob("pyproject.toml")) and any(folder.glob("gpu_embed/__init__.py")):
             return folder
     if wheels := [*here.glob("gpu_embed-*-any.whl"), *here.glob("*/gpu_embed-*-any.whl")]:
         return max(wheels, key=lambda wheel: wheel.stat().st_mtime)

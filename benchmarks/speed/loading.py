@@ -9,9 +9,9 @@ import numpy as np
 from pyarrow import csv
 
 from benchmarks.harness.timing import REPEATS, Contender, Row, peak_memory, race
+from benchmarks.harness.writers import write_star
 from gpu_embed.data.generate import generate_star
 from gpu_embed.readers.star import read_star
-from gpu_embed.vectors.writers import write_star
 
 EDGES = {"tiny": 20_000, "quick": 2_000_000, "full": 10_000_000}
 PEER = "pyarrow read_csv and dictionary_encode"

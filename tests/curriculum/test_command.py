@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import gpu_embed as ge
+from benchmarks.harness.writers import write_labels, write_star
 from gpu_embed.tasks.classes import classify
-from gpu_embed.vectors.writers import write_labels, write_star
 
 QUICK = "--dim", 16, "--steps", 3, "--simulations", 4, "--step-samples", 20_000
 

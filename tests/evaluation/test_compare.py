@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import gpu_embed as ge
+from benchmarks.harness.writers import write_labels, write_star
 from gpu_embed.errors import QualityWarning
 from gpu_embed.evaluation.compare import methods
 from gpu_embed.evaluation.compare.tables import Comparison
 from gpu_embed.tasks.classes import classify
-from gpu_embed.vectors.writers import write_labels, write_star
 
 SMALL = {"dim": 16, "steps": 3, "step_samples": 5000, "simulations": 3, "seeds": 1}
 NETWORK = ge.generate_star(150, types={"author": (60, 600, 0.9), "noise": (60, 600, 0.0)})

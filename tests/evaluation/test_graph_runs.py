@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 import gpu_embed as ge
+from benchmarks.harness.writers import write_labels
 from gpu_embed.evaluation.baselines import tfidf_svd
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.shapes import needs_graph
 from gpu_embed.tasks.classes import classify
-from gpu_embed.vectors.writers import write_labels
 
 SMALL = {"dim": 8, "steps": 1, "simulations": 3, "without": ["line", "smooth"]}
 FLAGS = "--dim", 8, "--seeds", 1, "--method", "start", "--json"

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import gpu_embed as ge
+from benchmarks.harness.writers import write_labels, write_star
 from gpu_embed.data.ids import Ids
-from gpu_embed.vectors.writers import write_labels, write_star
 from tests.toy import FILMS, Toy, star
 
 pytestmark = pytest.mark.filterwarnings("ignore:The confidences")

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import gpu_embed as ge
+from benchmarks.harness.writers import write_labels, write_star
 from gpu_embed.data.generate import PAPER_SIZES, generate_paper_star
-from gpu_embed.vectors.writers import write_labels, write_star
 
 
 @pytest.mark.parametrize("generate", [ge.generate_star, ge.generate_attributed])

@@ -4,8 +4,8 @@ import re
 import pytest
 
 import gpu_embed as ge
+from benchmarks.harness.writers import write_labels
 from gpu_embed.report.scoring import plan_trial
-from gpu_embed.vectors.writers import write_labels
 
 
 def report(run, folder, labels=None):

@@ -3,13 +3,12 @@
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any, Unpack
 
 import pandas as pd
+import pyarrow as pa
 
 from gpu_embed.curriculum.options import MetaPathOptions, StarOptions
-from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, notice, suggestion
 from gpu_embed.evaluation.compare.files import named_sources, own_vectors
 from gpu_embed.evaluation.compare.methods import method_names
@@ -24,7 +23,7 @@ from gpu_embed.readers.star import read_star
 from gpu_embed.runs.folder import RunFolder
 from gpu_embed.tasks import task_named
 from gpu_embed.vectors.files import replacing
-from gpu_embed.vectors.writers import write_labels
+from gpu_embed.vectors.text import write_delimited
 
 
 @with_keywords(CompareOptions, StarOptions)
@@ -94,11 +93,7 @@ def _run(runs: Runs, rows: list[str], sources: dict[str, Any], seeds: range) -> 
     for seed, split in splits.items():
         for name in rows:
             runs.get(name, seed)
-        if runs.store.folder:
-            _export(split, seed, runs.store.folder / "splits")
-
-
-def _export(split: tuple[Labels, Labels], seed: int, folder: Path) -> None:
-    for part, labels in zip(("train", "test"), split, strict=True):
-        with replacing(folder / f"{part}-{seed}.tsv") as scratch:
-            write_labels(labels, scratch)
+        for part, labels in zip(("train", "test"), split, strict=True) if runs.store.folder else ():
+            table = pa.table([ids.array for ids in labels.pairs()], ["node", "label"])
+            with replacing(f"{runs.store.folder}/splits/{part}-{seed}.tsv") as scratch:
+                write_delimited([table], scratch, "\t")

@@ -44,13 +44,11 @@ def method_names(given: Sequence[str] | str | None, on_graph: bool, scoring: Tas
 
 
 def _graph_methods() -> dict[str, Method]:
+    def label_free(trial: Trial) -> Result:
+        return planned(replace(trial, network=replace(trial.network, validation=None), labels=None))
+
     policies: dict[str, Method] = {name: partial(planned, policy=policy) for name, policy in _GRAPH_POLICIES.items()}
-    return policies | {
-        "drl-shuf": partial(shuffled, source="drl"),
-        "label-free": lambda trial: planned(
-            replace(trial, network=replace(trial.network, validation=None), labels=None)
-        ),
-    }
+    return policies | {"drl-shuf": partial(shuffled, source="drl"), "label-free": label_free}
 
 
 def _star_methods(network: StarNetwork) -> dict[str, Method]:
@@ -93,11 +91,6 @@ def _line(trial: Trial, edge_type: str) -> Result:
 
 
 def _best_line(trial: Trial) -> Result:
-    best, samples = None, 0
-    for name in trial.network.types:
-        result = _line(trial, name)
-        samples += result.samples
-        if best is None or result.details["reward"] > best.details["reward"]:
-            best = result
-    assert best is not None
-    return replace(best, samples=samples)
+    results = [_line(trial, name) for name in trial.network.types]
+    best = max(results, key=lambda each: each.details["reward"])
+    return replace(best, samples=sum(each.samples for each in results))

@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch
 BIN := .venv/bin
 
-.PHONY: demo test test-pyg lint
+.PHONY: demo test test-wheel test-pyg lint
 
 .venv/ready: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
@@ -19,7 +19,10 @@ demo: .venv/ready
 	$(BIN)/gpu-embed demo
 
 test: .venv/ready-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses logical --maxprocesses 4 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses logical --maxprocesses 4 --dist worksteal $(TESTS)
+
+test-wheel: .venv/ready-dev
+	.ci/test-wheel $(BIN)/python
 
 # pip cannot build torch-sparse and torch-scatter in reasonable time, so they come from conda-forge, with its torch.
 .venv-pyg/ready: requirements.txt

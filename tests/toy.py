@@ -9,13 +9,13 @@ import torch
 from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.edits import NewData
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.models import fitting
 from gpu_embed.models.base import Model
 from gpu_embed.models.seen import SeenLabels
 from gpu_embed.options import TrainingOptions, option
-from gpu_embed.runs import parts
 from gpu_embed.vectors.embedding import Embedding
 
 FILMS = {
@@ -52,24 +52,25 @@ class ToyOptions(TrainingOptions):
 
 @dataclass(frozen=True)
 class ToyState:
-    table: torch.Tensor  # a row for each attribute node
-    edge_types: dict
+    tables: dict  # by type, a row for each attribute node
 
-    def encode(self, network, fitted, options):
-        vectors = np.zeros((len(network.ids), options.dim))
-        tables = self.table.split([len(edges.ids) for edges in self.edge_types.values()])
-        for (kind, known), table in zip(self.edge_types.items(), tables, strict=True):
-            if edges := network.types.get(kind):
-                rows = known.ids.rows(edges.ids)
-                vectors += edges.matrix[:, rows >= 0] @ table.numpy()[rows[rows >= 0]]
-        return Embedding(network.ids, vectors, evidence=vectors.any(axis=1))
+    def encode(self, new, known, fitted, options):
+        vectors = np.zeros((len(new.graph.ids), options.dim))
+        for edges in new.graph.relations:
+            if (table := self.tables.get(edges.target)) is not None:
+                rows = known.nodes[edges.target][: len(table)].rows(new.graph.nodes[edges.target])
+                vectors += edges.matrix[:, rows >= 0] @ table.double().numpy()[rows[rows >= 0]]
+        return Embedding(new.graph.ids, vectors, evidence=vectors.any(axis=1))
+
+    def keeping(self, erasure):
+        return ToyState({kind: table[erasure.kept[kind][: len(table)]] for kind, table in self.tables.items()})
 
     def bundle(self, folder):
-        return Bundle.join(edges=parts.edges_bundle(self.edge_types), table=Bundle(tensors={"rows": self.table}))
+        return Bundle(tensors=self.tables)
 
     @classmethod
     def restore(cls, bundle, folder):
-        return cls(bundle.tensors["table.rows"], parts.edges_from(bundle.part("edges")))
+        return cls(bundle.tensors)
 
 
 class Toy(Model):
@@ -107,6 +108,8 @@ class Toy(Model):
             if session.out_of_time and step < self.options.steps:
                 session.checkpoint(checkpoint)
                 break
-        state, summary = ToyState(table, network.types), {"steps": step, "resumed_from_step": first}
+        graph, summary = network._as_graph(), {"steps": step, "resumed_from_step": first}
+        sizes = {each.target: each.matrix.shape[1] for each in graph.relations}
+        state = ToyState(dict(zip(sizes, table.split([*sizes.values()]), strict=True)))
         seen = SeenLabels.of(labels, shaping=self.shaping)
-        return fitting.Learnt(state.encode(network, None, self.options), state, summary, seen)
+        return fitting.Learnt(state.encode(NewData(graph), graph, None, self.options), state, summary, seen)

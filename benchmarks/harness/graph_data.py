@@ -99,4 +99,4 @@ def _read(folder: Path, target: str | None) -> tuple[ge.Graph, pd.DataFrame]:
         file.name.removesuffix("features.tsv.gz")[:-1] or None: file for file in folder.glob("*features.tsv.gz")
     }
     labels = pd.read_csv(folder / "labels.tsv.gz", sep="\t", dtype=str, keep_default_na=False, index_col="node")
-    return ge.read_graph(folder / "edges.tsv.gz", features or None, target=target).aimed(), labels
+    return ge.read_graph(folder / "edges.tsv.gz", features or None, target=target).with_target(), labels

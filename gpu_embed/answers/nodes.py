@@ -7,8 +7,10 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from gpu_embed.data.graphs import Features, Graph, Hop
-from gpu_embed.data.ids import Ids
+from gpu_embed.data.edits import NewData
+from gpu_embed.data.features import Features
+from gpu_embed.data.graphs import Graph
+from gpu_embed.data.relations import Hop
 from gpu_embed.vectors.base import Vectors
 
 
@@ -22,24 +24,19 @@ class Nodes:
     grown: Graph | None = None  # the run's graph with these nodes in it, where they have joined it
 
     @classmethod
-    def of(cls, vectors: Vectors, graph: Graph | None = None, rows: np.ndarray | None = None) -> Self:
-        """Nodes of the run's own graph. `rows` are their places among its targets, and by default go by id."""
+    def of(cls, vectors: Vectors, graph: Graph | None = None) -> Self:
+        """Nodes of the run's own graph."""
         if graph is None:
             return cls(vectors, np.full(len(vectors), -1), {})
         target = graph.choose_target()
         links = {hop: hop.matrix for hop in graph.hops(target)}
-        rows = graph.ids.rows(vectors.ids) if rows is None else rows
+        rows = graph.ids.rows(vectors.ids)
         return cls(vectors, rows, links, graph.features.get(target), graph.numbers.get(target))
 
     @classmethod
-    def joining(cls, vectors: Vectors, data: Graph, graph: Graph) -> Self:
-        """Nodes of `data`, whose paths may lead through its other new nodes, as an author's do through new papers."""
-        return cls.within(vectors, graph.joined(data), graph)
-
-    @classmethod
-    def within(cls, vectors: Vectors, grown: Graph, graph: Graph, rows: np.ndarray | None = None) -> Self:
+    def within(cls, vectors: Vectors, grown: Graph, graph: Graph) -> Self:
         """Nodes of `grown`, which is the run's `graph` after more data has joined it."""
-        nodes = cls.of(vectors, grown, rows)
+        nodes = cls.of(vectors, grown)
         hops = graph.hops(graph.choose_target())
         return replace(nodes, links=dict(zip(hops, nodes.links.values(), strict=True)), grown=grown)
 
@@ -48,11 +45,7 @@ class Nodes:
         """A table's new rows in `data`. They do not join `graph`, so none alters another's answer."""
         target = graph.choose_target()
         bare = tuple(replace(each, matrix=sparse.csr_array(each.matrix.shape, dtype="f")) for each in graph.relations)
-        spelt = {
-            name: ids if name == target else graph.nodes.get(name, Ids([])).respelt(ids)
-            for name, ids in data.nodes.items()
-        }
-        aligned = Graph(graph.nodes, bare, target=target).joined(Graph(spelt, data.relations))
+        aligned = NewData(Graph(data.nodes, data.relations)).after(Graph(graph.nodes, bare, target=target))
         links = {old: hop.matrix for old, hop in zip(graph.hops(target), aligned.hops(target), strict=True)}
         rows, own = aligned.ids.rows(vectors.ids), data.nodes[target].rows(vectors.ids)
 

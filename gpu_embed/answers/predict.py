@@ -15,9 +15,8 @@ from gpu_embed.answers.nodes import Nodes
 from gpu_embed.answers.predictor import Predictor
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.graphs import Graph
-from gpu_embed.data.ids import Ids
+from gpu_embed.data.ids import Ids, checksum
 from gpu_embed.data.labels import Labels
-from gpu_embed.data.networks import checksum
 from gpu_embed.errors import InputError, notice
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.vectors.base import Vectors
@@ -35,7 +34,6 @@ class Question:
 
     known: Nodes  # the run's nodes
     graph: Graph | None = None  # the data behind them
-    added: Nodes | None = None  # `known` again, with rows only for the nodes that joined the graph after the fit
     labels: Labels
     validation: Labels | None = None
     shaping: Ids = field(default_factory=lambda: Ids([]))  # the nodes whose labels moved the vectors
@@ -111,10 +109,10 @@ class Question:
 
     def _pieces(self, nodes: Nodes | None) -> Iterator[tuple[Vectors, np.ndarray]]:
         """Some nodes at a time, with the probability of each class, or with the value and its interval."""
-        (rows, labels), added = self._labelled, None
+        rows, labels = self._labelled
         if nodes is None:
             unlabelled = np.delete(np.arange(len(self.known)), rows)
-            nodes, added = self.known.take(unlabelled), self.added and self.added.take(unlabelled)
+            nodes = self.known.take(unlabelled)
             if not len(nodes):
                 notice("Every node already has a label, so there is nothing to predict.")
         examples, evidence = self._examples, nodes.evidence
@@ -122,17 +120,16 @@ class Question:
             what = "value" if self.regression else "class"
             notice(f"Left {blank:,} nodes without a {what}: they had no edges or features.")
         # A node that has only its vector needs a predictor that reads nothing else.
-        groups = [(self.graph, each, evidence & (each.rows >= 0)) for each in (nodes, added) if each]
-        groups.append((None, nodes, evidence & ~np.any([mask for *_, mask in groups], axis=0)))
-        scorers = [(self._scorer(graph, each.grown), each, mask) for graph, each, mask in groups if mask.any()]
+        groups = (self.graph, evidence & (nodes.rows >= 0)), (None, evidence & (nodes.rows < 0))
+        scorers = [(self._scorer(graph, graph and nodes.grown), mask) for graph, mask in groups if mask.any()]
         unknown = np.zeros(3) if self.regression else labels.matrix.sum(axis=0) / len(labels)
         columns = np.arange(3) if self.regression else labels.classes.rows(examples.classes)
         step = max(1, _PIECE // max(2 * nodes.vectors.dim, len(unknown), 256))
         for piece in np.split(np.arange(len(nodes)), range(step, len(nodes), step)):
             expected = ~evidence[piece, None] * unknown
-            for scorer, each, mask in scorers:
+            for scorer, mask in scorers:
                 if len(own := np.flatnonzero(mask[piece])):
-                    expected[own[:, None], columns] = scorer(each.take(piece[own]))
+                    expected[own[:, None], columns] = scorer(nodes.take(piece[own]))
             asked = nodes.vectors._take(piece)
             asked.evidence = evidence[piece]
             yield asked, expected

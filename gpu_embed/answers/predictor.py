@@ -16,7 +16,7 @@ from gpu_embed.answers.inputs import HOPS, Blocks, Inputs
 from gpu_embed.answers.learners import State, dense_on
 from gpu_embed.answers.nodes import Nodes
 from gpu_embed.data.bundle import Bundle
-from gpu_embed.data.graphs import path_name
+from gpu_embed.data.relations import path_name
 from gpu_embed.tasks.numbers import NUMBERS
 
 _MOST_ROWS = 50_000  # labelled nodes to fit on; the label hops still carry all

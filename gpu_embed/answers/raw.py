@@ -10,7 +10,9 @@ from torch import Tensor
 from gpu_embed.algebra.meta_paths import MetaPath, PathOperator
 from gpu_embed.answers import paths
 from gpu_embed.answers.nodes import Nodes
-from gpu_embed.data.graphs import Features, Graph, Hop
+from gpu_embed.data.features import Features
+from gpu_embed.data.graphs import Graph
+from gpu_embed.data.relations import Hop
 from gpu_embed.data.tfidf import column_counts, idf, unit_rows
 
 _NARROW = 32  # features with no more columns are numbers, however they are stored, and are carried along paths

@@ -61,13 +61,14 @@ def remove(
     run: Run,
     ids: Annotated[list[str] | None, typer.Argument(metavar="ID...", help="The nodes to take out.")] = None,
     ids_file: Annotated[Path | None, typer.Option("--ids", help="A file of further ids, one on each line.")] = None,
+    type: Annotated[str | None, typer.Option(help="The type of the nodes, such as user or item.")] = None,
 ) -> None:
-    """Take nodes out of a run's result."""
+    """Erase nodes from a run, with their labels, edges and own values."""
     from gpu_embed.models.loading import editing
 
     names = id_list(ids, ids_file)
     if not names:
         raise ge.InputError("Give an id to remove, or a file of them with --ids.")
     with editing(run) as model:
-        model.remove(names)
-    print(f"Removed {len(set(names)):,} nodes from {run}, which now holds {len(model.embedding):,}.")
+        model.remove(names, type)
+    print(f"Removed {len(set(names)):,} nodes from {run}, which now holds {len(model.embedding):,} vectors.")

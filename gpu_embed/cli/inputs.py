@@ -34,7 +34,7 @@ def load_graph(
     from gpu_embed.readers.graph import read_graph
 
     files = feature_files(features)
-    return read_graph(data, files or None, labels=labels, validation=validation, target=target, **reading).aimed()
+    return read_graph(data, files or None, labels=labels, validation=validation, target=target, **reading).with_target()
 
 
 def new_rows(model: Any, data: str | None, features: list[str] | None, reading: dict[str, Any]) -> Any:

@@ -13,6 +13,8 @@ from gpu_embed.codes.memory import Sizes
 from gpu_embed.codes.options import CodeOptions
 from gpu_embed.codes.rounds import Rounds, State
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.edits import Erasure
+from gpu_embed.data.graphs import NODE
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.data.weights import damped
@@ -30,6 +32,21 @@ class Encoder:
 
     inputs: Inputs
     tensors: State  # on the CPU
+
+    def keeping(self, erasure: Erasure) -> Self:
+        """Without the erased nodes' own numbers and columns of links, and without the names of erased features."""
+        inputs, tensors = self.inputs, dict(self.tensors)
+        kept = torch.from_numpy(erasure.kept[NODE])
+        for name in tensors.keys() & {"lengths", "degrees"}:
+            tensors[name] = tensors[name][kept[: len(tensors[name])]]
+        kept, scale = kept[: inputs.nodes], inputs.link_scale
+        if scale is not None:
+            scale = scale | {"weight": scale["weight"][kept.numpy()]}
+            for name in tensors.keys() & {"projection", "own"}:  # (..., X's columns, width), with the links last
+                columns = torch.cat([kept.new_ones(tensors[name].shape[-2] - len(kept)), kept])
+                tensors[name] = tensors[name][..., columns, :].contiguous()
+        names = inputs.feature_ids.forgetting(erasure.features)
+        return type(self)(replace(inputs, feature_ids=names, link_scale=scale, nodes=int(kept.sum())), tensors)
 
     def bundle(self) -> Bundle:
         return Bundle.join(inputs=self.inputs.bundle(), encoder=Bundle(tensors=self.tensors))

@@ -42,6 +42,7 @@ class Inputs:
     feature_scale: Scale | None
     link_scale: Scale | None
     edge_unit: float  # the mean weight, which a self-loop gets
+    nodes: int = 0  # that the fit saw, and that new ones may link to
 
     @classmethod
     def learn(cls, network: AttributedNetwork, *, tfidf: bool, with_links: bool) -> Self:
@@ -53,7 +54,7 @@ class Inputs:
             notice("No feature tells the nodes apart, so each node's neighbours stand in for its features.")
         link_scale = learn_tfidf(edges) if with_links or not varied else None
         unit = float(edges.data.mean(dtype=np.float64)) if edges.nnz else 1.0
-        return cls(network.feature_ids, scale if varied else None, link_scale, unit)
+        return cls(network.feature_ids, scale if varied else None, link_scale, unit, len(network.ids))
 
     @property
     def dense(self) -> bool:
@@ -96,14 +97,16 @@ class Inputs:
         return matrix
 
     def new_nodes(self, network: AttributedNetwork, fitted: Ids) -> NewNodes:
-        """The nodes that the fit never saw or that come with features, and their edges to nodes that it saw."""
+        """The nodes that have no code or that come with features, and their edges to the nodes that the fit saw."""
         features, old_rows = sparse.csr_array(network.features), fitted.rows(network.ids)
         wanted = np.flatnonzero((old_rows < 0) | (np.diff(features.indptr) > 0))
         if not len(wanted):
             raise InputError("The data holds no new node: the run has all of its ids, and none comes with features.")
         known = self.feature_ids.value_rows(network.feature_ids)
         features, unknown = _renumber(features[wanted], known, len(self.feature_ids))
-        links, among_new = _renumber(network.adjacency[wanted], old_rows, len(fitted))
+        links, among_new = _renumber(
+            network.adjacency[wanted], np.where(old_rows < self.nodes, old_rows, -1), self.nodes
+        )
         if unknown:
             notice(f"Ignored {unknown:,} values of unknown features, such as {network.feature_ids[known < 0][0]!r}.")
         if among_new:
@@ -122,7 +125,7 @@ class Inputs:
             for key, array in (scale or {}).items()
         }
         table = pa.table({"id": self.feature_ids.array})
-        return Bundle({"scales": keys, "edge_unit": self.edge_unit}, tensors, {"features": table})
+        return Bundle({"scales": keys, "edge_unit": self.edge_unit, "nodes": self.nodes}, tensors, {"features": table})
 
     @classmethod
     def restore(cls, bundle: Bundle) -> Self:
@@ -130,7 +133,8 @@ class Inputs:
             name: None if keys is None else {key: bundle.tensors[f"{name}.{key}"].numpy() for key in keys}
             for name, keys in bundle.meta["scales"].items()
         }
-        return cls(Ids(bundle.tables["features"]["id"]), edge_unit=bundle.meta["edge_unit"], **scales)
+        ids, about = Ids(bundle.tables["features"]["id"]), bundle.meta
+        return cls(ids, scales["feature_scale"], scales["link_scale"], about["edge_unit"], about["nodes"])
 
 
 def _with_loops(edges: sparse.csr_array, loops: np.ndarray) -> sparse.csr_array:

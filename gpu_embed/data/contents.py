@@ -6,16 +6,15 @@ from scipy import sparse
 
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 
 _PIECE = 1 << 20  # values or letters at a time
 Block = tuple[str, Ids, sparse.csr_array | np.ndarray]  # a name, the names of its columns, and (nodes, columns)
 
 
-def contents(network: StarNetwork | AttributedNetwork | Graph) -> np.ndarray:
-    """(nodes,) uint64. Runs store these, so the arithmetic must never change."""
-    sums = np.zeros(len(network.ids), np.uint64)
-    for name, columns, matrix in _blocks(network):
+def contents(graph: Graph, kind: str) -> np.ndarray:
+    """(targets,) uint64, in a run on that `kind` of network. Runs store these, so the arithmetic must never change."""
+    sums = np.zeros(len(graph.ids), np.uint64)
+    for name, columns, matrix in _blocks(graph, kind):
         keys = _mixed(_hashes(columns.canonical()) ^ _hashes(Ids([name]))) | np.uint64(1)
         step = max(1, _PIECE * len(sums) // max(matrix.size, 1))
         for first in range(0, len(sums), step):
@@ -28,17 +27,21 @@ def contents(network: StarNetwork | AttributedNetwork | Graph) -> np.ndarray:
     return sums
 
 
-def _blocks(network: StarNetwork | AttributedNetwork | Graph) -> list[Block]:
-    if isinstance(network, AttributedNetwork):
-        return [("links", network.ids, network.adjacency), ("features", network.feature_ids, network.features)]
-    if isinstance(network, StarNetwork):  # its numbers count through their bins
-        blocks = [(f"edges {name}", edges.ids, edges.matrix) for name, edges in network.types.items()]
-        columns = {"features": network.features}
-    else:
-        target = network.choose_target()
-        blocks = [(f"edges {hop.name}", network.nodes[hop.target], hop.matrix) for hop in network.hops(target)]
-        columns = {"features": network.features.get(target), "numbers": network.numbers.get(target)}
-    return blocks + [(name, each.names, each.matrix) for name, each in columns.items() if each]
+def realigned(checksums: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Those of some rows. At -1 comes one that no data has."""
+    return np.append(checksums, ~np.uint64(0))[rows]
+
+
+def _blocks(graph: Graph, kind: str) -> list[Block]:
+    target = graph.choose_target()
+    columns = {"features": graph.features.get(target)}
+    if kind == "graph":  # a star's numbers count through their bins
+        columns["numbers"] = graph.numbers.get(target)
+    edges = [
+        ("links" if kind == "attributed" else f"edges {each.name}", graph.nodes[each.target], each.matrix)
+        for each in (graph.hops(target) if kind == "graph" else graph.relations)
+    ]
+    return edges + [(name, each.names, each.matrix) for name, each in columns.items() if each]
 
 
 def _bits(values: np.ndarray) -> np.ndarray:

@@ -27,6 +27,13 @@ class Features:
         """Some of the rows, by position or mask."""
         return type(self)(self.matrix[rows], self.names)
 
+    @property
+    def holders(self) -> np.ndarray:
+        """(names,): how many nodes have each feature. All have a dense column, which is a measurement."""
+        if isinstance(self.matrix, np.ndarray):
+            return np.full(len(self.names), len(self.matrix))
+        return np.bincount(self.matrix.indices, minlength=len(self.names))
+
     def means(self, nodes: np.ndarray, count: int) -> Self:
         """(count, names): each node's mean of the dense rows that name it, or NaN where all of them are blank."""
         means = np.full((count, len(self.names)), np.nan, np.float32)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,9 @@ from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.features import Features
-from gpu_embed.data.ids import Ids
+from gpu_embed.data.ids import Ids, checksum
 from gpu_embed.data.inputs import FromFiles
 from gpu_embed.data.labels import Labels
-from gpu_embed.data.networks import AttributedNetwork, EdgeType, StarNetwork, checksum
 from gpu_embed.data.records import Records
 from gpu_embed.data.relations import (
     Hop,
@@ -24,14 +23,14 @@ from gpu_embed.data.relations import (
     all_hops,
     as_weights,
     incidence,
-    path_name,
     placed,
     plain_name,
     same_entries,
 )
-from gpu_embed.errors import InputError, notice, suggestion
+from gpu_embed.errors import InputError, suggestion
 
-__all__ = ["CENTER", "NODE", "Features", "Graph", "Hop", "Relation", "path_name", "require_type"]
+if TYPE_CHECKING:
+    from gpu_embed.data.networks import AttributedNetwork, EdgeType, StarNetwork
 
 NODE = "node"  # the one type of a plain graph
 CENTER = "center"  # the type of a star network's centres
@@ -133,8 +132,10 @@ class Graph(FromFiles):
             )
         return replace(self, labels=labels, validation=validation)
 
-    def aimed(self, target: str | None = None, labels: Labels | None = None, validation: Labels | None = None) -> Self:
-        """Like `labelled`, with the target settled. Its own labels and titles go if they are another type's."""
+    def with_target(
+        self, target: str | None = None, labels: Labels | None = None, validation: Labels | None = None
+    ) -> Self:
+        """Return a copy with the target type chosen and the labels attached. Another type's labels and titles go."""
         chosen = self.choose_target(target, labels)
         own = self if self.target in (None, chosen) else replace(self, labels=None, validation=None, titles=None)
         return replace(own, target=chosen).labelled(labels, validation)
@@ -180,62 +181,8 @@ class Graph(FromFiles):
         numbers = {kind: each for kind, each in numbers.items() if len(each.names)}
         return replace(self, nodes=nodes, relations=tuple(relations), numbers=numbers, times=times, records={})
 
-    def joined(self, other: "Graph") -> Self:
-        """With the nodes, edges and features of `other` too. Old nodes keep their rows, and new ones follow them.
-
-        The types, relations and columns stay as they are, so what was fitted on this graph fits the result.
-        An edge that both have keeps its larger weight.
-        """
-        nodes = {name: ids.extended(other.nodes.get(name, Ids([]))) for name, ids in self.nodes.items()}
-        rows = {name: ids.rows(other.nodes.get(name, Ids([]))) for name, ids in nodes.items()}
-        relations, used = [], set()
-        for old in self.relations:
-            shape = len(nodes[old.source]), len(nodes[old.target])
-            starts = np.pad(old.matrix.indptr, (0, shape[0] - old.matrix.shape[0]), mode="edge")
-            matrix = sparse.csr_array((old.matrix.data, old.matrix.indices, starts), shape)
-            for new in other.relations:
-                if (edges := self._edges_for(old, new)) is not None:
-                    edges = placed(edges, rows[old.source], rows[old.target], shape)
-                    matrix = matrix.maximum(edges.maximum(edges.T) if old.symmetric else edges)
-                    used.add(new)
-            relations.append(replace(old, matrix=matrix))
-        self._report_unknown(other, [each for each in other.relations if each not in used])
-
-        def grown(old: dict[str, Features], new: dict[str, Features], blank: float) -> dict[str, Features]:
-            return {
-                name: each.updated(len(nodes[name]), rows[name], new.get(name), blank) for name, each in old.items()
-            }
-
-        titles = self.titles
-        if titles is not None and self.target is not None:
-            added = nodes[self.target][len(titles) :]
-            theirs = other.titles if other.target == self.target else None
-            titles = Ids.chain(titles, theirs[other.ids.rows(added)] if theirs else added)
-        features, numbers = grown(self.features, other.features, 0.0), grown(self.numbers, other.numbers, np.nan)
-        return replace(self, nodes=nodes, relations=tuple(relations), features=features, numbers=numbers, titles=titles)
-
-    def _edges_for(self, old: Relation, new: Relation) -> sparse.sparray | None:
-        """The edges of `new` as `old` is laid out, if they are of its kind. Those without a name go by their types."""
-        ends = old.source, old.target
-        if {new.source, new.target} != set(ends):
-            return None
-        rivals = [each for each in self.relations if {each.source, each.target} == set(ends)]
-        exact = [each for each in rivals if (each.name, each.source) == (new.name, new.source)]
-        alike = [each for each in rivals if each.name == new.name or not (new.named or each.named)]
-        if (exact or alike or ([] if new.named else rivals)) != [old]:
-            return None
-        return new.matrix if (new.source, new.target) == ends else new.matrix.T
-
-    def _report_unknown(self, other: "Graph", relations: list[Relation]) -> None:
-        for each in relations:
-            notice(f"Ignored {each.edge_count:,} edges of {each.name}, a relation that the graph does not have.")
-        for name, new in other.features.items():
-            known = self.features[name].names if name in self.features else Ids([])
-            if len(unknown := new.names[known.value_rows(new.names) < 0]):
-                notice(f"Ignored {len(unknown):,} unknown features of {name}, such as {unknown[0]!r}.")
-
     @classmethod
-    def from_star(cls, star: StarNetwork, center: str = CENTER, *, like: "Graph | None" = None) -> Self:
+    def from_star(cls, star: "StarNetwork", center: str = CENTER, *, like: "Graph | None" = None) -> Self:
         """A node type and a relation for each edge type. Attributes that are centres, as cited papers are, stay so.
 
         For new rows, `like` is the graph of the old ones, and says which attributes are centres.
@@ -265,7 +212,7 @@ class Graph(FromFiles):
         return cls(nodes, tuple(relations), features, star.labels, None, center, titles, numbers, recipe, star.name)
 
     @classmethod
-    def from_attributed(cls, network: AttributedNetwork) -> Self:
+    def from_attributed(cls, network: "AttributedNetwork") -> Self:
         links = Relation(plain_name(NODE, NODE), NODE, NODE, network.adjacency)
         return cls(
             {NODE: network.ids},
@@ -276,6 +223,7 @@ class Graph(FromFiles):
             titles=network.titles,
             recipe=network.recipe,
             name=network.name,
+            inputs=network.inputs,
         )
 
     def digest(self) -> str:
@@ -315,8 +263,8 @@ class Graph(FromFiles):
             tables["titles"] = pa.table({"title": self.titles.array})
         # Parts go by number, since a type's name may hold any sign.
         parts = {f"relation{place}": Bundle.of_matrix(each.matrix) for place, each in enumerate(self.relations)}
-        for role, blocks in ("features", self.features), ("numbers", self.numbers), ("records", self.records):
-            about[role] = list(blocks)
+        for role in "features", "numbers", "records":
+            about[role] = list(blocks := getattr(self, role))
             parts |= {f"{role}{place}": each.bundle() for place, each in enumerate(blocks.values())}
         about["times"] = list(self.times)
         parts |= {f"times{place}": Bundle.of_matrix(each) for place, each in enumerate(self.times.values())}
@@ -338,12 +286,13 @@ class Graph(FromFiles):
         def by_name(role: str, read: Callable[[Bundle], Any]) -> dict[str, Any]:
             return {name: read(bundle.part(f"{role}{place}")) for place, name in enumerate(about.get(role, ()))}
 
+        parts: dict[str, Any] = {name: about.get(name) for name in ("target", "recipe", "name", "horizon")}
+        parts |= {role: by_name(role, Features.from_bundle) for role in ("features", "numbers")}
+        parts |= {role: bundle.optional(role, Labels.from_bundle) for role in ("labels", "validation")}
         return cls(
             nodes,
             relations,
-            **{role: by_name(role, Features.from_bundle) for role in ("features", "numbers")},
-            **{role: bundle.optional(role, Labels.from_bundle) for role in ("labels", "validation")},
-            **{name: about.get(name) for name in ("target", "recipe", "name", "horizon")},
+            **parts,
             titles=Ids(own.tables["titles"]["title"]) if "titles" in own.tables else None,
             records=by_name("records", Records.from_bundle),
             times=by_name("times", Bundle.matrix),
@@ -359,7 +308,7 @@ def require_type(name: str, types: Collection[str], argument: str) -> str:
     return name
 
 
-def _links_centers(centers: Ids, edges: EdgeType) -> bool:
+def _links_centers(centers: Ids, edges: "EdgeType") -> bool:
     """Whether a type's attributes are the centres. Numbers match by chance, so they must also link both ways."""
     rows = centers.rows(edges.ids)
     if (rows < 0).any():

@@ -89,6 +89,10 @@ class Ids:
         rows = self.value_rows(values)
         return Ids.chain(self, values)[np.where(rows >= 0, rows, len(self) + np.arange(len(values)))]
 
+    def forgetting(self, names: "Ids") -> "Ids":
+        """With a blank in the place of each of these names."""
+        return Ids(pc.if_else(pc.is_in(self.array, names.array), "", self.array))
+
     def digest(self) -> bytes:
         """A checksum of the texts and their order."""
         hasher = hashlib.sha256(pc.binary_length(self.array).to_numpy().tobytes())
@@ -97,3 +101,17 @@ class Ids:
             bounds = np.frombuffer(offsets, np.int64)[self.array.offset :]
             hasher.update(memoryview(data)[bounds[0] : bounds[len(self)]])
         return hasher.digest()
+
+
+def checksum(*parts: Any) -> str:
+    """Of `Ids`, arrays and sparse matrices."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, Ids):
+            hasher.update(part.digest())
+        elif isinstance(part, np.ndarray):
+            hasher.update(np.ascontiguousarray(part).data)
+        else:
+            for array in (part.indptr.astype(np.int64), part.indices.astype(np.int32, copy=False), part.data):
+                hasher.update(np.ascontiguousarray(array).data)
+    return hasher.hexdigest()

@@ -8,12 +8,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.features import Features
 from gpu_embed.data.graphs import Graph
-from gpu_embed.data.ids import Ids
+from gpu_embed.data.ids import Ids, checksum
 from gpu_embed.data.inputs import FromFiles
-from gpu_embed.data.networks import EdgeType, checksum
+from gpu_embed.data.networks import EdgeType
 from gpu_embed.data.records import Join, Records
 from gpu_embed.data.relations import Relation
 
@@ -71,6 +70,9 @@ class Interactions(FromFiles):
         events = self.events or as_events(self.owners, self.matrix.indices, self.matrix.data, self.times)
         about: dict[str, Any] = {name: getattr(self, name) for name in ("titles", "recipe", "name", "inputs")}
         return Graph(nodes, tuple(relations), target=ITEM, records={LOG: events}, **about)
+
+    def _as_graph(self) -> Graph:
+        return self.graph
 
     @property
     def ids(self) -> Ids:
@@ -139,32 +141,3 @@ class Interactions(FromFiles):
         times = [] if self.times is None else [self.times]
         attributes = [part for edges in self.attributes.values() for part in (edges.ids, edges.matrix)]
         return checksum(self.users, self.items, self.matrix, *times, Ids(self.attributes), *attributes)
-
-    def bundle(self) -> Bundle:
-        named = {"users": self.users, "items": self.items} | ({"titles": self.titles} if self.titles else {})
-        named |= {f"attribute{place}": edges.ids for place, edges in enumerate(self.attributes.values())}
-        about: dict[str, Any] = {"name": self.name, "recipe": self.recipe, "attributes": [*self.attributes]}
-        about["ids"] = [[name, len(ids)] for name, ids in named.items()]
-        return Bundle.join(
-            about=Bundle(about, tables={"ids": pa.table({"id": Ids.chain(*named.values()).array})}),
-            matrix=Bundle.of_matrix(self.matrix),
-            times=None if self.times is None else Bundle.of_matrix(self.times),
-            **{
-                f"attribute{place}": Bundle.of_matrix(each.matrix)
-                for place, each in enumerate(self.attributes.values())
-            },
-        )
-
-    @classmethod
-    def from_bundle(cls, bundle: Bundle) -> Self:
-        about, rest, named = bundle.meta["about"], Ids(bundle.tables["about.ids"]["id"]), {}
-        for name, count in about["ids"]:
-            named[name], rest = rest[:count], rest[count:]
-        attributes = {
-            kind: EdgeType(named[f"attribute{place}"], bundle.part(f"attribute{place}").matrix())
-            for place, kind in enumerate(about["attributes"])
-        }
-        pairs = bundle.part("matrix").matrix(), bundle.optional("times", Bundle.matrix)
-        return cls(
-            named["users"], named["items"], *pairs, attributes, named.get("titles"), about["recipe"], about["name"]
-        )

@@ -72,6 +72,11 @@ class Labels(FromFiles):
     def without(self, ids: Ids) -> Self:
         return self.take(ids.rows(self.ids) < 0)
 
+    def erasing(self, ids: Ids) -> Self | None:
+        """Without these nodes and the classes that only they had, or None if no node is left."""
+        rest = self.without(ids)
+        return (self if len(rest) == len(self) else self.from_pairs(*rest.pairs())) or None
+
     @property
     def look_numeric(self) -> bool:
         """Whether the classes are so many different numbers that they were probably meant as a quantity."""
@@ -154,3 +159,11 @@ class Labels(FromFiles):
         classes = table["classes"].combine_chunks()
         layout = np.ones(len(classes.values), bool), np.array(classes.values), np.array(classes.offsets)
         return cls(Ids(table["id"]), names, sparse.csr_array(layout, shape=(len(table), len(names))))
+
+
+def merged(old: Labels | None, new: Labels | None) -> Labels | None:
+    """A node's new labels replace its old ones."""
+    if not (old and new):
+        return old or new
+    (nodes, classes), (more, theirs) = old.without(new.ids).pairs(), new.pairs()
+    return Labels.from_pairs(Ids.chain(nodes, more), Ids.chain(classes, old.classes.respelt(theirs)))

@@ -1,6 +1,5 @@
 """Star networks and attributed networks, as the two papers define them."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,22 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from gpu_embed.data.features import Features
-from gpu_embed.data.ids import Ids
+from gpu_embed.data.graphs import CENTER, NODE, Graph
+from gpu_embed.data.ids import Ids, checksum
 from gpu_embed.data.inputs import FromFiles
 from gpu_embed.data.labels import Labels
-
-
-def checksum(*parts: Ids | sparse.csr_array | np.ndarray) -> str:
-    hasher = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, Ids):
-            hasher.update(part.digest())
-        elif isinstance(part, np.ndarray):
-            hasher.update(np.ascontiguousarray(part).data)
-        else:
-            for array in (part.indptr.astype(np.int64), part.indices.astype(np.int32, copy=False), part.data):
-                hasher.update(np.ascontiguousarray(array).data)
-    return hasher.hexdigest()
+from gpu_embed.data.relations import Relation, as_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +44,22 @@ class StarNetwork(FromFiles):
     titles: Ids | None = None  # what to show beside each id, from a table's `title` column
     features: Features | None = None  # finite columns that came beside the table, such as sentence embeddings
     numbers: Features | None = None  # the table's numbers and dates before binning: dense, NaN where blank
+
+    @classmethod
+    def _from_graph(cls, graph: Graph) -> Self:
+        types = {each.name: EdgeType(graph.nodes[each.target], each.matrix) for each in graph.relations}
+        columns = (blocks.get(graph.choose_target()) for blocks in (graph.features, graph.numbers))
+        return cls(graph.ids, types, graph.labels, graph.recipe, graph.name, graph.titles, *columns)
+
+    def _as_graph(self, center: str = CENTER, *taken: str) -> Graph:
+        """Unlike in `Graph.from_star`, cited centres stay attribute nodes, with vectors of their own."""
+        nodes, relations = {center: self.ids}, []
+        for name, edges in self.types.items():
+            nodes[kind := name + "_" * (name in (center, *taken))] = edges.ids
+            relations.append(Relation(name, center, kind, as_weights(edges.matrix)))
+        features, numbers = ({center: each} if each else {} for each in (self.features, self.numbers))
+        about = self.titles, numbers, self.recipe, self.name
+        return Graph(nodes, tuple(relations), features, self.labels, None, center, *about, inputs=self.inputs)
 
     @property
     def edge_count(self) -> int:
@@ -92,6 +96,16 @@ class AttributedNetwork(FromFiles):
     recipe: dict[str, Any] | None = None
     name: str = ""
     titles: Ids | None = None
+
+    @classmethod
+    def _from_graph(cls, graph: Graph) -> Self:
+        count = len(graph.ids)
+        adjacency = graph.relations[0].matrix if graph.relations else sparse.csr_array((count, count), dtype="f")
+        features = graph.features.get(NODE) or Features(sparse.csr_array((count, 0), dtype="f"), Ids([]))
+        return cls(graph.ids, adjacency, features.matrix, features.names)
+
+    def _as_graph(self) -> Graph:
+        return Graph.from_attributed(self)
 
     @property
     def edge_count(self) -> int:

@@ -41,6 +41,11 @@ class Records:
             self.texts,
         )
 
+    def naming(self, nodes: Mapping[str, np.ndarray]) -> np.ndarray:
+        """(rows,): which join to one of the nodes that each type's mask marks."""
+        masks = (np.append(nodes[kind], False)[named] for kind, named in self.joins.values() if kind in nodes)
+        return sum(masks, np.zeros(len(self), bool))
+
     def moved(self, places: Mapping[str, np.ndarray], nodes: Mapping[str, Sized]) -> Self:
         """Among other `nodes`, where node i of a type is at `places[type][i]`. At -1 it is gone."""
         joins = {
@@ -50,7 +55,7 @@ class Records:
         values = {
             kind: sparse.csr_array(matrix @ incidence(places[kind], len(nodes[kind]))).sorted_indices()
             for kind, matrix in self.values.items()
-            if kind in nodes
+            if kind in places
         }
         return replace(self, joins=joins, values=values)
 

@@ -35,7 +35,8 @@ class Relation:
         if self.source == self.target:
             edges = edges - sparse.diags_array(edges.diagonal())
             edges = edges.maximum(edges.T) if self.symmetric else edges
-        return replace(self, matrix=as_weights((self.matrix + sign * edges).maximum(0)))
+        total = self.matrix + sign * edges
+        return replace(self, matrix=as_weights(total.multiply(total > 0)))
 
     @property
     def named(self) -> bool:
@@ -141,6 +142,15 @@ def placed(matrix: sparse.sparray, rows: np.ndarray, columns: np.ndarray, shape:
     entries = sparse.coo_array(matrix)
     places = rows.astype(np.int32)[entries.row], columns.astype(np.int32)[entries.col]
     return sparse.csr_array((entries.data, places), shape)
+
+
+def blanked(matrix: sparse.csr_array | np.ndarray, rows: np.ndarray) -> sparse.csr_array | np.ndarray:
+    """With zeros in the rows that the mask marks."""
+    if isinstance(matrix, np.ndarray):
+        return matrix * ~rows[:, None]
+    lengths = np.diff(matrix.indptr)
+    kept, starts = np.repeat(~rows, lengths), np.r_[0, (lengths * ~rows).cumsum()].astype(matrix.indptr.dtype)
+    return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
 
 
 def same_entries(first: sparse.sparray, second: sparse.sparray) -> bool:

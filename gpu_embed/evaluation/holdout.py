@@ -33,7 +33,9 @@ def fit_with_holdout(
     """
     if isinstance(model, MetaPaths):
         given = (None if each is None else read_labels(each) for each in (labels, validation))
-        network = (network if isinstance(network, Graph) else read_graph(network)).aimed(model.options.target, *given)
+        network = (network if isinstance(network, Graph) else read_graph(network)).with_target(
+            model.options.target, *given
+        )
         labels = network.labels
     elif validation is None:
         network = read_star(network)
@@ -48,13 +50,16 @@ def fit_with_holdout(
         raise InputError(f"{len(labels)} labels are too few to hold {share:.0%} of them out.")
     guessed = scoring.guess(train, test)  # first, so that a label which is no number shows before the training
     model.fit(network, train, run=run, overwrite=overwrite)
+    if model._result.edited:  # a finished run, whose labels and scores have their own history by now
+        return model
     scores = {
         "this run": scoring.score(model.embedding.vectors, model.embedding.ids, train, test),
         "TF-IDF + SVD": scoring.score(tfidf_svd(network, options.dim, options.seed), network.ids, train, test),
         scoring.guess_title: guessed,
     }
     table = {method: each._asdict() for method, each in scores.items()}
-    model.summary["holdout"], model.labels = {"labels": len(test), "scores": table}, labels
+    model._latest = model._result.with_labels(labels)
+    model.summary["holdout"] = {"labels": len(test), "scores": table}
     if run is not None:
         model.save(run)
     return model

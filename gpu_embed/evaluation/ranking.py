@@ -48,7 +48,7 @@ def evaluate_ranking(
     _check_overlap(log, wanted, users)
     with quietly():
         lists = {"filter": model.recommend(users, k, explain=False)}
-    people, things = model.embedding_of("user").vectors, model._result.fitted.vectors
+    people, things = model.embedding_of("user").vectors, model._result.neighbours.placed.vectors
     rows, popularity = log.users.rows(users), log.popularity[:, None].astype(np.float32)
     lists["vectors"] = _by_dot_products(log, users, rows, people[rows] * (rows >= 0)[:, None], things, k)
     lists["most popular"] = _by_dot_products(log, users, rows, np.ones((len(users), 1), np.float32), popularity, k)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 import numpy as np
 
 from gpu_embed.data.contents import contents
+from gpu_embed.data.edits import NewData, titles_for
 from gpu_embed.data.inputs import inputs_of
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, NotFittedError
 from gpu_embed.kernels.precision import plain_torch
-from gpu_embed.models.edits import labels_of
 from gpu_embed.models.result import Result, StateT
 from gpu_embed.options import Texts, TrainingOptions
 from gpu_embed.runs.folder import RunFolder
@@ -68,11 +68,11 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
     @property
     def labels(self) -> Labels | None:
         """The labels that the run was given, from which `predict` learns."""
-        return None if self._latest is None else self._latest.labels
+        return None if self._latest is None else self._latest.graph.labels
 
     @labels.setter
     def labels(self, labels: Labels | None) -> None:
-        self._latest = changed(self._result, labels=labels)
+        self._latest = changed(self._result.with_labels(labels), edited=True)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -82,16 +82,18 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
     @property
     def recipe(self) -> dict[str, Any] | None:
         """How the run's data was read, so that new rows are read alike."""
-        return None if self._latest is None else self._latest.recipe
+        return None if self._latest is None else self._latest.graph.recipe
 
     def transform(self, source: Any, features: Any = None, **reading: Any) -> VectorsT:
         """Vectors or codes for new nodes, read like the run's own data. The model does not change.
 
-        A row with the very edges and features of a training row gets that row's fitted vector, whatever its id.
+        A table gives all its rows, and a known row's cells replace its old ones. Edges give the nodes that the run
+        lacks or, if there is none, all that they name. A row with the very edges and features of a training row gets
+        that row's fitted vector, whatever its id.
         """
-        from gpu_embed.readers.new_rows import read_like
+        from gpu_embed.readers.new_rows import read_new
 
-        return self._encode(read_like(source, self.recipe, features=features, kind=self._result.network, **reading))
+        return self._encode(read_new(source, self._result.graph, self._result.network, features=features, **reading))
 
     def predict(
         self, labels: Any = None, *, nodes: Any = None, probabilities: bool = False, task: str | None = None
@@ -132,7 +134,7 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         target = nodes.named(to) if to else source
         search = {"metric": "cosine", "device": self.options.device, "backend": self.options.backend} | search
         if where is not None or min_count is not None:
-            allowed = filters.passing(nodes, target, where, min_count, self._result.known_labels)
+            allowed = filters.passing(nodes, target, where, min_count)
             if search.get("among") is not None:
                 allowed = allowed[lookup.member_mask(allowed, lookup.as_ids(search["among"]))]
             search["among"] = allowed
@@ -147,16 +149,24 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
     def add(self, new: Any, *, replace: bool = False, labels: Any = None) -> None:
         """Put rows from `transform` into `embedding`. With `replace`, known ids get their new rows.
 
-        The run keeps their edges, for `similar`, and their `labels`: by default those that came with their data.
+        Their data joins the run's, and so do their `labels`: by default those that came with their data.
         """
         if not isinstance(new, Vectors):
             new = self.transform(new)
-        given = labels_of(new) if labels is None else as_labels(labels).join(new.ids)[1]
+        given = None if labels is None else as_labels(labels).join(new.ids)[1]
         self._latest = self._result.with_rows(new, given, replace)
 
-    def remove(self, ids: Any) -> None:
-        """Take nodes out of `embedding`, and so out of every answer."""
-        self.embedding = self.embedding.remove(ids)
+    def remove(self, ids: Any, type: str | None = None) -> None:
+        """Erase nodes: their vectors, labels and edges, and the values that no other node has.
+
+        `ids` is one id or title, or several. `type` is theirs, and by default that of `embedding`. A recommender takes
+        users or items, and needs `type` for an id that is both.
+
+        >>> model.remove(model.embedding.ids[0])
+        """
+        nodes, names = self._result.neighbours, lookup.as_ids(ids)
+        kind = nodes.named(type) if type else nodes.type_of(names, self._subjects())
+        self._latest = self._result.without(kind, nodes.own_ids(kind, names))
 
     def save(self, path: str | os.PathLike, overwrite: bool = False) -> None:
         """Write a run folder. Another run, or this one changed since it was loaded, needs `overwrite`."""
@@ -196,23 +206,28 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         if question.summary:
             result.summary["predictor"] = question.summary
 
-    def _encode(self, network: Any, **more: Any) -> VectorsT:
+    def _subjects(self) -> list[str]:
+        """The types that an id may be of, unless another is named."""
+        return [self._result.neighbours.target]
+
+    def _encode(self, data: NewData) -> VectorsT:
         result = self._result
         with plain_torch():
-            new = result.state.encode(network, result.fitted, self.options, **more)
+            new = result.state.encode(data, result.graph, result.neighbours.placed, self.options)
         if result.contents is not None:
-            new = recognised(new, contents(network)[network.ids.rows(new.ids)], result.fitted, result.contents)
-        new.fingerprint, new._source = result.fitted.fingerprint, network
-        new._inputs = result.inputs + inputs_of(network)
-        new.titles = network.titles and network.titles[network.ids.rows(new.ids)]
+            graph = data.after(result.graph) if result.network == "graph" else data.graph
+            asked = contents(graph, result.network)[graph.ids.rows(new.ids)]
+            new = recognised(new, asked, result.embedding, result.contents)
+        new.fingerprint, new._source = result.embedding.fingerprint, data
+        new._inputs = result.inputs + inputs_of(data)
+        new.titles = titles_for(new.ids, data.graph, result.embedding)
         return cast(VectorsT, new)
 
-    def _as_fitted(self) -> Self:
-        """A copy without the edits, which later calls on this model leave alone."""
-        fitted, result = copy.copy(self), self._result
-        labels = result.labels and result.labels.take(result.fitted.ids.rows(result.labels.ids) >= 0)
-        fitted._latest = changed(result, edited=None, added=None, labels=labels)
-        return fitted
+    def _apart(self) -> Self:
+        """A copy with predictors of its own, which later calls on this model leave alone."""
+        other = copy.copy(self)
+        other._latest = changed(self._result)
+        return other
 
 
 def as_labels(source: Any) -> Labels:

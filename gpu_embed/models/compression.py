@@ -1,7 +1,7 @@
 """Compression of anyone's float vectors, and the run that holds its result."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,9 +13,11 @@ from torch import Tensor
 from gpu_embed.codes import compression
 from gpu_embed.codes.options import CompressOptions
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.edits import Erasure, NewData
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.inputs import InputFile
-from gpu_embed.data.networks import AttributedNetwork, EdgeType
+from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.models import fitting
@@ -33,11 +35,14 @@ class CompressionState:
     """The codebooks are part of the vectors, so only the way to the run that made them is kept."""
 
     origin: Origin | None
-    edge_types: dict[str, EdgeType] = field(default_factory=dict)
 
-    def encode(self, network: AttributedNetwork, fitted: Compressed, options: CompressOptions) -> Compressed:
+    def encode(self, new: NewData, known: Graph, fitted: Compressed, options: CompressOptions) -> Compressed:
         backend = choose_backend(options.device, options.backend)
-        return compression.encode(network.ids, network.features, fitted, options.metric == "cosine", backend)
+        rows = AttributedNetwork._from_graph(new.graph)
+        return compression.encode(rows.ids, rows.features, fitted, options.metric == "cosine", backend)
+
+    def keeping(self, erasure: Erasure) -> Self:
+        return self
 
     def bundle(self, folder: Path) -> Bundle:
         return Bundle.join(origin=self.origin.bundle(folder) if self.origin else None)
@@ -90,9 +95,10 @@ class Compression(Model[CompressOptions, Compressed, CompressionState]):
             raise InputError(
                 f"New rows are a matrix or a .npy file, so `{next(iter(reading), 'features')}` has no use."
             )
-        known = () if ids is not None else (*self._result.fitted.ids, *self.embedding.ids)
+        known = () if ids is not None else self.embedding.ids
         first = 1 + max((int(name) for name in known if name.isdecimal() and len(name) < 19), default=-1)
-        return self._encode(_read(source, ids, first)[0])
+        rows = _read(source, ids, first and max(first, self.summary["data"]["nodes"]))[0]  # past removed rows too
+        return self._encode(NewData(Graph.from_attributed(rows), inputs=rows.inputs))
 
     def search(self, queries: Any, k: int = 10, **settings: Any) -> tuple[np.ndarray, np.ndarray]:
         """As `embedding.search`."""

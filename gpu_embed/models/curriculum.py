@@ -1,7 +1,7 @@
 """The curriculum model for star networks."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,8 +12,10 @@ from gpu_embed.curriculum.star.feature_edges import FeatureEdges
 from gpu_embed.curriculum.star.projector import Projector
 from gpu_embed.curriculum.trainer import Trainer
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.edits import Erasure, NewData
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.labels import Labels
-from gpu_embed.data.networks import EdgeType, StarNetwork
+from gpu_embed.data.networks import StarNetwork
 from gpu_embed.errors import InputError, warn
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.models import fitting
@@ -21,7 +23,6 @@ from gpu_embed.models.planned import Planned, flagged
 from gpu_embed.models.seen import SeenLabels
 from gpu_embed.options import takes
 from gpu_embed.planning.tree import Tree
-from gpu_embed.runs import parts
 from gpu_embed.runs.session import Session
 from gpu_embed.vectors.embedding import Embedding
 
@@ -30,26 +31,20 @@ from gpu_embed.vectors.embedding import Embedding
 class StarState:
     tree: Tree
     projector: Projector  # on the host
-    edge_types: dict[str, EdgeType]
 
-    def encode(self, network: StarNetwork, fitted: Embedding, options: StarOptions) -> Embedding:
+    def encode(self, new: NewData, known: Graph, fitted: Embedding, options: StarOptions) -> Embedding:
         backend = choose_backend(options.device, options.backend)
-        return flagged(network.ids, self.projector.apply(network, self.edge_types, fitted.dim, backend))
+        return flagged(new.graph.ids, self.projector.apply(new.graph, known, fitted.dim, backend))
+
+    def keeping(self, erasure: Erasure) -> Self:
+        return replace(self, projector=self.projector.keeping(erasure))
 
     def bundle(self, folder: Path) -> Bundle:
-        return Bundle.join(
-            edges=parts.edges_bundle(self.edge_types),
-            projector=self.projector.bundle(),
-            features=self.projector.features.bundle() if self.projector.features else None,
-            search=Bundle(self.tree.as_dict()),
-        )
+        return Bundle.join(projector=self.projector.bundle(), search=Bundle(self.tree.as_dict()))
 
     @classmethod
     def restore(cls, bundle: Bundle, folder: Path) -> Self:
-        projector = Projector.from_bundle(
-            bundle.part("projector"), bundle.optional("features", FeatureEdges.from_bundle)
-        )
-        return cls(Tree.from_dict(bundle.meta["search"]), projector, parts.edges_from(bundle.part("edges")))
+        return cls(Tree.from_dict(bundle.meta["search"]), Projector.from_bundle(bundle.part("projector")))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,11 +102,6 @@ class Curriculum(Planned[StarOptions, StarState]):
             raise InputError("Training diverged. Lower `rate`.")
         if not vectors.any():
             warn("Every vector is zero. Either all centres share the same edges, or `dim` is too low.")
-        projector = Projector.from_bundle(_on_host(projector.bundle()), features)
-        state = StarState(trainer.tree, projector, network.types)
+        state = StarState(trainer.tree, projector.fitted_to(network, features))
         seen = SeenLabels.of(labels, shaping=family.supervision.shaping)
         return fitting.Learnt(flagged(network.ids, vectors), state, summary, seen)
-
-
-def _on_host(bundle: Bundle) -> Bundle:
-    return Bundle(bundle.meta, {name: tensor.cpu() for name, tensor in bundle.tensors.items()})

@@ -4,10 +4,15 @@ import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Self
+
+from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.contents import contents
+from gpu_embed.data.features import Features
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.inputs import inputs_of
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
@@ -26,14 +31,15 @@ from gpu_embed.runs.training import run_to_end
 from gpu_embed.vectors.base import Vectors
 
 if TYPE_CHECKING:
-    from gpu_embed.data.graphs import Graph
     from gpu_embed.data.interactions import Interactions
+
+_FEW = 5  # a feature of more nodes than this is none of theirs alone
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
     network: "StarNetwork | AttributedNetwork | Graph | Interactions"
-    kind: str  # of the network, as `read_like` names it
+    kind: str  # of the network, as `read_new` names it
     labels: Labels | None  # joined: all of known nodes, in the network's order
     validation: Labels | None = None
 
@@ -45,12 +51,29 @@ class TrainingData:
         given = network.labels if labels is None else labels, validation
         return cls(network, kind, *(None if each is None else as_labels(each).join(network.ids)[1] for each in given))
 
+    @cached_property
+    def graph(self) -> Graph:
+        graph = self.network if isinstance(self.network, Graph) else self.network._as_graph()
+        return replace(graph, labels=self.labels, validation=self.validation)
+
+    def kept(self) -> Graph:
+        """A run of codes stays small. It keeps only rare features, whose names it must erase with their nodes."""
+        if self.kind != "attributed":
+            return self.graph
+        features = {}
+        for kind, each in self.graph.features.items():
+            if sparse.issparse(each.matrix) and (rare := each.holders <= _FEW).any():
+                features[kind] = Features(each.matrix @ sparse.diags_array(rare.astype("f"), format="csr"), each.names)
+        return replace(self.graph, relations=(), features=features)
+
     def checksums(self) -> dict[str, str | None]:
         checksums = {"data": self.network.digest(), "labels": None if self.labels is None else self.labels.digest()}
         if self.network.titles:
             checksums["titles"] = self.network.titles.digest().hex()
         if self.validation is not None:
             checksums["validation labels"] = self.validation.digest()
+        if tables := self.graph.records:
+            checksums["rows"] = " ".join(f"{rows.checksums().sum():x}" for rows in tables.values())
         return checksums
 
     def facts(self) -> dict[str, Any]:
@@ -90,20 +113,14 @@ def fit(
         vectors.fingerprint = hashlib.sha256(to_json([identity, vectors._digest()]).encode()).hexdigest()[:16]
         vectors.titles = data.network.titles
         summary = {"kind": model.kind, "data": data.facts(), **learnt.summary, **session_facts(session)}
-        star = data.network if isinstance(data.network, StarNetwork) else None
         return Result(
             identity=identity,
             network=data.kind,
-            recipe=data.network.recipe,
             summary=summary | {"fingerprint": vectors.fingerprint, "options": options.as_dict()},
-            fitted=vectors,
+            graph=data.kept(),
+            embedding=vectors,
             state=learnt.state,
-            labels=data.labels,
-            validation=data.validation,
-            features=star.features if star else None,
-            numbers=star.numbers if star else None,
-            # The other runs keep the data itself.
-            contents=contents(data.network) if isinstance(data.network, StarNetwork | AttributedNetwork) else None,
+            contents=None if data.kind == "log" else contents(data.graph, data.kind),
             seen=learnt.seen,
             inputs=inputs_of(data.network, data.labels, data.validation),
         )

@@ -1,7 +1,7 @@
 """The LQANR model."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +9,9 @@ from gpu_embed.codes import lqanr
 from gpu_embed.codes.fitting import Encoder
 from gpu_embed.codes.options import LQANROptions
 from gpu_embed.data.bundle import Bundle
-from gpu_embed.data.networks import AttributedNetwork, EdgeType
+from gpu_embed.data.edits import Erasure, NewData
+from gpu_embed.data.graphs import Graph
+from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.models import fitting
 from gpu_embed.models.base import Model
@@ -22,10 +24,12 @@ from gpu_embed.vectors.codes import Codes
 @dataclass(frozen=True, eq=False)
 class LQANRState:
     encoder: Encoder
-    edge_types: dict[str, EdgeType] = field(default_factory=dict)
 
-    def encode(self, network: AttributedNetwork, fitted: Codes, options: LQANROptions) -> Codes:
-        return lqanr.encode(network, self.encoder, fitted, options)
+    def encode(self, new: NewData, known: Graph, fitted: Codes, options: LQANROptions) -> Codes:
+        return lqanr.encode(AttributedNetwork._from_graph(new.graph), self.encoder, fitted, options)
+
+    def keeping(self, erasure: Erasure) -> Self:
+        return replace(self, encoder=self.encoder.keeping(erasure))
 
     def bundle(self, folder: Path) -> Bundle:
         return self.encoder.bundle()

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,10 +11,8 @@ from gpu_embed.curriculum.options import MetaPathOptions
 from gpu_embed.curriculum.rewards import UserReward
 from gpu_embed.curriculum.trainer import Trainer
 from gpu_embed.data.bundle import Bundle
-from gpu_embed.data.contents import contents
+from gpu_embed.data.edits import Erasure, NewData
 from gpu_embed.data.graphs import Graph
-from gpu_embed.data.growth import grown, table_rows
-from gpu_embed.data.networks import EdgeType
 from gpu_embed.errors import InputError, warn
 from gpu_embed.models import fitting
 from gpu_embed.models.base import as_labels
@@ -25,43 +22,30 @@ from gpu_embed.options import takes
 from gpu_embed.planning.tree import Tree
 from gpu_embed.runs.session import Session
 from gpu_embed.vectors.embedding import Embedding
-from gpu_embed.vectors.neighbours import edge_types
-from gpu_embed.vectors.twins import recognised
 
 
 @dataclass(frozen=True, eq=False)
 class GraphState:
     tree: Tree
     encoder: Encoder
-    graph: Graph  # as it was fitted, with its labels
 
-    @cached_property
-    def edge_types(self) -> dict[str, EdgeType]:
-        return edge_types(self.graph)
+    def encode(self, new: NewData, known: Graph, fitted: Embedding, options: MetaPathOptions) -> Embedding:
+        if not len(ids := new.asked(known)):
+            raise InputError(
+                f"The new data has no node of the type {known.target!r}, only {', '.join(new.graph.nodes)}."
+            )
+        whole = new.after(known)
+        return flagged(ids, self.encoder.encode(whole, whole.ids.rows(ids), options))
 
-    def encode(
-        self, network: Graph, fitted: Embedding, options: MetaPathOptions, known: Graph | None = None
-    ) -> Embedding:
-        """The rows of a table; of edges, the target nodes that the run lacks or, if there is none, all of them.
-
-        `known` is the fitted graph with the nodes that were added since.
-        """
-        target, known = self.graph.choose_target(), known or self.graph
-        if not network.nodes.get(target):
-            raise InputError(f"The new data has no node of the type {target!r}, only {', '.join(network.nodes)}.")
-        whole = grown(known, network, table_rows(network))
-        ids = table_rows(network) or whole.ids[len(known.ids) :] or network.nodes[target]
-        rows = whole.ids.rows(ids)
-        new = flagged(ids, self.encoder.encode(whole, rows, options))
-        return recognised(new, contents(whole)[rows], fitted, contents(self.graph))
+    def keeping(self, erasure: Erasure) -> Self:
+        return replace(self, encoder=self.encoder.keeping(erasure.kept))
 
     def bundle(self, folder: Path) -> Bundle:
-        return Bundle.join(graph=self.graph.bundle(), encoder=self.encoder.bundle(), search=Bundle(self.tree.as_dict()))
+        return Bundle.join(encoder=self.encoder.bundle(), search=Bundle(self.tree.as_dict()))
 
     @classmethod
     def restore(cls, bundle: Bundle, folder: Path) -> Self:
-        encoder, graph = Encoder.from_bundle(bundle.part("encoder")), Graph.from_bundle(bundle.part("graph"))
-        return cls(Tree.from_dict(bundle.meta["search"]), encoder, graph)
+        return cls(Tree.from_dict(bundle.meta["search"]), Encoder.from_bundle(bundle.part("encoder")))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +89,7 @@ class MetaPaths(Planned[MetaPathOptions, GraphState]):
 
             graph = read_graph(graph)
         given = (None if each is None else as_labels(each) for each in (labels, validation))
-        graph = graph.aimed(self.options.target, *given)
+        graph = graph.with_target(self.options.target, *given)
         if graph.validation and not graph.labels:
             raise InputError(
                 "`validation` labels score a model that learns from the training `labels`. Give those too."
@@ -116,21 +100,10 @@ class MetaPaths(Planned[MetaPathOptions, GraphState]):
         self._latest = fitting.fit(self, data, lambda session: self._train(graph, session), run, overwrite, made_with)
         return self
 
-    def transform(self, source: Any, features: Any = None, **reading: Any) -> Embedding:
-        """Vectors for the new target nodes in `source`, whose edges may lead to known nodes. The model does not change.
-
-        If `source` brings no new target node, the result has all those that it names. A table gives all its rows, and
-        a known one's cells replace its old ones. A node with just the data of a fitted one gets that one's vector.
-        """
-        from gpu_embed.readers.new_rows import read_graph_like
-
-        known = self._result.neighbours.graph
-        return self._encode(read_graph_like(source, known, features=features, **reading), known=known)
-
     def _train(self, graph: Graph, session: Session) -> fitting.Learnt[GraphState]:
         trainer = Trainer(GraphFamily(graph, self.options, session.backend, self._reward), session, self._replay)
         (vectors, encoder), summary = trainer.run()
         if not vectors.any():
             warn("Every vector is zero, because all the nodes have the same edges and features.")
-        state, seen = GraphState(trainer.tree, encoder, graph), SeenLabels.of(graph.labels, graph.validation)
+        state, seen = GraphState(trainer.tree, encoder), SeenLabels.of(graph.labels, graph.validation)
         return fitting.Learnt(flagged(graph.ids, vectors), state, summary, seen)

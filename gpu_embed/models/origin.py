@@ -10,11 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.edits import NewData
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.models.base import Model
-from gpu_embed.models.edits import labels_of
 from gpu_embed.models.fitting import TrainingData
 from gpu_embed.models.loading import load
 from gpu_embed.models.result import Result
@@ -31,12 +32,15 @@ class Origin:
     path: Path | None = None
     model: Model | None = None
 
-    def new_vectors(self, source: Any, features: Any, **reading: Any) -> AttributedNetwork:
+    def new_vectors(self, source: Any, features: Any, **reading: Any) -> NewData:
         """`source` is vectors of the same model, or rows for that model to embed."""
         vectors = source if isinstance(source, Vectors) else self._open().transform(source, features, **reading)
         if vectors.fingerprint != self.fingerprint:
             raise InputError("These vectors come from another model than the one whose vectors were quantised.")
-        return replace(_as_network(vectors), labels=labels_of(vectors))
+        graph, data = Graph.from_attributed(_as_network(vectors)), vectors._source
+        return NewData(
+            replace(graph, labels=data and data.labels_of(vectors.ids)), labelled=bool(data and data.labelled)
+        )
 
     def bundle(self, folder: Path) -> Bundle:
         """The path is kept relative to the codes' `folder`, so that the two runs can be moved together."""
@@ -91,7 +95,7 @@ def with_origin(result: Result[Any], origin: Origin | None) -> Result[Any]:
 def training_data(network: AttributedNetwork, labels: Any, origin: Origin | None) -> TrainingData:
     """The origin's validation labels go with its own labels, so that `predict` chooses on the same nodes."""
     data = TrainingData.of(network, "attributed", labels)
-    if labels is None and origin and origin.model and (validation := origin.model._result.validation):
+    if labels is None and origin and origin.model and (validation := origin.model._result.graph.validation):
         return replace(data, validation=validation.take(network.ids.rows(validation.ids) >= 0) or None)
     return data
 

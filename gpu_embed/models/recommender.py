@@ -1,11 +1,12 @@
 """The curriculum model for a log of who had what."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import torch
 from scipy import sparse
 
 from gpu_embed.algebra.meta_paths import by_rows
@@ -17,9 +18,10 @@ from gpu_embed.curriculum.filters.sizes import lay_out
 from gpu_embed.curriculum.options import FilterOptions
 from gpu_embed.curriculum.trainer import Trainer
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.edits import Erasure, NewData
 from gpu_embed.data.features import Features
-from gpu_embed.data.graphs import CENTER
-from gpu_embed.data.interactions import Interactions
+from gpu_embed.data.graphs import CENTER, Graph
+from gpu_embed.data.interactions import ITEM, USER, Interactions
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.data.tfidf import column_counts, idf
 from gpu_embed.errors import InputError
@@ -38,43 +40,39 @@ from gpu_embed.vectors.embedding import Embedding
 if TYPE_CHECKING:
     import pandas as pd
 
-USER, ITEM = "user", "item"
-
 
 @dataclass(frozen=True, eq=False)
 class FilterState:
     tree: Tree
-    log: Interactions
     filter: Filter
     spectrum: Spectrum  # on the host
 
-    @property
-    def edge_types(self) -> dict[str, EdgeType]:
-        return self.log.attributes
-
-    def scorer(self, options: FilterOptions) -> Scorer:
-        backend = choose_backend(options.device, options.backend)
-        graph = ItemGraph(self.log, len(self.spectrum.values), backend)
+    def scorer(self, log: Interactions, options: FilterOptions) -> Scorer:
+        backend, (values, vectors) = choose_backend(options.device, options.backend), self.spectrum
+        graph = ItemGraph(log, len(values), backend)
         block = lay_out(graph, options.dim, MemoryPlan.budget(options, backend.device))[1]
-        graph.spectrum = Spectrum(*(each.to(backend.device) for each in self.spectrum))
+        if added := len(log.items) - len(vectors):
+            vectors = torch.nn.functional.pad(vectors, (0, 0, 0, added))
+        graph.spectrum = Spectrum(values.to(backend.device), vectors.to(backend.device))
         return Scorer(graph, self.filter, block)
 
-    def encode(self, network: StarNetwork, fitted: Embedding, options: FilterOptions) -> Embedding:
-        rows = _from_attributes(network.types, len(network.ids), self.log, fitted.vectors)
-        return Embedding(network.ids, rows, evidence=np.asarray(rows.any(axis=1)))
+    def encode(self, new: NewData, known: Graph, fitted: Embedding, options: FilterOptions) -> Embedding:
+        items = StarNetwork._from_graph(new.graph)
+        rows = _from_attributes(items.types, len(items.ids), Interactions.from_graph(known), fitted.vectors)
+        return Embedding(items.ids, rows, evidence=np.asarray(rows.any(axis=1)))
+
+    def keeping(self, erasure: Erasure) -> Self:
+        values, vectors = self.spectrum
+        return replace(self, spectrum=Spectrum(values, vectors[torch.from_numpy(erasure.kept[ITEM][: len(vectors)])]))
 
     def bundle(self, folder: Path) -> Bundle:
         chosen = Bundle({"weights": dict(self.filter)}, self.spectrum._asdict())
-        return Bundle.join(log=self.log.bundle(), filter=chosen, search=Bundle(self.tree.as_dict()))
+        return Bundle.join(filter=chosen, search=Bundle(self.tree.as_dict()))
 
     @classmethod
     def restore(cls, bundle: Bundle, folder: Path) -> Self:
-        chosen, log = bundle.part("filter"), Interactions.from_bundle(bundle.part("log"))
-        return cls(Tree.from_dict(bundle.meta["search"]), log, chosen.meta["weights"], Spectrum(**chosen.tensors))
-
-
-def _own_name(kind: Any) -> Any:
-    return CENTER if kind == ITEM else kind
+        chosen = bundle.part("filter")
+        return cls(Tree.from_dict(bundle.meta["search"]), chosen.meta["weights"], Spectrum(**chosen.tensors))
 
 
 def _from_attributes(types: dict[str, EdgeType], count: int, log: Interactions, vectors: np.ndarray) -> np.ndarray:
@@ -116,7 +114,6 @@ class Recommender(Planned[FilterOptions, FilterState]):
     @takes(_Arguments)
     def __init__(self, *, replay: Any = None, **options: Any) -> None:
         super().__init__(FilterOptions, None, replay, options)
-        self._serving: tuple[FilterState, Scorer] | None = None
 
     def fit(
         self,
@@ -131,14 +128,14 @@ class Recommender(Planned[FilterOptions, FilterState]):
         from gpu_embed.readers.interactions import read_interactions
 
         log = read_interactions(pairs, items, **reading)
-        data, made_with = fitting.TrainingData(log, "star", None), self._made_with(None)
+        data, made_with = fitting.TrainingData(log, "log", None), self._made_with(None)
         self._latest = fitting.fit(self, data, lambda session: self._train(log, session), run, overwrite, made_with)
         return self
 
     @property
     def interactions(self) -> Interactions:
-        """The log that it was fitted to."""
-        return self._result.state.log
+        """The log, with its edits."""
+        return self._result.derived("log", lambda: Interactions.from_graph(self._result.graph))
 
     def recommend(
         self,
@@ -175,7 +172,7 @@ class Recommender(Planned[FilterOptions, FilterState]):
                 kept = kept if others is None else kept[lookup.member_mask(kept, lookup.as_ids(others))]
             search["among"], least = kept, None
         if USER not in (source, target):
-            return super().similar(ids, k, type=_own_name(type), to=_own_name(to), min_count=least, **search)
+            return super().similar(ids, k, type=type, to=to, min_count=least, **search)
         if search.pop("where", None) is not None or least is not None:
             raise InputError("With users, filter the answers by `among`.")
         search = {"metric": "cosine", "device": self.options.device, "backend": self.options.backend} | search
@@ -188,7 +185,7 @@ class Recommender(Planned[FilterOptions, FilterState]):
     def embedding_of(self, type: str) -> Vectors:
         """The vectors of each "user" or "item", whose dot products rank, or those of one type of attribute."""
         if type != USER:
-            return super().embedding_of(_own_name(type))
+            return super().embedding_of(type)
         log = self.interactions
         with plain_torch():
             vectors = self._scorer().user_vectors(log, self.options.dim).cpu().numpy()
@@ -202,10 +199,10 @@ class Recommender(Planned[FilterOptions, FilterState]):
 
     def _scorer(self) -> Scorer:
         """Kept between calls, so that one user's answer does not pay for the graph's set-up."""
-        state = self._result.state
-        if self._serving is None or self._serving[0] is not state:
-            self._serving = state, state.scorer(self.options)
-        return self._serving[1]
+        return self._result.derived("scorer", lambda: self._result.state.scorer(self.interactions, self.options))
+
+    def _subjects(self) -> list[str]:
+        return [USER, ITEM]
 
     def _train(self, log: Interactions, session: Session) -> fitting.Learnt[FilterState]:
         trainer = Trainer(FilterFamily(log, self.options, session.backend), session, self._replay)
@@ -214,6 +211,6 @@ class Recommender(Planned[FilterOptions, FilterState]):
         types = {kind: EdgeType(edges.ids, edges.matrix[unused]) for kind, edges in log.attributes.items()}
         vectors[unused] = _from_attributes(types, int(unused.sum()), log, vectors)
         spectrum = Spectrum(*(each.cpu() for each in scorer.graph.spectrum))
-        state = FilterState(trainer.tree, log, scorer.state, spectrum)
+        state = FilterState(trainer.tree, scorer.state, spectrum)
         embedding = Embedding(log.items, vectors, evidence=~unused | vectors.any(axis=1))
         return fitting.Learnt(embedding, state, summary | {"users": len(log.users)})

@@ -1,7 +1,7 @@
 """The one record of which labels a result has seen. Scores and confidences are fair only on the others."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +28,9 @@ class SeenLabels:
         """For each id, whether its label was seen."""
         return member_mask(ids, self.ids)
 
+    def without(self, ids: Ids) -> Self:
+        return type(self)(*(each[~member_mask(each, ids)] for each in (self.ids, self.shaping)))
+
     def bundle(self) -> Bundle:
         table = pa.table({"id": self.ids.array, "shaping": member_mask(self.ids, self.shaping)})
         return Bundle(tables={"nodes": table} if len(table) else {})
@@ -38,17 +41,3 @@ class SeenLabels:
             return cls()
         table = bundle.tables["nodes"]
         return cls(Ids(table["id"]), Ids(table["id"].filter(table["shaping"])))
-
-    @classmethod
-    def derived(cls, model: Bundle, labels: Labels | None, summary: dict[str, Any]) -> Self:
-        """For a run that was saved without the record, from its `model` part. In doubt, a label counts as seen."""
-        if labels is None or not (summary["kind"] == "curriculum" or "origin" in model.meta):
-            return cls()
-        if held := summary.get("holdout"):  # the split of `fit_with_holdout` again
-            labels = labels.split((held["labels"] + 0.5) / len(labels), summary["options"]["seed"])[1]
-        if "shaping.ids" in model.tables:
-            return cls.of(labels, shaping=Ids(model.tables["shaping.ids"]["id"]))
-        if "origin.calibration" in model.tables:
-            unshaped = Ids(model.tables["origin.calibration"]["id"])
-            return cls.of(labels, shaping=labels.ids[~member_mask(labels.ids, unshaped)])
-        return cls.of(labels)

@@ -1,7 +1,7 @@
 """The spectral model of codes."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +9,9 @@ from gpu_embed.codes import spectral
 from gpu_embed.codes.fitting import Encoder
 from gpu_embed.codes.options import SpectralOptions
 from gpu_embed.data.bundle import Bundle
-from gpu_embed.data.networks import AttributedNetwork, EdgeType
+from gpu_embed.data.edits import Erasure, NewData
+from gpu_embed.data.graphs import Graph
+from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.models import fitting
 from gpu_embed.models.base import Model
 from gpu_embed.models.origin import Origin, holds_vectors, read_origin, training_data, with_origin
@@ -23,10 +25,13 @@ from gpu_embed.vectors.codes import Codes
 class SpectralState:
     encoder: Encoder
     origin: Origin | None  # of the vectors, if it quantised some
-    edge_types: dict[str, EdgeType] = field(default_factory=dict)
 
-    def encode(self, network: AttributedNetwork, fitted: Codes, options: SpectralOptions) -> Codes:
+    def encode(self, new: NewData, known: Graph, fitted: Codes, options: SpectralOptions) -> Codes:
+        network = AttributedNetwork._from_graph(new.graph)
         return spectral.encode(network, self.encoder, fitted, options, of_vectors=self.origin is not None)
+
+    def keeping(self, erasure: Erasure) -> Self:
+        return replace(self, encoder=self.encoder.keeping(erasure))
 
     def bundle(self, folder: Path) -> Bundle:
         return Bundle.join(codes=self.encoder.bundle(), origin=self.origin.bundle(folder) if self.origin else None)

@@ -1,5 +1,6 @@
 """From columns of ids to sparse matrices. Work on texts is done once for each distinct text, never for each edge."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -185,6 +186,14 @@ def edge_type(centers: Ids, parts: list[Pairs]) -> EdgeType:
     attributes = union(*(part.second.ids for part in parts))
     first, *others = (part.matrix(centers, attributes) for part in parts)
     return EdgeType(attributes, sum(others, first)).without_unused()
+
+
+def values_by_row(cells: Sequence[tuple[np.ndarray, Coded]], count: int) -> tuple[Ids, sparse.csr_array]:
+    """The values of one type that occur in some columns, and (count, values): how often each row has each."""
+    ids = union(*(values.ids for _, values in cells))
+    rows, columns = np.hstack([(rows, values.rows_in(ids)) for rows, values in cells], dtype=np.int32)
+    edges = EdgeType(ids, sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), (count, len(ids))))
+    return (edges := edges.without_unused()).ids, edges.matrix
 
 
 def undirected(matrix: sparse.csr_array) -> sparse.csr_array:

@@ -64,7 +64,7 @@ def read_graph(
     known = None if labels is None else labels_beside(labels, reading, table)
     held = None if validation is None else labels_beside(validation, reading, table, "validation")
     if target or graph.target or len(graph.nodes) == 1 or (known and len(graph.types_of(known)) == 1):
-        graph = graph.aimed(target, known, held)
+        graph = graph.with_target(target, known, held)
     else:  # the model may still be told the target
         graph = graph.labelled(known, held)
     if graph.target:

@@ -1,12 +1,13 @@
 """Reading new rows in the way that a model's training data was read."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
+from gpu_embed.data.edits import NewData
 from gpu_embed.data.graphs import NODE, Graph
 from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
+from gpu_embed.data.relations import plain_name
 from gpu_embed.errors import InputError, warn
 from gpu_embed.readers.attributed import build_attributed
 from gpu_embed.readers.graph import build_graph
@@ -15,6 +16,18 @@ from gpu_embed.readers.star import build_star, read_star
 
 
 @reader
+def read_new(source: Any, known: Graph, kind: str, *, features: Any = None, **options: Any) -> NewData:
+    """New nodes and edges for the `known` graph of a run on that `kind` of network, read as its own were."""
+    if kind == "graph":
+        return _read_graph_like(source, known, features, options)
+    network = read_like(source, known.recipe, features=features, kind=kind, **options)
+    labelled = (network.recipe or {}).get("cells", {}).get("label", False)
+    if isinstance(network, AttributedNetwork):
+        return NewData(Graph.from_attributed(network), labelled=labelled)
+    target, attributes = known.choose_target(), {each.target for each in known.relations}
+    return NewData(network._as_graph(target, *known.nodes.keys() - attributes), {target: network.ids}, None, labelled)
+
+
 def read_like(
     source: Any, recipe: dict[str, Any] | None, *, features: Any = None, kind: str = "star", **options: Any
 ) -> StarNetwork | AttributedNetwork:
@@ -41,9 +54,8 @@ def read_like(
     return read_star(source, features=features, **{**saved, **options})
 
 
-@reader
-def read_graph_like(source: Any, like: Graph, *, features: Any = None, **options: Any) -> Graph:
-    """New nodes and edges for `like.joined`, read as `like` was. Their edges and joins may lead to its nodes.
+def _read_graph_like(source: Any, like: Graph, features: Any, options: dict[str, Any]) -> NewData:
+    """Their edges and joins may lead to the nodes of `like`.
 
     For related tables `source` holds new rows of the target table, or is a dict of tables by name.
     """
@@ -51,14 +63,12 @@ def read_graph_like(source: Any, like: Graph, *, features: Any = None, **options
     ready = isinstance(source, StarNetwork | AttributedNetwork | Graph)
     if not ready and "bins" in recipe and "star" not in recipe and NODE in like.nodes:  # a table read as features
         network = read_like(source, recipe, features=features, kind="attributed", **options)
-        return build_graph(network, None, GraphOptions(), like.target, like)[0]
+        return NewData(build_graph(network, None, GraphOptions(), like.target, like)[0])
     reading = GraphOptions.create(**{**({} if ready else recipe.get("options", {})), **options})
     _check_table(reading, recipe)
     new, tables = (
         (source, {}) if isinstance(source, Graph) else build_graph(source, features, reading, like.target, like)
     )
-    if (rows := tables.get(like.target or "")) or isinstance(source, StarNetwork):  # they are its first nodes
-        new = replace(new, recipe={**(new.recipe or {}), "table_rows": len(rows.nodes.ids if rows else source.ids)})
     if not set(new.nodes) & set(like.nodes):
         raise InputError(
             f"{new.name} has nodes of the types {', '.join(new.nodes)}, and the graph has {', '.join(like.nodes)}. "
@@ -67,7 +77,21 @@ def read_graph_like(source: Any, like: Graph, *, features: Any = None, **options
     for kind in like.features:
         if kind in new.nodes and kind not in new.features and (like.nodes[kind].rows(new.nodes[kind]) < 0).any():
             warn(f"The nodes of type {kind} have features, and the new ones have none. Give them with `features`.")
-    return new
+    rows = {kind: new.nodes[kind][: len(table.nodes.ids)] for kind, table in tables.items()}  # its first nodes
+    if isinstance(source, StarNetwork):
+        rows = {like.choose_target(): source.ids}
+    return NewData(new, rows, *_cells(new.recipe or {}, like.choose_target()))
+
+
+def _cells(recipe: dict[str, Any], target: str) -> tuple[list[str], bool]:
+    """The relations that the cells of new tables give, and whether the label is among those cells."""
+    if "tables" not in recipe:
+        cells = recipe.get("cells", {})
+        return cells.get("types", []), cells.get("label", False)
+    given = {table: each["cells"] for table, each in recipe["tables"].items() if "cells" in each}
+    names = [plain_name(table, kind) for table, cells in given.items() for kind in cells["types"]]
+    joins = [join.rpartition("=")[0] for join in recipe["options"]["join"]]
+    return names + joins, target in given and given[target]["label"]
 
 
 def _check_table(options: ReadOptions, recipe: dict[str, Any]) -> None:

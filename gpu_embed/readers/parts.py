@@ -7,10 +7,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from gpu_embed.data.graphs import NODE, Features, Graph
+from gpu_embed.data.features import Features
+from gpu_embed.data.graphs import NODE, Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import AttributedNetwork
+from gpu_embed.data.records import Records
 from gpu_embed.data.relations import Relation, as_weights, plain_name, same_entries
 from gpu_embed.errors import InputError, notice
 from gpu_embed.readers.assembly import Edges, FeatureRows, Pairs, undirected, union
@@ -29,6 +31,7 @@ class Parts:
     target: str | None = None
     titles: Ids | None = None
     recipe: dict[str, Any] = field(default_factory=dict)
+    records: dict[str, tuple[Records, dict[str, Ids]]] = field(default_factory=dict)  # by table, with their own nodes
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
@@ -41,7 +44,8 @@ class Parts:
         features = {kind: FeatureRows(nodes[kind], each.names, each.matrix) for kind, each in graph.features.items()}
         labels, validation = ({target: each} if each and target else {} for each in (graph.labels, graph.validation))
         numbers, recipe = dict(graph.numbers), dict(graph.recipe or {})
-        return cls(edges, dict(nodes), features, numbers, labels, validation, target, graph.titles, recipe)
+        records = {name: (each, nodes) for name, each in graph.records.items()}
+        return cls(edges, dict(nodes), features, numbers, labels, validation, target, graph.titles, recipe, records)
 
     @property
     def types(self) -> list[str]:
@@ -75,7 +79,12 @@ def as_graph(parts: Parts, name: str, directed: str = "auto", *, new: bool = Fal
     numbers = {kind: each.grown(len(nodes[kind]), np.nan) for kind, each in parts.numbers.items()}
     titles = parts.titles and Ids.chain(parts.titles, nodes[str(parts.target)][len(parts.titles) :])
     nodes = {kind: ids for kind, ids in nodes.items() if len(ids)}
-    return Graph(nodes, tuple(relations), features, None, None, parts.target, titles, numbers, parts.recipe, name)
+    records = {
+        table: rows.moved({kind: nodes[kind].rows(own[kind]) for kind in own.keys() & nodes.keys()}, nodes)
+        for table, (rows, own) in parts.records.items()
+    }
+    about = parts.target, titles, numbers, parts.recipe, name
+    return Graph(nodes, tuple(relations), features, None, None, *about, records=records)
 
 
 class _Kind(NamedTuple):

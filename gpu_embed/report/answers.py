@@ -123,7 +123,7 @@ class NumberAnswers:
 
 def answers_on(model: Any, trial: Trial) -> ClassAnswers | NumberAnswers:
     """On a copy of the run, so that the predictor which it has stored stays as it is."""
-    model = model._as_fitted()
+    model = model._apart()
     asked = model.embedding.select(trial.test.ids)
     if not asked.evidence.any():
         raise InputError("None of the test nodes has an edge or a feature.")

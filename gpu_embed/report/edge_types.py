@@ -23,9 +23,9 @@ def plot_edge_types(run: Any) -> Figure:
 
     A graph's actions follow whole meta-paths, so each of its target's relations shows only the likeness.
     """
-    model = fitted(run, *TYPED)._as_fitted()
-    graph, colours, vectors = graph_of(model), ActionColours(model), model.embedding.vectors
-    types = {hop.name: hop for hop in graph.hops(graph.target)} if graph else model._result.state.edge_types
+    model = fitted(run, *TYPED)
+    graph, colours, vectors = graph_of(model), ActionColours(model), model._result.neighbours.placed.vectors
+    types = {each.name: each for each in (graph.hops(graph.target) if graph else model._result.graph.relations)}
     if not types:
         raise InputError("The nodes have features and no edges.")
     actions, middle = [] if graph else [colours.parts(action) for action in model.curriculum], vectors.mean(axis=0)

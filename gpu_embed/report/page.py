@@ -55,14 +55,14 @@ def write_report(run: Any, path: str | os.PathLike, labels: Any = None) -> Path:
     known = known and known.join(vectors.ids)[1]
     source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    scoring, (answers, draw_answers) = task_of(model, known), _answers(model._as_fitted(), known)
+    scoring, (answers, draw_answers) = task_of(model, known), _answers(model, known)
     plots = _plots(model, known) | ({"calibration": draw_answers} if draw_answers else {})
     with replacing(path) as scratch:
         page = template.render(
             kind=_KINDS.get(model.kind, model.kind),
             summary=model.summary,
             vectors=vectors,
-            scores=_scores(model._as_fitted(), known, own=labels is None),
+            scores=_scores(model, known, own=labels is None),
             scoring=scoring,
             numeric=scoring is NUMBERS,
             answers=answers,

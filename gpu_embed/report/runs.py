@@ -28,7 +28,7 @@ def fitted(run: Any, *kinds: str) -> Any:
     """The model, which must be of one of the `kinds` if any are given."""
     if isinstance(model := opened(run), Vectors):
         raise InputError("This needs the fitted model or its folder, not its vectors alone.")
-    model._as_fitted()
+    model.embedding  # noqa: B018, for its error
     if kinds and model.kind not in kinds:
         named = " and ".join(filter(None, [", ".join(kinds[:-1]), kinds[-1]]))
         raise InputError(f"This plot is for {named} runs, and this run's kind is {model.kind}.")
@@ -49,7 +49,7 @@ def task_of(run: Any, labels: Labels | None) -> Task:
 
 
 def graph_of(model: Any) -> Graph | None:
-    return model._result.state.graph if isinstance(model, MetaPaths) else None
+    return model._result.graph if isinstance(model, MetaPaths) else None
 
 
 class ActionColours:
@@ -61,7 +61,7 @@ class ActionColours:
     def __init__(self, model: Any) -> None:
         self.sentences = "plan" in model.summary
         uses = Counter(self.parts(action)[1] for action in model.curriculum)
-        groups = model._result.state.edge_types
+        groups = dict.fromkeys(each.name for each in model._result.graph.relations)
         if self.sentences:
             groups = dict.fromkeys(self.parts(action)[1] for action in model.summary["actions"])
         self._own = dict(zip(sorted(groups, key=lambda group: -uses[group]), COLOURS, strict=False))

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from gpu_embed.data.labels import Labels
-from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.baselines import tfidf_svd
 from gpu_embed.models.seen import SeenLabels
-from gpu_embed.report.runs import graph_of, task_of
+from gpu_embed.report.runs import task_of
 from gpu_embed.tasks.classes import CLASSES
 from gpu_embed.tasks.metrics import NumberScores, Scores
 from gpu_embed.tasks.task import Task
@@ -60,14 +59,8 @@ def plan_trial(model: Any, vectors: Vectors, labels: Labels | None) -> Trial:
 def score_table(model: Any, trial: Trial) -> dict[str, Scores | NumberScores]:
     table = {"this run": trial.score(model.embedding)}
     scoring, size = trial.scoring, (model.options.dim, model.options.seed)
-    if graph := graph_of(model):
+    if (graph := model._result.graph).relations or model._result.network == "graph":
         table["TF-IDF + SVD"] = scoring.score(tfidf_svd(graph, *size), graph.ids, trial.train, trial.test)
-    elif types := model._result.state.edge_types:
-        # A saved run keeps no weights. They are left out before saving too, so that both give one report.
-        links = {name: EdgeType(each.ids, each.matrix.astype(bool).astype(float)) for name, each in types.items()}
-        network = StarNetwork(model.embedding.ids, {name: each for name, each in links.items() if each.matrix.nnz})
-        baseline = tfidf_svd(network, *size)
-        table["TF-IDF + SVD, unweighted"] = scoring.score(baseline, network.ids, trial.train, trial.test)
     return table | {scoring.guess_title: scoring.guess(trial.train, trial.test)}
 
 

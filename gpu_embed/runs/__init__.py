@@ -1,9 +1,9 @@
 """The run folder, its checkpoints, and the running of a trainer to its end.
 
-Format version 1. A file's HASH is the first 16 hexadecimal digits of its SHA-256. `.gpu-embed.lock` is an empty lock
+Format version 2. A file's HASH is the first 16 hexadecimal digits of its SHA-256. `.gpu-embed.lock` is an empty lock
 file, and `.gpu-embed-partial/` is scratch space during a save. The manifest, `gpu-embed-run.json`, has these keys:
 
-    format_version  1
+    format_version  2
     identity        the model's `kind`, the `options` that shape the result, and checksums of the `data` and `labels`
     finished        false while the same command would continue the run
     result          a listing, or null
@@ -17,9 +17,8 @@ The result's tensors are:
     embedding.id_order    from 2,000,000 nodes on, the rows in the order of their ids, for look-up by bisection
     embedding.title_*     the same for titles, if there are any
     embedding.evidence    a bit for each node, as `numpy.packbits` packs them
-    edited.*              the same after nodes were added, replaced or removed; answers use these
-    added.*               the run's edges together with those of added rows, for `similar`
-    contents.dense        a 64-bit checksum of each fitted row's edges and features, by which `transform` knows it
+    data.*                the run's graph, with its edits, as `Graph.bundle` lays it out
+    contents.dense        a 64-bit checksum of each fitted vector's edges and features, by which `transform` knows it
     model.*               what the model needs for new rows
 
 In codes, dimension j is bit j mod 64 of word j div 64, and unused bits are 0. Plane 0 marks the negative values, and

@@ -18,7 +18,7 @@ from safetensors import SafetensorError
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.inputs import InputFile
 from gpu_embed.errors import InputError, notice
-from gpu_embed.runs.migrations import FORMAT_VERSION, upgraded
+from gpu_embed.runs.migrations import FORMAT_VERSION, NEWER_CHECKSUMS, upgraded, upgraded_facts
 from gpu_embed.runs.store import DamagedError, Listing, files_of, read_bundle, read_meta, to_json, write_bundle
 from gpu_embed.vectors.files import MANIFEST, OWN_FILE, move_into_place, sweep_scratch
 
@@ -117,7 +117,12 @@ class RunFolder:
         return upgraded(self._read_whole(read_bundle))
 
     def read_inputs(self) -> tuple[InputFile, ...]:
-        return saved_inputs(self._read_whole(read_meta)["run"])
+        return tuple(InputFile(*file) for file in upgraded_facts(self._read_whole(read_meta))["inputs"])
+
+    def is_edited(self) -> bool:
+        with suppress(DamagedError):
+            return bool(self.manifest["result"]) and upgraded_facts(self._read_whole(read_meta))["about"]["edited"]
+        return False
 
     def _read_whole(self, read: Callable[[Listing, Path], _Read]) -> _Read:
         """Readers take no lock, so a save may delete the files under them. They then read what it wrote."""
@@ -153,10 +158,10 @@ class RunFolder:
             listing = write_bundle(bundle, "checkpoint", scratch, self.path)
             self._switch(scratch, checkpoints=[listing, *self.manifest["checkpoints"][:1]])
 
-    def write_result(self, bundle: Bundle, finished: bool) -> None:
+    def write_result(self, bundle: Bundle, finished: bool, resumable: bool) -> None:
         with self._saving() as scratch:
             listing = write_bundle(bundle, "result", scratch, self.path)
-            kept = [] if finished else self.manifest["checkpoints"]
+            kept = self.manifest["checkpoints"] if resumable and not finished else []
             self._switch(scratch, result=listing, finished=finished, checkpoints=kept)
 
     @contextmanager
@@ -198,12 +203,6 @@ class RunFolder:
                     file.unlink()
 
 
-def saved_inputs(run: dict[str, Any]) -> tuple[InputFile, ...]:
-    """A run that is older than the list knows only its data's name."""
-    files = run.get("inputs", [(run["summary"].get("data", {}).get("name", ""), -1)])
-    return tuple(InputFile(*file) for file in files)
-
-
 def _listed_names(manifest: dict[str, Any]) -> set[str]:
     listings: list[Listing] = [each for each in (manifest["result"], *manifest["checkpoints"]) if each is not None]
     return {file["name"] for listing in listings for file in files_of(listing)}
@@ -226,5 +225,6 @@ def differences(saved: dict[str, Any], wanted: dict[str, Any], defaults: dict[st
         if old != value:
             yield f"its `{name}` is {'unset' if old is None else old}, not {'unset' if value is None else value}"
     for name in saved | wanted:
-        if name != "options" and saved.get(name) != wanted.get(name):
+        comparable = name != "options" and (name not in NEWER_CHECKSUMS or (name in saved and name in wanted))
+        if comparable and saved.get(name) != wanted.get(name):
             yield f"it was made with other {name}"

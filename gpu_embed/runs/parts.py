@@ -1,13 +1,10 @@
-"""The parts of a saved result that several models have."""
+"""The parts of a saved result that every model has: its vectors and its data."""
 
-import numpy as np
-import pyarrow as pa
-import torch
-from scipy import sparse
+from dataclasses import replace
 
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.networks import EdgeType
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.codes import Codes
 from gpu_embed.vectors.compressed import Compressed
@@ -19,21 +16,16 @@ def vectors_from(bundle: Bundle) -> Vectors:
     return kinds.get(bundle.meta["class"], Embedding)._from_bundle(bundle)
 
 
-def edges_bundle(types: dict[str, EdgeType]) -> Bundle:
-    """Only which edges exist matters after training, so the weights are not kept."""
-    tensors = {}
-    for kind, edges in enumerate(types.values()):
-        tensors[f"starts.{kind}"] = torch.from_numpy(edges.matrix.indptr)
-        tensors[f"columns.{kind}"] = torch.from_numpy(edges.matrix.indices)
-    ids = pa.table({"id": pa.chunked_array([edges.ids.array for edges in types.values()], pa.large_string())})
-    return Bundle({"types": [[name, len(edges.ids)] for name, edges in types.items()]}, tensors, {"attributes": ids})
+def data_bundle(graph: Graph, vectors: Vectors) -> Bundle:
+    """Where the graph's targets are just the vectors' nodes, those ids and titles, which are mapped, serve both."""
+    if shared := graph.ids == vectors.ids:
+        graph = replace(graph, nodes=graph.nodes | {graph.choose_target(): Ids([])}, titles=None)
+    own = graph.bundle()
+    return replace(own, meta=own.meta | {"shared_ids": shared})
 
 
-def edges_from(bundle: Bundle) -> dict[str, EdgeType]:
-    types, first = {}, 0
-    for kind, (name, size) in enumerate(bundle.meta["types"]):
-        columns, starts = (bundle.tensors[f"{part}.{kind}"].numpy() for part in ("columns", "starts"))
-        matrix = sparse.csr_array((np.ones(len(columns), bool), columns, starts), (len(starts) - 1, size))
-        types[name] = EdgeType(Ids(bundle.tables["attributes"]["id"][first : first + size]), matrix)
-        first += size
-    return types
+def data_from(bundle: Bundle, vectors: Vectors) -> Graph:
+    graph = Graph.from_bundle(bundle)
+    if not bundle.meta["shared_ids"]:
+        return graph
+    return replace(graph, nodes=graph.nodes | {graph.choose_target(): vectors.ids}, titles=vectors.titles)

@@ -49,15 +49,18 @@ def run_to_end(
     folder = RunFolder(run)
     with folder.locked():
         folder.claim(identity, options.defaults(), overwrite)
-        if folder.finished and overwrite:
+        if overwrite and (folder.finished or folder.is_edited()):
             folder.restart(identity)
         try:
             if folder.finished:
                 result = restore(folder.read_result(), folder)
                 notice(f"{folder.path} already holds this run, finished. Pass `overwrite=True` to train it again.")
                 return result
-            if folder.manifest["result"]:
-                notice("Continuing replaces the result so far, and any nodes added to it or removed from it.")
+            if folder.is_edited():
+                raise InputError(
+                    f"The run in {folder.path} stopped early and was then edited, and continuing would undo the edits. "
+                    "Use it as it is, or pass `overwrite=True` to start again."
+                )
             session = Session(backend, options, folder)
         except DamagedError as error:
             if not overwrite:

@@ -67,7 +67,7 @@ class Vectors(ABC):
     fingerprint: str  # of the model that made the rows
     titles: Ids | None = None  # shown beside the ids, and accepted for them where they are unique
     _data: np.ndarray
-    _source: Any = None  # the network that `transform` made these rows from, for `predict` and `add`
+    _source: Any = None  # the `NewData` that `transform` made these rows from, for `predict` and `add`
     _inputs: tuple[InputFile, ...] = ()  # of the run that made the rows, which an export must not replace
 
     @property
@@ -210,6 +210,14 @@ class Vectors(ABC):
         """A copy without these ids."""
         rows = lookup.require_rows(self.ids, self.titles, lookup.as_ids(ids))
         return self._take(np.delete(np.arange(len(self)), rows))
+
+    def _same_rows(self, other: "Vectors") -> np.ndarray:
+        """For each row of `other`, the row here with its id and its values, or -1."""
+        rows = self.ids.rows(other.ids)
+        if type(other) is not type(self) or other.dim != self.dim or not len(self):
+            return np.full(len(other), -1)
+        equal = self._data.take(rows, self._row_axis) == other._data
+        return np.where(np.moveaxis(equal, self._row_axis, 0).all(axis=tuple(range(1, equal.ndim))), rows, -1)
 
     def _take(self, rows: np.ndarray) -> Self:
         data, titles = self._data.take(rows, self._row_axis), None if self.titles is None else self.titles[rows]

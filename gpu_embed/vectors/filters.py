@@ -10,7 +10,7 @@ import numpy as np
 
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.labels import Labels
+from gpu_embed.data.labels import merged
 from gpu_embed.errors import InputError, suggestion
 from gpu_embed.vectors import lookup
 from gpu_embed.vectors.neighbours import Neighbours, links, towards
@@ -19,11 +19,11 @@ _SIGNS = {"<=": operator.le, ">=": operator.ge, "=": operator.eq, "<": operator.
 _CONDITION = re.compile(f"(.+?)({'|'.join(_SIGNS)})(.*)", re.DOTALL)
 
 
-def passing(nodes: Neighbours, kind: str, where: Any, min_count: int | None, labels: Labels | None) -> Ids:
+def passing(nodes: Neighbours, kind: str, where: Any, min_count: int | None) -> Ids:
     """The nodes of a type that meet every condition."""
     graph, ids = nodes.graph, nodes.vectors(kind).ids
-    rows = nodes.rows(ids) if kind == nodes.target and nodes.current is not nodes.fitted else np.arange(len(ids))
-    kept = np.ones(len(ids), bool)
+    rows = np.arange(len(ids)) if ids == graph.nodes[kind] else graph.nodes[kind].rows(ids)
+    kept, labels = np.ones(len(ids), bool), merged(graph.validation, graph.labels)
     if min_count is not None:
         if not isinstance(min_count, Integral) or min_count < 0:
             raise InputError(f"`min_count` must be a whole number, at least 0, not {min_count!r}.")

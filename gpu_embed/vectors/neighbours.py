@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow.compute as pc
 import torch
 from scipy import sparse
 
-from gpu_embed.data.graphs import CENTER, Graph, Hop
+from gpu_embed.data.graphs import CENTER, Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import EdgeType
+from gpu_embed.data.relations import Hop
 from gpu_embed.errors import InputError, notice, suggestion
 from gpu_embed.vectors import lookup
 from gpu_embed.vectors.base import Vectors
@@ -26,12 +29,10 @@ _SAME_NODES = 0.5  # the share of an edge type's ids that are centres' ids, if i
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
-    """The targets of `graph` are the fitted nodes, and after them those that were added."""
+    """Most often the targets of `graph` are the nodes of `current`, but either may have some that the other lacks."""
 
     graph: Graph
-    fitted: Vectors
-    current: Vectors  # after edits
-    added: Ids  # the added and replaced nodes whose own edges `graph` holds
+    current: Vectors
     typed: bool  # whether the user gave each node a type, so that one id may well name several nodes
     _made: dict[str, Vectors] = field(default_factory=dict)
 
@@ -48,11 +49,12 @@ class Neighbours:
         known = ", ".join(self.graph.nodes)
         raise InputError(f"There is no type {kind!r}.{suggestion(kind, self.graph.nodes)} The run's types are {known}.")
 
-    def type_of(self, names: Ids) -> str:
-        """The type that holds all the names."""
-        if len(self.graph.nodes) == 1 or not len(names):
+    def type_of(self, names: Ids, among: list[str] | None = None) -> str:
+        """The type that holds all the names: by default any with vectors, where the target wins in a typed graph."""
+        kinds = among or [kind for kind in self.graph.nodes if kind == self.target or self.graph.hops(kind)]
+        if len(kinds) == 1 or not len(names):
             return self.target
-        searched = {kind: [ids] for kind, ids in self.graph.nodes.items() if kind != self.target}
+        searched = {kind: [self.graph.nodes[kind]] for kind in kinds}
         searched[self.target] = [self.current.ids, *filter(None, [self.current.titles])]
         holds = {
             kind: np.any([lookup.find_rows(ids, names) >= 0 for ids in each], axis=0) for kind, each in searched.items()
@@ -61,16 +63,50 @@ class Neighbours:
             raise lookup.unknown_id(names[unknown][0], chain(*searched.values()))
         fitting = [kind for kind, held in holds.items() if held.all()]
         if not fitting:
-            raise InputError("These ids are of different types. Look up one type at a time.")
-        if self.target in fitting and not self.typed:
-            fitting = [kind for kind in fitting if kind == self.target or not self._are_centers(kind)]
+            raise InputError("These ids are of different types. Give one type at a time.")
+        if self.target in fitting:
+            fitting = [kind for kind in fitting if kind not in self.same_nodes(self.target, numbers=True)]
         if len(fitting) == 1:
             return fitting[0]
         several = f"{names[0]!r} is a node of several types: {', '.join(fitting)}."
-        if not (self.typed and self.target in fitting):
+        if among or not (self.typed and self.target in fitting):
             raise InputError(f"{several} Choose one with `type`.")
         notice(f"{several} It is taken as {self.target}; choose another with `type`.")
         return self.target
+
+    def own_ids(self, kind: str, names: Ids) -> Ids:
+        """The ids of the nodes of a type that have these ids or titles."""
+        if kind != self.target:
+            return self.graph.nodes[kind][lookup.require_rows(self.graph.nodes[kind], None, names)]
+        plain = lookup.find_rows(self.graph.ids, names) >= 0
+        others = lookup.require_rows(self.current.ids, self.current.titles, names[~plain])
+        return Ids.chain(names[plain], self.current.ids[others])
+
+    def same_nodes(self, kind: str, numbers: bool = False) -> list[str]:
+        """For a star's centres, the types of attribute that are centres too, as cited papers are.
+
+        Ids that are all digits match by chance, and count only with `numbers`.
+        """
+        if self.typed or kind != self.target:
+            return []
+        nodes = {each.target: self.graph.nodes[each.target] for each in self.graph.relations}
+        return [
+            name
+            for name, ids in nodes.items()
+            if len(ids) and lookup.member_mask(ids, self.graph.ids).mean() >= _SAME_NODES
+            if numbers or not pc.all(pc.utf8_is_digit(ids.array)).as_py()
+        ]
+
+    @cached_property
+    def placed(self) -> Vectors:
+        """A row for each target of the graph, without evidence for one that has no vector."""
+        if self.graph.ids == self.current.ids:
+            return self.current
+        rows = self.current.ids.rows(self.graph.ids)
+        placed = self.current._take(rows.clip(0))
+        np.moveaxis(placed._data, placed._row_axis, 0)[rows < 0] = 0
+        placed.ids, placed.evidence = self.graph.ids, placed.evidence & (rows >= 0)
+        return placed
 
     def vectors(self, kind: str) -> Vectors:
         """A node of another type lies at the mean of the directions of its neighbours that are nearer the target."""
@@ -80,10 +116,10 @@ class Neighbours:
             ids = self.graph.nodes[kind]
             sums = np.zeros((len(ids), self.current.dim), np.float32)
             for hop in towards(self.graph, kind, self.target):
-                values = self._target_rows() if hop.target == self.target else self.vectors(hop.target).vectors
+                values = (self.placed if hop.target == self.target else self.vectors(hop.target)).vectors
                 sums += links(hop) @ torch.nn.functional.normalize(torch.from_numpy(values).float()).numpy()
             means, linked = sums / self.counts(kind).clip(1)[:, None], np.asarray(sums.any(axis=1))
-            self._made[kind] = self.fitted._lend_origin(Embedding(ids, means, evidence=linked))
+            self._made[kind] = self.current._lend_origin(Embedding(ids, means, evidence=linked))
         return self._made[kind]
 
     def counts(self, kind: str) -> np.ndarray:
@@ -91,29 +127,12 @@ class Neighbours:
         hops = self.graph.hops(kind) if kind == self.target else towards(self.graph, kind, self.target)
         return sum((np.diff(hop.matrix.indptr) for hop in hops), np.zeros(len(self.graph.nodes[kind]), np.int64))
 
-    def rows(self, names: Ids) -> np.ndarray:
-        """The place of each current node among the graph's targets, or -1 where the run does not hold its edges."""
-        rows = fitted_rows(names, self.current, self.fitted)
-        if (own := lookup.find_rows(self.added, names) >= 0).any():
-            rows[own] = lookup.find_rows(self.graph.ids, names[own])
-        return rows
-
     def similar(self, names: Ids, k: int, source: str, to: str, **search: Any) -> "pd.DataFrame":
         found = self.vectors(to)._neighbours(self.vectors(source).select(names), k, source == to, **search)
         if source == to == self.target and (types := edge_types(self.graph)):
-            found["shared"] = _shared(self.rows(Ids(found["query"])), self.rows(Ids(found["id"])), types)
+            rows = (lookup.find_rows(self.graph.ids, Ids(found[column])) for column in ("query", "id"))
+            found["shared"] = _shared(next(rows), next(rows), types)
         return found
-
-    def _target_rows(self) -> np.ndarray:
-        """(the graph's targets, dim). A removed node still counts as it was fitted."""
-        if not len(self.added) and len(self.graph.ids) == len(self.fitted):
-            return self.fitted.vectors
-        values = np.pad(self.fitted.vectors, ((0, len(self.graph.ids) - len(self.fitted)), (0, 0)))
-        values[self.graph.ids.rows(self.added)] = self.current.select(self.added).vectors
-        return values
-
-    def _are_centers(self, kind: str) -> bool:
-        return bool(lookup.member_mask(self.graph.nodes[kind], self.graph.ids).mean() >= _SAME_NODES)
 
 
 def towards(graph: Graph, kind: str, goal: str) -> list[Hop]:
@@ -129,7 +148,7 @@ def towards(graph: Graph, kind: str, goal: str) -> list[Hop]:
 
 
 def links(hop: Hop) -> sparse.csr_array:
-    """Without the weights, which a saved star run does not have."""
+    """Without the weights."""
     return hop.matrix.astype(bool).astype(np.float32)
 
 
@@ -154,11 +173,3 @@ def _shared(first: np.ndarray, second: np.ndarray, types: Mapping[str, EdgeType]
             rarest = columns[np.argsort(degrees[columns], kind="stable")[:_SHOWN]]
             found[known[pair]] += [(degrees[column], f"{kind}: {edges.ids[column]}") for column in rarest]
     return ["; ".join(name for _, name in sorted(each)[:_SHOWN]) for each in found]
-
-
-def fitted_rows(names: Ids, current: Vectors, fitted: Vectors) -> np.ndarray:
-    """-1 for a node that was added or replaced since the fit: the fit did not see its edges."""
-    rows = lookup.find_rows(fitted.ids, names)
-    if current is not fitted:
-        rows[(fitted._take(rows.clip(min=0)).vectors != current.select(names).vectors).any(axis=1)] = -1
-    return rows

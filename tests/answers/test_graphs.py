@@ -10,8 +10,10 @@ from gpu_embed.algebra.meta_paths import PathOperator
 from gpu_embed.answers import choice, mlp, paths, predictor, trees
 from gpu_embed.answers.label_hops import LabelHops
 from gpu_embed.answers.nodes import Nodes
-from gpu_embed.data.graphs import Features, Graph, Relation, path_name
+from gpu_embed.data.features import Features
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.relations import Relation, path_name
 from tests.answers.asking import CPU, ask, calibration_error, outcome
 
 

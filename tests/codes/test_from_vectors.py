@@ -79,8 +79,8 @@ def test_labels_that_a_star_run_saw_are_not_tested_on(cli, star, tmp_path, caplo
 
 @pytest.mark.parametrize("model", [ge.SpectralCodes(dim=32), Compression(bytes=4)], ids=["codes", "compressed"])
 def test_the_runs_validation_labels_and_its_way_to_new_rows_are_kept(star, model, tmp_path):
-    source, validation = star._as_fitted(), STAR.labels.take(~NEW).without(star.labels.ids).take(np.arange(50))
-    source._latest = replace(source._result, validation=validation)
+    source, validation = star._apart(), STAR.labels.take(~NEW).without(star.labels.ids).take(np.arange(50))
+    source._latest = replace(source._result, graph=replace(source._result.graph, validation=validation))
     source.remove(validation.ids[:1])
     source.save(tmp_path / "source")
     model.fit(tmp_path / "source", run=tmp_path / "small")

@@ -5,6 +5,7 @@ import pytest
 import gpu_embed as ge
 from gpu_embed.curriculum.line import fold_in
 from gpu_embed.curriculum.star import propagation
+from gpu_embed.data.edits import NewData
 from gpu_embed.tasks.classes import classify
 
 LATE = np.arange(600) % 5 == 0
@@ -19,7 +20,8 @@ def test_every_action_is_replayed_for_a_new_centre(planted, quick, monkeypatch):
     for edges in planted.types.values():
         common &= edges.matrix @ (np.bincount(edges.matrix.indices) == 1) == 0
     assert common.sum() > 200
-    projected = model._result.state.encode(planted, model.embedding, model.options)  # not recognised as fitted
+    graph = planted._as_graph()
+    projected = model._result.state.encode(NewData(graph), graph, model.embedding, model.options)  # not recognised
     assert projected.vectors[common] == pytest.approx(model.embedding.vectors[common], abs=1e-4)
 
 

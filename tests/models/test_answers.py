@@ -39,7 +39,7 @@ def test_similar_crosses_types(saved):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["1"], "several types: actor, word, center. Choose one with --type"),
+        (["1"], "several types: center, actor, word. Choose one with --type"),
         (["Waever"], "Did you mean 'Weaver'?"),
         (["alien", "Weaver"], "different types"),
         (["alien", "--to", "actors"], "Did you mean 'actor'?"),

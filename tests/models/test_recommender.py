@@ -216,7 +216,7 @@ def shelves():
 
 
 def test_a_history_of_items_that_nobody_had_goes_by_their_attributes(shelves, caplog):
-    model = shelves._as_fitted()
+    model = shelves._apart()
     model.add(pd.DataFrame({"item": ["late"], "genre": ["jazz"], "name": ["Late"]}))
     histories = {"listed": [8], "added": ["late"], "blank": [9], "rock": [4]}
     found = model.recommend(history=histories, k=3, allow=range(8)).groupby("user")

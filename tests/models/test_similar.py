@@ -113,7 +113,7 @@ def test_added_rows_keep_their_attributes_and_labels_until_replaced(runs, kind, 
     assert "f1" in found(model, "f0", where="land=FR") - found(model, "f0", where="land=USA")
     assert found(model, "f0", where="genre=g2") == {"f1"}
     model.remove("f61")
-    assert found(model, "f0", where="land=NZ") == set()
+    assert "NZ" not in model._result.graph.edges().target.tolist()
 
 
 def test_embed_takes_several_new_tables_and_later_rows_join_them(runs, cli, run, tmp_path):

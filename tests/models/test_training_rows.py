@@ -23,7 +23,7 @@ RUNS = {
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_training_rows_come_back_as_fitted_and_changed_ones_do_not(name, run):
+def test_training_rows_come_back_apart_and_changed_ones_do_not(name, run):
     reader, kind, options = RUNS[name]
     fitted = getattr(ge, kind)(dim=16, **options).fit(getattr(ge, reader)(TABLE, **ROLES), run=run).embedding.vectors
     model, some = ge.load(run), np.arange(80)[::-4]  # whose stars are whole numbers
@@ -37,7 +37,7 @@ def test_training_rows_come_back_as_fitted_and_changed_ones_do_not(name, run):
         assert not (new.vectors[0] == fitted).all(axis=1).any()
 
 
-def test_linked_nodes_and_codes_of_a_run_come_back_as_fitted():
+def test_linked_nodes_and_codes_of_a_run_come_back_apart():
     network = ge.generate_attributed(100)
     codes = ge.SpectralCodes(dim=16).fit(network)
     assert np.array_equal(codes.transform(network), codes.embedding)
@@ -54,8 +54,8 @@ def test_of_equal_rows_an_id_gets_its_own_and_a_stranger_the_most_typical():
 
 def test_checksums_tell_rows_apart_and_never_change():
     rows = {"a": {"x": ["ab", "c"]}, "b": {"x": ["ba", "c"]}, "c": {"y": ["ab", "c"]}, "d": {"x": ["ab"]}, "e": {}}
-    sums = contents(star(rows))
+    sums = contents(star(rows)._as_graph(), "star")
     assert len(set(sums)) == 5
     assert sums[0] == 6225650007463362912  # stored runs hold such sums
     edges = pd.DataFrame({"center": ["a", "b"], "attribute": "ab", "type": "x", "weight": [1, 2]})
-    assert (contents(ge.read_star(edges)) == sums[3]).tolist() == [True, False]
+    assert (contents(ge.read_star(edges)._as_graph(), "star") == sums[3]).tolist() == [True, False]

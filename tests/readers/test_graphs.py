@@ -6,8 +6,11 @@ import pytest
 from scipy import sparse
 
 import gpu_embed as ge
-from gpu_embed.data.graphs import Features, Graph, Relation, path_name
+from gpu_embed.data.edits import NewData
+from gpu_embed.data.features import Features
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.relations import Relation, path_name
 from gpu_embed.runs.store import read_bundle, write_bundle
 
 
@@ -54,16 +57,16 @@ def test_hops_lead_every_way_and_back():
 
 
 def test_the_target_is_given_or_follows_from_the_labels():
-    assert SMALL.aimed("author").ids == ["0", "1"]
-    assert SMALL.aimed(labels=labelled("0", "p")).target == "paper"
+    assert SMALL.with_target("author").ids == ["0", "1"]
+    assert SMALL.with_target(labels=labelled("0", "p")).target == "paper"
     for arguments in ["autor"], [], [None, labelled("0")], [None, labelled("z")]:
         with pytest.raises(ge.InputError, match="paper, author"):
-            SMALL.aimed(*arguments)
+            SMALL.with_target(*arguments)
     with pytest.raises(ge.InputError, match="'1', are in both"):
-        SMALL.aimed("paper", labelled("0", "1"), labelled("1", "p"))
-    split = SMALL.aimed("paper", labelled("0"), labelled("1", "p"))
-    assert split.aimed(labels=labelled("p")).validation.ids == ["1"]
-    assert split.aimed("author").labels is None
+        SMALL.with_target("paper", labelled("0", "1"), labelled("1", "p"))
+    split = SMALL.with_target("paper", labelled("0"), labelled("1", "p"))
+    assert split.with_target(labels=labelled("p")).validation.ids == ["1"]
+    assert split.with_target("author").labels is None
 
 
 def test_new_nodes_follow_the_old_ones(caplog, listed):
@@ -76,7 +79,7 @@ def test_new_nodes_follow_the_old_ones(caplog, listed):
         ),
         {"author": Features(np.array([[9, 7], [0, 0]], np.float32), Ids(["z", "a"]))},
     )
-    both = SMALL.joined(new)
+    both = NewData(new).after(SMALL)
     assert both.nodes == {"paper": ["0", "1", "p", "q"], "author": ["0", "1", "n"]}
     assert set(listed(both)) - set(listed(SMALL)) == {
         ("q", "paper", "n", "author", "paper-author", 5),
@@ -86,11 +89,13 @@ def test_new_nodes_follow_the_old_ones(caplog, listed):
     assert both.features["author"].dense().tolist() == [[1, 0], [0, 2], [7, 0]]
     np.testing.assert_array_equal(both.numbers["paper"].matrix.ravel(), [1, np.nan, 3, np.nan])
     assert "paper-venue" in caplog.text and "'z'" in caplog.text
-    assert SMALL.joined(SMALL).digest() == SMALL.digest() != both.digest()
+    assert NewData(SMALL).after(SMALL).digest() == SMALL.digest() != both.digest()
 
 
 def test_a_graph_is_stored_whole(tmp_path, listed):
-    graph = replace(SMALL.aimed("paper", labelled("0"), labelled("p")), titles=Ids("ABC"), recipe={"a": 1}, name="x")
+    graph = replace(
+        SMALL.with_target("paper", labelled("0"), labelled("p")), titles=Ids("ABC"), recipe={"a": 1}, name="x"
+    )
     back = Graph.from_bundle(read_bundle(write_bundle(graph.bundle(), "result", tmp_path, tmp_path), tmp_path))
     assert (back.digest(), listed(back), back.facts()) == (graph.digest(), listed(graph), graph.facts())
     assert (back.labels.ids, back.validation.ids, back.titles, back.recipe) == (["0"], ["p"], [*"ABC"], {"a": 1})
@@ -101,7 +106,7 @@ def test_a_stars_citations_link_its_centres_but_numbers_that_match_by_chance_do_
     graph = Graph.from_star(star)
     assert set(graph.nodes) == {"center", "author", "noise", "word"} and graph.edge_count == star.edge_count
     new = Graph.from_star(star.take(np.arange(5)), like=graph)
-    assert graph.joined(new).digest() == graph.digest()
+    assert NewData(new).after(graph).digest() == graph.digest()
     sizes = ge.read_star({"size": pd.DataFrame({"center": [1, 2, 3], "attribute": [2, 3, 2]})})
     assert set(Graph.from_star(sizes).nodes) == {"center", "size"}
 

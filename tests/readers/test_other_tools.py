@@ -14,7 +14,7 @@ import pytest
 
 import gpu_embed as ge
 from gpu_embed.errors import QualityWarning
-from gpu_embed.readers.new_rows import read_graph_like, read_like
+from gpu_embed.readers.new_rows import read_like, read_new
 from gpu_embed.vectors.text import write_table
 from tests.readers.samples import FILES, WRITERS, random_edges
 
@@ -343,7 +343,7 @@ def test_tables_in_workbooks_and_json_lines(tmp_path):
 
 def test_new_rows_are_read_as_the_guessed_old_ones_were(write):
     old, new = write(FILES["triples.tsv"]), write("rotor\tpart_of\tfan\n", "new.txt")
-    assert told(read_graph_like(new, ge.read_graph(old))) == "part_of:rotor>fan"
+    assert told(read_new(new, ge.read_graph(old), "graph").graph) == "part_of:rotor>fan"
     assert list(read_like(new, ge.read_star(old).recipe).types) == ["part_of"]
 
 

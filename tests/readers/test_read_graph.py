@@ -9,7 +9,7 @@ from scipy import sparse
 
 import gpu_embed as ge
 from gpu_embed.cli.inputs import load_graph
-from gpu_embed.readers.new_rows import read_graph_like
+from gpu_embed.readers.new_rows import read_new
 
 TYPED = """source,source_type,target,target_type,relation,weight
 0,author,1,paper,writes,2
@@ -124,7 +124,7 @@ def test_features_and_labels_are_joined_by_type_and_id(write, cli):
     assert graph.features["author"].dense().tolist() == [[4, 3], [0, 0], [2, 1]]
     assert graph.features["paper"].dense().tolist() == [[0], [0], [1]]
     assert ge.read_graph(edges, labels={2: "x"}).target == "paper"
-    assert ge.read_graph(ge.read_graph(edges, labels=labels), {"paper": long}).aimed("author").labels.ids == ["0"]
+    assert ge.read_graph(ge.read_graph(edges, labels=labels), {"paper": long}).with_target("author").labels.ids == ["0"]
     facts = json.loads(cli("info", edges, "--features", f"paper={long}", "--json").out)
     assert facts["types"][1] == {"type": "paper", "nodes": 3, "features": 1}
     assert [(each["relation"], each["edges"]) for each in facts["relations"]] == [("cites", 1), ("writes", 3)]
@@ -148,13 +148,13 @@ def test_a_mistake_names_its_cause(write, arguments, message):
 
 def test_new_nodes_are_read_like_the_old(write, listed):
     old = ge.read_graph(write("a1 a0\na1 a2\n"), write("id,f,g\na0,1,2\n", "x.csv"), directed=True)
-    both = old.joined(read_graph_like(write("n1 a0\n"), old, features=write("id,g\nn1,7\n", "x.csv")))
+    both = read_new(write("n1 a0\n"), old, "graph", features=write("id,g\nn1,7\n", "x.csv")).after(old)
     assert (both.ids, listed(both)[-1][:3]) == (["a0", "a1", "a2", "n1"], ("n1", "node", "a0"))
     assert both.features["node"].dense()[[0, 3]].tolist() == [[1, 2], [0, 7]]
     with pytest.raises(ge.InputError, match="source_type"):
-        read_graph_like(write("n1 a0\n"), ge.generate_graph(100))
+        read_new(write("n1 a0\n"), ge.generate_graph(100), "graph")
     films = ge.read_graph(pd.DataFrame({"id": ["up", "us"], "cast": ["Ed|Jo", "Jo"]}), id="id", list="cast")
-    both = films.joined(read_graph_like(pd.DataFrame({"id": ["it"], "cast": ["Jo"]}), films))
+    both = read_new(pd.DataFrame({"id": ["it"], "cast": ["Jo"]}), films, "graph").after(films)
     assert (both.ids, both.hop("center-cast").matrix.toarray()[2].tolist()) == (["up", "us", "it"], [0, 1])
 
 

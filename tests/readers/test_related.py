@@ -7,7 +7,7 @@ import pytest
 
 import gpu_embed as ge
 from gpu_embed.cli.inputs import load_graph
-from gpu_embed.readers.new_rows import read_graph_like
+from gpu_embed.readers.new_rows import read_new
 
 TRACK = pd.DataFrame(
     {
@@ -94,7 +94,7 @@ def test_new_rows_join_old_ones(shop):
     track = pd.DataFrame({"TrackId": [9], "Name": ["Sky"], "AlbumId": [8], "Length": [99]})
     sold = pd.DataFrame({"TrackId": [9], "AlbumId": [7], "Shop": ["b"], "Price": [4]})
     for source, price in (track, np.nan), ({"track": track, "sold": sold}, 4):
-        both = shop.joined(read_graph_like(source, shop))
+        both = read_new(source, shop, "graph").after(shop)
         assert both.nodes == shop.nodes | {"track": ["3", "1", "2", "4", "9"]}
         assert ("9", "8", 1) in pairs(both, "track-(track.AlbumId)-album")
         assert ("9", "from 30", 1) in pairs(both, "track-track.Length")
@@ -103,7 +103,7 @@ def test_new_rows_join_old_ones(shop):
 
 def test_a_new_sale_leaves_an_old_tracks_own_numbers(shop):
     sold = pd.DataFrame({"TrackId": [3], "AlbumId": [7], "Shop": ["b"], "Price": [4]})
-    assert shop.joined(read_graph_like({"sold": sold}, shop)).numbers["track"].matrix[0].tolist() == [10, 4]
+    assert read_new({"sold": sold}, shop, "graph").after(shop).numbers["track"].matrix[0].tolist() == [10, 4]
 
 
 @pytest.mark.parametrize(

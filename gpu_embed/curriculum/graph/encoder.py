@@ -57,7 +57,7 @@ class Encoder:
         """With the tables' rows of only those nodes that each type's mask marks."""
         views = dict(self.views)
         for name, view in self.views.items():
-            if view.rows_of in kept:
+            if view.rows_of and view.rows_of in kept:
                 table = view.tensors[TABLE]
                 rows = torch.from_numpy(kept[view.rows_of][: len(table)])
                 views[name] = replace(view, tensors=view.tensors | {TABLE: table[rows]})

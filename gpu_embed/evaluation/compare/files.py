@@ -33,7 +33,7 @@ def own_vectors(name: str, source: Any, ids: Ids, seed: int, train: Labels, test
     if isinstance(source := opened(source), Model):
         if source._result.seen.among(test.ids).any():
             warn(f"{name} was planned with some of the test labels, so its score may be too high.")
-        source = source._result.fitted
+        source = source.embedding
     missing = [node for labels in (train, test) for node in labels.ids[source.ids.rows(labels.ids) < 0]]
     if len(missing) == len(train) + len(test):
         raise InputError(f"{name} has a vector for none of the labelled nodes, such as {min(missing)!r}.")

@@ -61,7 +61,7 @@ def compare(
         raise InputError(f"`against` must name a row, and {against!r} is none.{suggestion(against, rows)}")
     seeds, place = range(planning.seed, planning.seed + chosen.seeds), None if folder is None else RunFolder(folder)
     if on_graph:
-        network = read_graph(network, labels=labels, validation=validation, target=target).aimed()
+        network = read_graph(network, labels=labels, validation=validation, target=target).with_target()
     else:
         network = read_star(network, labels=labels)
     with place.locked() if place else nullcontext(), notices_once():

@@ -134,7 +134,7 @@ def _network_facts(network: StarNetwork | AttributedNetwork) -> dict[str, Any]:
 def _graph_facts(graph: Graph) -> Facts:
     facts = {"kind": "graph", "nodes": sum(map(len, graph.nodes.values())), "edges": graph.edge_count}
     if graph.labels:
-        graph = graph.aimed()
+        graph = graph.with_target()
     return (
         facts
         | _label_facts(graph)

@@ -1,20 +1,21 @@
-"""Related tables as one graph. The rows of a table with a key are nodes, and those of a table without are edges."""
+"""Related tables as one graph. The rows of a table with a key are nodes, and those of a table without are records."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gpu_embed.data.graphs import Features, Graph
+from gpu_embed.data import records
+from gpu_embed.data.features import Features
+from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import EdgeType
 from gpu_embed.errors import InputError, notice, suggestion, warn
-from gpu_embed.readers.assembly import Coded, Edges, Pairs
+from gpu_embed.readers.assembly import Coded, Edges, Pairs, values_by_row
 from gpu_embed.readers.names import name_key
 from gpu_embed.readers.options import ROLES, GraphOptions, ReadOptions
 from gpu_embed.readers.parts import Parts
@@ -23,7 +24,7 @@ from gpu_embed.readers.sheets.sheet import Sheet
 from gpu_embed.readers.sheets.sources import open_sheet
 from gpu_embed.readers.tables.beside import Rows
 from gpu_embed.readers.tables.roles import column_names, parse_roles
-from gpu_embed.readers.tables.table import learning, read_roles, read_table, role_types
+from gpu_embed.readers.tables.table import as_numbers, learning, read_cells, read_table
 from gpu_embed.readers.text.files import is_path
 
 
@@ -259,16 +260,35 @@ def _read_keyless(
     roles = parse_roles(sheet, schema.options_of(name), f"{name}.")
     if len(ends) == 1 and not roles:
         warn(f"{name} has no key, one join and no column with a role, so it adds nothing.")
-    for first, second in combinations(ends, 2):
-        title = name if len(ends) == 2 else f"{name}.{first.column}+{second.column}"
-        parts.edges.append(_edges(title, first.other, ends[first], second.other, ends[second]))
+    if not (matched := np.any([end.codes >= 0 for end in ends.values()], axis=0)).all():
+        sheet = sheet.take(np.flatnonzero(matched))
+    items, raw = read_cells(sheet, roles, learned) if len(sheet) else ({}, {})
+    nodes = {join.other: end.ids for join, end in ends.items()}
+    named = {kind: np.zeros(len(ids) + 1, bool) for kind, ids in nodes.items()}  # the last is for -1
     for join, end in ends.items():
-        rows = np.flatnonzero(end.codes >= 0)
-        if roles and len(rows):
-            nodes = end.take(rows)
-            twice = sum(each.other == join.other for each in ends) > 1
-            pairs, numbers = read_roles(sheet.take(rows), roles, nodes, learned, f"{join}: " if twice else "")
-            _attach(parts, schema, join.other, nodes.ids, role_types(nodes.ids, pairs, roles), numbers)
+        named[join.other][end.codes] = True
+    values = {}
+    for kind, found in sorted(items.items()):
+        _require_free(kind, schema)
+        nodes[kind], values[kind] = values_by_row(found, len(sheet))
+    texts = sorted({role.type for role in roles} - {role.type for role in roles if role.kind != "text"})
+    joins = {join.column: records.Join(join.other, end.codes[matched]) for join, end in ends.items()}
+    places = {kind: np.arange(len(ids)) for kind, ids in nodes.items()}
+    for kind, mask in named.items():
+        nodes[kind], places[kind] = nodes[kind][mask[:-1]], mask[:-1].cumsum() - 1
+        parts.nodes[kind] = parts.nodes.get(kind, Ids([])).extended(nodes[kind])
+    rows = records.Records(joins, values, as_numbers(raw), texts=tuple(texts)).moved(places, nodes)
+    parts.records[name] = rows, nodes
+    for each in rows.relations(name, nodes):
+        pairs = Pairs.of(each.matrix, nodes[each.source], nodes[each.target])
+        parts.edges.append(Edges(each.name, each.source, each.target, pairs, each.directed))
+    for kind, means in rows.means(name, nodes):
+        _attach(parts, schema, kind, nodes[kind], {}, means)
+
+
+def _require_free(kind: str, schema: Schema) -> None:
+    if kind in schema.keys:
+        raise InputError(f"{kind} is a table, so a role cannot be a type of that name. Tie them with `join`.")
 
 
 def _attach(
@@ -276,8 +296,7 @@ def _attach(
 ) -> None:
     """Ties the values of roles, and the numbers, to the rows `ids` of a table."""
     for kind, edges in types.items():
-        if kind in schema.keys:
-            raise InputError(f"{kind} is a table, so a role cannot be a type of that name. Tie them with `join`.")
+        _require_free(kind, schema)
         parts.edges.append(Edges(None, table, kind, Pairs.of(edges.matrix, ids, edges.ids)))
     if numbers:
         nodes = parts.nodes[table] = parts.nodes.get(table, Ids([])).extended(ids)

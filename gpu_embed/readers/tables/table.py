@@ -62,48 +62,56 @@ def read_table(
     _check_roles(sheet, roles, label)
     nodes, first_rows = _nodes(sheet, key)
     learned = learning(recipe)
-    parts, numbers = read_roles(sheet, roles, nodes, learned)
+    items, raw = read_cells(sheet, roles, learned, nodes)
+    numbers = (by_row := as_numbers(raw)) and by_row.means(nodes.codes, len(nodes.ids))
+    parts: dict[str, list[Pairs]] = defaultdict(list)
+    for kind, found in items.items():
+        parts[kind] = [Pairs(Coded(nodes.ids, nodes.codes[rows]), each, np.ones(len(rows))) for rows, each in found]
     for file in further:
         for each in read_further_file(file, options).edges:
             _check_joined(source_name(file.source), each.pairs.first, nodes.ids, strict=recipe is None)
             parts[each.target].append(each.pairs)
-    types = role_types(nodes.ids, parts, roles)
+    types = _role_types(nodes.ids, parts, roles)
     label = _label_of_new_rows(sheet, recipe) if label is None else label
     labels = None if label is None or options.no_labels else _labels(sheet, label, nodes)
     titles = None if title is None else Ids(pc.utf8_trim_whitespace(sheet.texts(title).take(first_rows)))
     if recipe is None:
         places = {key, label, title, *used, *(place for role in roles for place in role.places)}
         _report(sheet, types, places, labels, prefix)
+    else:  # a known row loses the old values of these cells, also where they are blank
+        labelled = "label" in recipe and sheet.find(recipe["label"]) is not None and not options.no_labels
+        learned["cells"] = {"types": sorted(items), "label": labelled}
     types = {name: edges for name, edges in types.items() if edges.matrix.nnz}
     recipe = {"options": options.for_new_rows(), **learned, **({"label": options.label} if options.label else {})}
     return StarNetwork(nodes.ids, types, labels, recipe, sheet.name, titles, numbers=numbers)
 
 
-def read_roles(
-    sheet: Sheet, roles: list[Role], nodes: Coded, learned: dict[str, Any], prefix: str = ""
-) -> tuple[dict[str, list[Pairs]], Features | None]:
-    """The edges of each type, and the numbers and dates as they were before binning, with `prefix` to their names."""
-    parts: dict[str, list[Pairs]] = defaultdict(list)
+def read_cells(
+    sheet: Sheet, roles: list[Role], learned: dict[str, Any], nodes: Coded | None = None
+) -> tuple[dict[str, list[Items]], dict[str, np.ndarray]]:
+    """Each row's values by type, and its numbers and dates as they were before binning, NaN where blank."""
+    items: dict[str, list[Items]] = defaultdict(list)
     raw: dict[str, np.ndarray] = {}
     for role in roles:
         binned = role.kind in ("number", "date")
-        found = _bin_items(sheet, role, learned, raw) if binned else _text_items(sheet, role, nodes, learned)
-        parts[role.type] += [
-            Pairs(Coded(nodes.ids, nodes.codes[rows]), each, np.ones(len(rows))) for rows, each in found
-        ]
-    if not raw:
-        return parts, None
-    return parts, Features(
-        np.stack([_means(each, nodes) for each in raw.values()], 1), Ids(prefix + name for name in raw)
-    )
+        items[role.type] += (
+            _bin_items(sheet, role, learned, raw) if binned else _text_items(sheet, role, nodes, learned)
+        )
+    return items, {
+        name: np.where(np.isfinite(each), each.clip(-LARGEST, LARGEST), np.nan) for name, each in raw.items()
+    }
 
 
-def role_types(ids: Ids, parts: dict[str, list[Pairs]], roles: list[Role]) -> dict[str, EdgeType]:
+def _role_types(ids: Ids, parts: dict[str, list[Pairs]], roles: list[Role]) -> dict[str, EdgeType]:
     types = {name: edge_type(ids, each) for name, each in sorted(parts.items())}
     for role in roles:
         if role.kind != "text":  # a value counts once, however many cells repeat it
             types[role.type] = EdgeType(types[role.type].ids, types[role.type].matrix.sign())
     return types
+
+
+def as_numbers(raw: dict[str, np.ndarray]) -> Features | None:
+    return Features(np.stack([*raw.values()], 1, dtype=np.float64), Ids(raw)) if raw else None
 
 
 def further_files(options: ReadOptions) -> list[FurtherEdges]:
@@ -165,23 +173,14 @@ def _bin_items(sheet: Sheet, role: Role, learned: dict[str, Any], raw: dict[str,
     return [cells.binned(numbers, learned["bins"][role.type], show) for numbers in columns] + found
 
 
-def _text_items(sheet: Sheet, role: Role, nodes: Coded, learned: dict[str, Any]) -> list[Items]:
+def _text_items(sheet: Sheet, role: Role, nodes: Coded | None, learned: dict[str, Any]) -> list[Items]:
     found = [cells.values(sheet, place, role.form) for place in role.places]
     if role.kind == "text":
-        return [cells.words(_once_a_node(items, nodes), learned["words"]) for items in found]
+        return [cells.words(_once_a_node(items, nodes) if nodes else items, learned["words"]) for items in found]
     if role.kind == "list":
         for items in found:
             _check_separator(role, items)
     return found
-
-
-def _means(values: np.ndarray, nodes: Coded) -> np.ndarray:
-    """float32: each node's mean over its rows, or NaN where none has a finite value."""
-    filled = np.isfinite(values)
-    codes, count = nodes.codes[filled], len(nodes.ids)
-    rows = np.bincount(codes, minlength=count)
-    sums = np.bincount(codes, np.clip(values[filled], -LARGEST, LARGEST), count)
-    return np.where(rows, sums / np.maximum(rows, 1), np.nan).astype(np.float32)
 
 
 def _once_a_node(items: Items, nodes: Coded) -> Items:

@@ -16,7 +16,8 @@ from gpu_embed.curriculum.graph.views import columns
 from gpu_embed.curriculum.graph.views.fitted import FittedView, Stored
 from gpu_embed.curriculum.graph.views.signals import signal, smooth_axes
 from gpu_embed.curriculum.moves import Pulse
-from gpu_embed.data.graphs import Graph, Hop, path_name
+from gpu_embed.data.graphs import Graph
+from gpu_embed.data.relations import Hop, path_name
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import Backend
 

@@ -12,7 +12,6 @@ TINY = 1e-20
 # Of the covariance's norm. It keeps rounding noise from being lifted when vectors span fewer dimensions than they have.
 FLOOR = 4e-6
 SHIFTS = 7  # of the rational approximation to a power; they leave an error below 1%
-SUBSPACE_ROUNDS = 4
 
 
 def upload(values: ArrayLike, device: torch.device) -> Tensor:
@@ -79,14 +78,6 @@ def directions(vectors: Tensor, power: float) -> Tensor:
         units = torch.bmm(units, whitener(units, [power] * len(units)))
         units /= torch.linalg.vector_norm(units, dim=2, keepdim=True).clamp_min_(TINY)
     return units.sub_(units.mean(1, keepdim=True))
-
-
-def principal_axes(matrices: Tensor, start: Tensor, rounds: int = SUBSPACE_ROUNDS) -> Tensor:
-    """(branches, width, k): about the top k eigenvectors' span, by subspace iteration from the k columns of `start`."""
-    axes = start
-    for _ in range(rounds):
-        axes = orthonormal(torch.bmm(matrices, axes))
-    return axes
 
 
 def orthonormal(columns: Tensor) -> Tensor:

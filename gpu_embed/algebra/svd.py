@@ -11,7 +11,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from gpu_embed.algebra.dense import inverse_power
+from gpu_embed.algebra.dense import inverse_power, orthonormal
 
 _NEGLIGIBLE = 1e-6  # of the largest eigenvalue: float32's noise
 _SPARE_COLUMNS, _ROUNDS = 10, 5  # of `host_svd`
@@ -37,11 +37,11 @@ def whitening(values: Tensor, power: float) -> Tensor:
 def power_rounds(gram: Callable[[Tensor], Tensor], basis: Tensor, rounds: int, *, exact: bool = False) -> Tensor:
     """A better `basis` (columns, width), where `gram` multiplies by MᵀM.
 
-    It is orthonormal if `exact`. Otherwise it is so within 1%, which is faster, and lets very weak directions fade.
+    It is orthonormal if `exact`. Otherwise it is so within 1%, may be a batch, and lets very weak directions fade.
     """
     for _ in range(rounds):
         basis = gram(basis)
-        basis = torch.linalg.qr(basis).Q.contiguous() if exact else basis @ whitening(basis, 0.5)
+        basis = torch.linalg.qr(basis).Q.contiguous() if exact else orthonormal(basis)
     return basis
 
 

@@ -5,10 +5,10 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from gpu_embed.algebra.scaling import scaled
 from gpu_embed.algebra.svd import leading
 from gpu_embed.codes.hops import HopOperator
 from gpu_embed.codes.inputs import Inputs
-from gpu_embed.codes.scaling import scaled
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.kernels.blocks import gram
 

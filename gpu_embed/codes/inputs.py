@@ -8,7 +8,7 @@ import pyarrow as pa
 import torch
 from scipy import sparse
 
-from gpu_embed.codes.scaling import Features, Scale, learn_scale, learn_tfidf, scaled, stored_count
+from gpu_embed.algebra.scaling import Features, Scale, learn_scale, learn_tfidf, scaled, stored_count
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork

@@ -8,6 +8,7 @@ import torch
 
 from benchmarks.gpu.star_operations import counted_fit, simulating
 from gpu_embed.algebra import dense
+from gpu_embed.algebra.svd import power_rounds
 from gpu_embed.curriculum.options import StarOptions
 from gpu_embed.curriculum.star.family import StarFamily
 from gpu_embed.curriculum.trainer import Trainer
@@ -28,10 +29,22 @@ def test_the_rational_power_is_the_exact_one_within_a_percent(power):
     assert ratios.max() / ratios.min() < 1.02
 
 
+def test_a_power_stays_finite_where_rounding_left_a_negative_eigenvalue():
+    axes, matrix = covariances(torch.tensor([-1e-3, 0.25, 1.0]))
+    found = (axes.T @ dense.inverse_power(matrix, [0.5])[0] @ axes).diagonal()
+    assert found[0] > found[1] and found[1] / found[2] == pytest.approx(2, rel=0.02)
+
+
+def test_cholesky_qr_projects_onto_the_columns_span_when_they_repeat():
+    columns = torch.randn(3, 30, 4, generator=torch.Generator().manual_seed(0))
+    found, exact = dense.orthonormal(columns.repeat(1, 1, 25)), torch.linalg.qr(columns).Q
+    torch.testing.assert_close(found @ found.mT, exact @ exact.mT, atol=0.01, rtol=0)
+
+
 def test_subspace_iteration_keeps_the_top_components():
     values = torch.logspace(-3, 0, 40)
     matrix = covariances(values)[1]
-    axes = dense.principal_axes(matrix, matrix[:, :, :10])
+    axes = power_rounds(matrix.bmm, matrix[:, :, :10], 4)
     assert (axes.mT @ matrix @ axes)[0].trace() > 0.99 * values[-10:].sum()
 
 

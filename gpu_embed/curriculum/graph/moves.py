@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding
 
-from gpu_embed.algebra.dense import per_branch, principal_axes, upload
+from gpu_embed.algebra.dense import per_branch, upload
+from gpu_embed.algebra.svd import power_rounds
 from gpu_embed.curriculum.graph.views.catalogue import Views
 from gpu_embed.curriculum.graph.views.mix import Mix, MixAction
 from gpu_embed.curriculum.kinds import GRAPH_KINDS, offered
@@ -74,7 +75,7 @@ class ViewMoves(PathMoves[MixAction]):
         weights = upload(np.take_along_axis(spread, used, 1)[..., None], self.device)
         columns = upload(used.astype(np.int32), self.device)
         gram = self._gram[columns[:, :, None], columns[:, None]].mul_(weights).mul_(weights.mT)
-        axes = principal_axes(gram, embedding(columns, self._guess), SUBSPACE_ROUNDS)
+        axes = power_rounds(gram.bmm, embedding(columns, self._guess), SUBSPACE_ROUNDS)
         if any(tilts := [mix.tilt for mix in mixes]):
             axes = _tilted(axes, gram, per_branch(tilts, self.device))
         return columns, axes * weights

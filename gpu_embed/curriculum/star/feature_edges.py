@@ -12,6 +12,7 @@ import pyarrow as pa
 import torch
 from scipy import sparse
 
+from gpu_embed.algebra.scaling import moments
 from gpu_embed.algebra.svd import host_svd
 from gpu_embed.curriculum.star.weighting import rarities, weighted_rows
 from gpu_embed.data.bundle import Bundle
@@ -86,9 +87,9 @@ class FeatureEdges:
 def _scaling(matrix: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     generator, filled = np.random.default_rng(seed), np.flatnonzero(_filled(matrix))
     sample = matrix[np.sort(generator.permutation(filled)[:SAMPLE]) if len(filled) else [0]].astype(np.float64)
-    deviations = sample.std(axis=0)
-    scaling = {"mean": sample.mean(axis=0), "scale": (deviations > 0) / np.where(deviations > 0, deviations, 1)}
-    if matrix.shape[1] <= MOST_COLUMNS or not deviations.any():
+    mean, scale = moments(sample, blanks=False).values()
+    scaling = {"mean": mean, "scale": scale}
+    if matrix.shape[1] <= MOST_COLUMNS or not scale.any():
         return scaling
     values = _standard(sample, scaling)
     axes = host_svd(values, MOST_COLUMNS, seed)[1]

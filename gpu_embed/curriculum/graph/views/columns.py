@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 
 from gpu_embed.algebra.dense import unit_rows
+from gpu_embed.algebra.scaling import quantiles, ranks
 from gpu_embed.algebra.svd import leading
 from gpu_embed.curriculum.graph.views.fitted import FittedView
 
-QUANTILES = 1024  # values of a column that stand for its distribution
 WAVES = 4
 _NOISE = 1e-5  # of the values' size: less spread than this is rounding
 
@@ -31,17 +31,7 @@ def standard(values: Tensor, fitted: FittedView) -> Tensor:
 
 
 def ranked(values: Tensor, fitted: FittedView) -> Tensor:
-    """Each value's quantile within its column, so that units and outliers do not matter. NaN becomes the median."""
-    columns = values.T.contiguous()
-
-    def grid() -> Tensor:
-        places = (torch.arange(QUANTILES, device=values.device) + 0.5) / QUANTILES
-        known = (~columns.isnan()).sum(1, keepdim=True)
-        return columns.sort(1).values.gather(1, (places * known).long().clamp_max_(len(values) - 1)).nan_to_num()
-
-    steps = fitted.learn("quantiles", grid)
-    ranks = sum(torch.searchsorted(steps, columns, right=right, out_int32=True) for right in (False, True))
-    return torch.where(columns.isnan(), 0.5, ranks / (2 * QUANTILES)).T.contiguous()
+    return ranks(values, fitted.learn("quantiles", lambda: quantiles(values)))
 
 
 def waves(values: Tensor, fitted: FittedView, width: int) -> Tensor:

@@ -6,7 +6,8 @@ from typing import Self
 
 import torch
 
-from gpu_embed.algebra.dense import covariance, mean_length, principal_axes
+from gpu_embed.algebra.dense import covariance, mean_length
+from gpu_embed.algebra.svd import power_rounds
 from gpu_embed.curriculum.star.batch import Batch, LinearAction, Star
 from gpu_embed.curriculum.star.linear import Linear
 
@@ -24,7 +25,7 @@ class Merge(LinearAction):
         factor = mean_length(own.vectors) / mean_length(line.vectors)
         both = covariance(torch.cat([own.vectors, line.vectors * factor], dim=2))
         # LINE set out from the same start, so the sums of matching columns are a good first guess.
-        axes = principal_axes(both, torch.add(*both.chunk(2, dim=2))).chunk(2, dim=1)
+        axes = power_rounds(both.bmm, torch.add(*both.chunk(2, dim=2)), rounds=4).chunk(2, dim=1)
         return own.mapped(axes[0]).plus(line.mapped(axes[1]), factor, reuse=True)
 
 

@@ -1,9 +1,11 @@
-"""Feature scaling that does not depend on the features' unit, learned once and kept for new nodes."""
+"""Scaling that does not depend on the features' unit, learnt once and kept for new nodes."""
 
 from typing import TypeAlias
 
 import numpy as np
+import torch
 from scipy import sparse
+from torch import Tensor
 
 from gpu_embed.data.tfidf import column_counts, idf, unit_rows
 from gpu_embed.kernels.blocks import row_blocks
@@ -11,6 +13,7 @@ from gpu_embed.kernels.blocks import row_blocks
 Features: TypeAlias = sparse.csr_array | np.ndarray
 Scale = dict[str, np.ndarray]  # {"mean", "weight"} for measurements, {"unit", "weight"} for counts, or empty
 
+QUANTILES = 1024  # values of a column that stand for its distribution
 _MEDIAN_SAMPLE = 100_000
 
 
@@ -21,7 +24,7 @@ def stored_count(features: Features) -> int:
 def learn_scale(features: Features, *, tfidf: bool) -> Scale:
     """Mostly filled features are measurements, to be standardised. Sparser ones are counts."""
     if 2 * stored_count(features) > features.shape[0] * features.shape[1]:
-        return _moments(features)
+        return moments(features)
     return learn_tfidf(sparse.csr_array(features)) if tfidf else {}
 
 
@@ -44,13 +47,27 @@ def scaled(features: Features, scale: Scale) -> Features:
     return unit_rows(sparse.csr_array(features), scale.get("weight"), scale.get("unit", 1.0))
 
 
-def _moments(features: Features) -> Scale:
-    """Over the nodes that have features. A constant column gets the weight 0."""
+def quantiles(values: Tensor) -> Tensor:
+    """(rows, columns) -> (columns, QUANTILES), of the cells that are not NaN."""
+    places = (torch.arange(QUANTILES, device=values.device) + 0.5) / QUANTILES
+    known = (~values.isnan()).sum(0)[:, None]
+    return values.T.sort(1).values.gather(1, (places * known).long().clamp_max_(len(values) - 1)).nan_to_num()
+
+
+def ranks(values: Tensor, grid: Tensor) -> Tensor:
+    """Each value's place from 0 to 1 among its column's `quantiles`, whatever its unit or outliers. NaN becomes 0.5."""
+    columns = values.T.contiguous()
+    places = sum(torch.searchsorted(grid.contiguous(), columns, right=right, out_int32=True) for right in (False, True))
+    return torch.where(columns.isnan(), 0.5, places / (2 * QUANTILES)).T.contiguous()
+
+
+def moments(features: Features, blanks: bool = True) -> Scale:
+    """A constant column gets the weight 0. With `blanks`, a row of zeros has no features, and does not count."""
     blocks = list(row_blocks(*features.shape))
 
     def filled(rows: slice) -> np.ndarray:
         block = _dense(features[rows])
-        return block[block.any(axis=1)]
+        return block[block.any(axis=1)] if blanks else block
 
     count = sum(len(filled(rows)) for rows in blocks)
     mean = sum(filled(rows).sum(axis=0) for rows in blocks) / count

@@ -1,4 +1,4 @@
-"""The one benchmark command: `python -m benchmarks.throughput --size tiny|quick|full [--only SECTION]`."""
+"""Time the library beside its peers: `python -m benchmarks.throughput --size tiny|quick|full [--only SECTION]`."""
 
 import argparse
 import sys

@@ -1,14 +1,13 @@
-"""`graph` and `predict` beside a tuned graph neural network from PyG, and the best published score, graph by graph.
+"""`graph` and `predict` beside a tuned graph neural network from PyG, on the graphs in $GPU_EMBED_DATA/graphs."""
 
-python -m benchmarks.accuracy.graph_peers FOLDER [--cases cora ...] [--splits 0 ...]
-"""
-
+import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import torch
 from scipy import sparse
 from torch import Tensor, nn
@@ -16,8 +15,8 @@ from torch_geometric.nn import GCNConv, SAGEConv
 
 import gpu_embed as ge
 from benchmarks.harness.codes import quietly
-from benchmarks.harness.graph_data import CASES, GENERATED, Task, parser_of_cases, score, task
-from benchmarks.harness.timing import hardware
+from benchmarks.harness.graph_data import CASES, GENERATED, Task, score, task
+from benchmarks.harness.timing import Row
 
 
 class Setting(NamedTuple):
@@ -122,33 +121,24 @@ def train_peer(given: Task, setting: Setting, device: str) -> tuple[float, float
     return best
 
 
-def race(given: Task, settings: list[Setting], device: str, **options: object) -> dict[str, float]:
-    """Both sides learn from the training labels alone, and choose by the validation labels."""
-    started = time.perf_counter()
+def race(case: str, given: Task, settings: list[Setting], **options: object) -> Iterator[Row]:
+    """Both sides learn from the training labels alone, and choose by the validation labels. Each is timed once."""
+    device, started = "cuda" if torch.cuda.is_available() else "cpu", time.perf_counter()
     ours = given.answers(given.fit(**options), strict=True)
     middle = time.perf_counter()
     theirs = max((train_peer(given, setting, device) for setting in settings), key=lambda each: each[0])[1]
-    return {"ours": ours, "PyG": theirs, "our seconds": middle - started, "PyG's seconds": time.perf_counter() - middle}
+    own, peers = middle - started, time.perf_counter() - middle
+    row = partial(Row, case, measure="ROC AUC" if given.train.nunique() == 2 else "accuracy", device=device)
+    yield row("ours", own, quality=ours, speedup=peers / own, against="PyG")
+    yield row("PyG", peers, quality=theirs, note=f"published: {CASES[case].published}" if case in CASES else "")
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    parser = parser_of_cases(__doc__, SETTINGS)
-    parser.add_argument("--splits", nargs="+", type=int, default=[0], help="which of a graph's splits, from 0")
-    asked, device = parser.parse_args(arguments), "cuda" if torch.cuda.is_available() else "cpu"
-    tiny = asked.size == "tiny"
-    options = {"dim": 8, "steps": 1, "simulations": 2} if tiny else {}
-    print(f"On {hardware(device)}.\n\n| graph | split | measure | ours | PyG | our seconds | PyG's | best published |")
-    print("|---" * 8 + "|")
+def run(size: str) -> Iterator[Row]:
+    """On each graph's first split. The quick size leaves out the two on which the peer takes minutes."""
     with quietly():
-        ge.MetaPaths(steps=1, simulations=1).fit(ge.generate_graph(200))  # loads the kernels
-        for case in [GENERATED] if tiny else asked.cases:
-            for split in asked.splits:
-                given = task(asked.data, case, split)
-                found = pd.Series(race(given, _TINY if tiny else SETTINGS[case], device, **options))
-                measure = "ROC AUC" if given.train.nunique() == 2 else "accuracy"
-                cells = case, str(split), measure, *found.map("{:.1f}".format), "" if tiny else CASES[case].published
-                print(f"| {' | '.join(cells)} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        if size == "tiny":
+            yield from race(GENERATED, task(Path(), GENERATED), _TINY, dim=8, steps=1, simulations=2)
+            return
+        ge.MetaPaths(steps=1, simulations=1).fit(ge.generate_graph(600)).predict()  # loads the kernels
+        for case in SETTINGS if size == "full" else ("cora", "chameleon"):
+            yield from race(case, task(Path(os.environ["GPU_EMBED_DATA"], "graphs"), case), SETTINGS[case])

@@ -14,27 +14,32 @@ from gpu_embed.report.style import COLOURS
 _COLUMNS: tuple[tuple[str, str, Callable[[Any], str]], ...] = (
     ("case", "case", lambda row: row.case),
     ("contender", "contender", lambda row: row.contender),
-    ("seconds", "seconds", lambda row: _rounded(row.seconds)),
+    ("seconds", "seconds", lambda row: rounded(row.seconds)),
     ("spread", "spread", lambda row: f"{row.spread:.0%}"),
     ("first run adds", "compile_seconds", lambda row: f"{row.compile_seconds:.1f} s"),
-    ("a second", "rate", lambda row: f"{EngFormatter(sep='')(float(f'{row.rate:.3g}'))} {row.unit}"),
-    ("speed", "speedup", lambda row: f"{_rounded(row.speedup)} × {row.against}"),
+    ("a second", "rate", lambda row: f"{engineering(row.rate)} {row.unit}"),
+    ("speed", "speedup", lambda row: f"{rounded(row.speedup)} × {row.against}"),
     ("peak MB", "peak_mb", lambda row: f"{row.peak_mb:,.0f}"),
-    ("quality", "quality", lambda row: f"{_rounded(row.quality)} {row.measure}"),
+    ("quality", "quality", lambda row: f"{rounded(row.quality)} {row.measure}"),
     ("check", "passed", lambda row: "passed" if row.passed else "FAILED"),
     ("note", "note", lambda row: row.note),
 )
 # What a section's speeds rest on, shown wherever they are.
 _CONDITIONS = {
     "line_speed": "Shared noise gives eight samples the same negatives. gensim's are like own noise.",
+    "line_peers": "Shared noise gives eight samples the same negatives. gensim's are like own noise.",
     "planner_parts": "Our samples share their negatives in eights, and gensim's do not.",
     "star_speed": "A whole run is the row `default`. A row with `steps` is cut short.",
-    "search": "The lead depends on the processor: docs/benchmarks.md gives it for one with only AVX2.",
+    "search_peers": "The lead depends on the processor's vector instructions.",
 }
 
 
-def _rounded(value: float) -> str:
+def rounded(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def engineering(value: float) -> str:
+    return EngFormatter(sep="")(float(f"{value:.3g}"))
 
 
 def markdown(results: pd.DataFrame) -> str:
@@ -62,7 +67,7 @@ def plot(results: pd.DataFrame, path: Path) -> None:
     names = [f"{row.case}: {row.contender} against {row.against}" for row in raced.itertuples()]
     colours = [COLOURS[code % len(COLOURS)] for code in pd.factorize(raced["section"])[0]]
     bars = axes.barh(range(len(raced)), raced["speedup"] - 1, left=1, color=colours, tick_label=names)
-    axes.bar_label(bars, [f"{_rounded(value)} ×" for value in raced["speedup"]], padding=2, fontsize=8)
+    axes.bar_label(bars, [f"{rounded(value)} ×" for value in raced["speedup"]], padding=2, fontsize=8)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(xscale="log", xlabel="times the peer's speed", ylim=(len(raced) - 0.5, -0.5))
     axes.set_xlim(min(raced["speedup"].min(), 1) / 2.5, max(raced["speedup"].max(), 1) * 2.5)  # room for the labels

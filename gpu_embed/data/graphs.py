@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,9 +28,6 @@ from gpu_embed.data.relations import (
     same_entries,
 )
 from gpu_embed.errors import InputError, suggestion
-
-if TYPE_CHECKING:
-    from gpu_embed.data.networks import AttributedNetwork, EdgeType, StarNetwork
 
 NODE = "node"  # the one type of a plain graph
 CENTER = "center"  # the type of a star network's centres
@@ -182,8 +179,8 @@ class Graph(FromFiles):
         return replace(self, nodes=nodes, relations=tuple(relations), numbers=numbers, times=times, records={})
 
     @classmethod
-    def from_star(cls, star: "StarNetwork", center: str = CENTER, *, like: "Graph | None" = None) -> Self:
-        """A node type and a relation for each edge type. Attributes that are centres, as cited papers are, stay so.
+    def from_star(cls, star: Any, center: str = CENTER, *, like: "Graph | None" = None) -> Self:
+        """Give each edge type of a `StarNetwork` a relation. Attributes that are centres, as cited papers are, stay so.
 
         For new rows, `like` is the graph of the old ones, and says which attributes are centres.
         """
@@ -192,7 +189,7 @@ class Graph(FromFiles):
         while center in star.types and like is None:
             center += "_"
         if like is None:
-            inner = [name for name, edges in star.types.items() if _links_centers(star.ids, edges)]
+            inner = [name for name, edges in star.types.items() if _links_centers(star.ids, edges.ids, edges.matrix)]
         else:
             inner = [each.name for each in like.relations if each.target == center and each.name in star.types]
         ids = star.ids
@@ -212,7 +209,7 @@ class Graph(FromFiles):
         return cls(nodes, tuple(relations), features, star.labels, None, center, titles, numbers, recipe, star.name)
 
     @classmethod
-    def from_attributed(cls, network: "AttributedNetwork") -> Self:
+    def from_attributed(cls, network: Any) -> Self:
         links = Relation(plain_name(NODE, NODE), NODE, NODE, network.adjacency)
         return cls(
             {NODE: network.ids},
@@ -308,12 +305,12 @@ def require_type(name: str, types: Collection[str], argument: str) -> str:
     return name
 
 
-def _links_centers(centers: Ids, edges: "EdgeType") -> bool:
+def _links_centers(centers: Ids, attributes: Ids, matrix: sparse.csr_array) -> bool:
     """Whether a type's attributes are the centres. Numbers match by chance, so they must also link both ways."""
-    rows = centers.rows(edges.ids)
+    rows = centers.rows(attributes)
     if (rows < 0).any():
         return False
-    square = placed(edges.matrix, np.arange(len(centers)), rows, (len(centers), len(centers)))
+    square = placed(matrix, np.arange(len(centers)), rows, (len(centers), len(centers)))
     if np.count_nonzero(square.diagonal()) > square.nnz / 2:  # a copy of the id, such as the words of a title
         return False
-    return not pc.all(pc.utf8_is_digit(edges.ids.array)).as_py() or same_entries(square, square.T)
+    return not pc.all(pc.utf8_is_digit(attributes.array)).as_py() or same_entries(square, square.T)

@@ -10,6 +10,7 @@ from gpu_embed.algebra.meta_paths import PathOperator
 from gpu_embed.answers import choice, mlp, paths, predictor, trees
 from gpu_embed.answers.label_hops import LabelHops
 from gpu_embed.answers.nodes import Nodes
+from gpu_embed.data.edits import NewData
 from gpu_embed.data.features import Features
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
@@ -76,7 +77,7 @@ def test_a_new_nodes_paths_lead_through_other_new_nodes(lines_only):
 
     graph, new = part(np.arange(300)), part(np.arange(300, 360))
     question = ask(noise(graph), Labels.from_pairs(range(300), np.arange(300) % 3), graph)
-    assert outcome(question.table(Nodes.joining(noise(new), new, graph)), np.arange(360) % 3).all()
+    assert outcome(question.table(Nodes.within(noise(new), NewData(new).after(graph), graph)), np.arange(360) % 3).all()
 
 
 def test_random_labels_in_small_groups_give_no_confidence(monkeypatch):

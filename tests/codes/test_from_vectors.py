@@ -86,5 +86,5 @@ def test_the_runs_validation_labels_and_its_way_to_new_rows_are_kept(star, model
     model.fit(tmp_path / "source", run=tmp_path / "small")
     small = ge.load(tmp_path / "small")
     assert set(small.predict()["id"]) == set(source.embedding.ids) - {*star.labels.ids, *validation.ids}
-    by_hand = small.transform(star.transform(STAR.take(NEW)))
+    by_hand = small.transform(source.transform(STAR.take(NEW)))
     np.testing.assert_array_equal(small.transform(STAR.take(NEW)).vectors, by_hand.vectors)

@@ -194,10 +194,10 @@ def test_a_manifest_of_another_shape_is_damage(saved, text):
 
 
 def test_a_newer_format_is_named_and_left_alone(films, saved):
-    (saved / MANIFEST).write_text(json.dumps(manifest(saved) | {"format_version": 2}))
+    (saved / MANIFEST).write_text(json.dumps(manifest(saved) | {"format_version": 3}))
     before = contents(saved)
     for use in (ge.load, lambda run: Toy().fit(films, run=run)):
-        with pytest.raises(ge.InputError, match="format version 2, which is newer"):
+        with pytest.raises(ge.InputError, match="format version 3, which is newer"):
             use(saved)
     assert contents(saved) == before
 

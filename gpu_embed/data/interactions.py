@@ -102,7 +102,10 @@ class Interactions(FromFiles):
         return f"Interactions({len(self.users):,} users, {len(self.items):,} items, {self.edge_count:,} pairs)"
 
     def pairs(self) -> Any:
-        """A DataFrame with the columns user, item and weight, and time if there are times."""
+        """Return a DataFrame with the columns user, item and weight, and time if there are times.
+
+        >>> log.pairs().to_csv("pairs.csv", index=False)
+        """
         ends = {"user": self.users[self.owners].array, "item": self.items[self.matrix.indices].array}
         times = {} if self.times is None else {"time": self.times}
         return pa.table(ends | {"weight": self.matrix.data} | times).to_pandas()

@@ -29,7 +29,10 @@ class Labels(FromFiles):
 
     @classmethod
     def from_pairs(cls, nodes: Iterable[Any], labels: Iterable[Any]) -> Self:
-        """Node `nodes[i]` has class `labels[i]`. A node may occur several times."""
+        """Return labels in which each of the `nodes` has the class at its place in `labels`. A node may occur again.
+
+        >>> labels = ge.Labels.from_pairs(["Up", "Us", "Us"], ["comedy", "horror", "thriller"])
+        """
         node_codes, names = Ids(nodes).array.dictionary_encode(), Ids(labels)
         classes = Ids(pc.unique(names.array).sort())
         where = node_codes.indices.to_numpy(), classes.rows(names)
@@ -106,7 +109,10 @@ class Labels(FromFiles):
         return values[codes]
 
     def split(self, share: float, seed: int = 0) -> tuple[Self, Self]:
-        """`share` of the nodes, and the rest. The choice depends on the ids and the seed alone, not on their order."""
+        """Return the labels of a `share` of the nodes, and the rest. The ids and the `seed` decide, and not the order.
+
+        >>> train, test = graph.labels.split(0.2, seed=0)
+        """
         if not 0 <= share <= 1:
             raise InputError(f"The share of a split must be between 0 and 1, not {share}.")
         keys = np.array([hashlib.sha256(f"{seed}:{node}".encode()).digest() for node in self.ids], "S32")

@@ -26,10 +26,12 @@ def fit_with_holdout(
     run: str | os.PathLike | None = None,
     overwrite: bool = False,
 ) -> PlannedT:
-    """Fit without `share` of the labels, and put the scores on those in `model.summary["holdout"]`.
+    """Fit `model` without a `share` of the labels, and return it with their scores in `summary["holdout"]`.
 
-    Afterwards the model holds all the labels, so that `predict` learns from them all. A graph's `validation` labels
-    guide the planner as usual, and none of them is held out.
+    `network`, `labels`, `validation`, `run` and `overwrite` are as for its `fit`. No validation label is held out.
+    Afterwards the model holds all the labels, so that `predict` learns from them all.
+
+    >>> scores = ge.fit_with_holdout(ge.Curriculum(dim=8, steps=2), star).summary["holdout"]["scores"]
     """
     if isinstance(model, MetaPaths):
         given = (None if each is None else read_labels(each) for each in (labels, validation))

@@ -23,11 +23,13 @@ _SCORES_AT_ONCE = 1 << 24
 def evaluate_ranking(
     model: Recommender, pairs: Any = None, *, test: Any = None, split: str | None = None, k: int = 20
 ) -> pd.DataFrame:
-    """A row each for the full filter, for its vectors' dot products, and for the most popular items.
+    """Return the scores of lists of `k` items: by the filter of `model`, by its vectors, and by popularity.
 
     With `test`, the fitted model is scored on those pairs. Otherwise a fifth of each user's `pairs` is hidden, by
     default of the model's own log, and a model with the same options is planned and fitted on the rest. The `split` is
     "time", which hides the latest and is the default where there are times, or "random".
+
+    >>> scores = ge.evaluate_ranking(recommender, k=10)
     """
     require_count(k)
     if not isinstance(model, Recommender):

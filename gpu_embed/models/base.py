@@ -85,11 +85,15 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         return None if self._latest is None else self._latest.graph.recipe
 
     def transform(self, source: Any, features: Any = None, **reading: Any) -> VectorsT:
-        """Vectors or codes for new nodes, read like the run's own data. The model does not change.
+        """Return vectors or codes for the new nodes in `source`, which has `features` if the run's data had.
 
+        Both are read like the run's own data, apart from the `reading` options given. The model does not change.
         A table gives all its rows, and a known row's cells replace its old ones. Edges give the nodes that the run
         lacks or, if there is none, all that they name. A row with the very edges and features of a training row gets
         that row's fitted vector, whatever its id.
+
+        >>> edge = {"source": "p0", "source_type": "paper", "target": "newcomer", "target_type": "author"}
+        >>> new = model.transform(pd.DataFrame([edge]))
         """
         from gpu_embed.readers.new_rows import read_new
 
@@ -98,17 +102,24 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
     def predict(
         self, labels: Any = None, *, nodes: Any = None, probabilities: bool = False, task: str | None = None
     ) -> "pd.DataFrame":
-        """The `id`, `label` and calibrated `confidence` of each unlabelled node, or of `nodes`.
+        """Return the `id`, `label` and calibrated `confidence` of each unlabelled node, or of `nodes`.
 
         It learns from `labels`, or else from those that the run was given, and keeps what it learnt for the next call.
         `nodes` are new rows, or their vectors from `transform`. `probabilities` adds a column p:CLASS for each class.
         Where the `task`, by default the run's, is "regression", it gives `value` and an 80% interval, `low` to `high`.
+
+        >>> answers = model.predict(probabilities=True)
         """
         with self._asking(labels, nodes, task) as (question, asked):
             return question.table(asked, probabilities)
 
     def predict_proba(self, labels: Any = None, *, nodes: Any = None) -> "pd.DataFrame":
-        """The probabilities behind `predict`: a row for each node, indexed by its id, and a column for each class."""
+        """Return the probabilities behind `predict`: a row for each node, by its id, and a column for each class.
+
+        `labels` and `nodes` are as for `predict`.
+
+        >>> best = model.predict_proba().idxmax(axis=1)
+        """
         with self._asking(labels, nodes, None) as (question, asked):
             return question.probabilities(asked)
 
@@ -123,11 +134,14 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         min_count: int | None = None,
         **search: Any,
     ) -> "pd.DataFrame":
-        """Like `embedding.similar`, for attribute nodes too, with the attributes that two centres have `shared`.
+        """Return the `k` nodes nearest to each of the `ids`, or titles: their `id`, `score` and `shared` attributes.
 
         `type` is that of the ids: "center", an edge type or a graph's node type. `to` is that of the answers, by
         default the same. `where` keeps the answers with a value in each of some columns, as {"country": ["UK", "USA"]}
-        or ["country=UK", "year>=2000"]. `min_count` keeps those with at least that many edges.
+        or ["country=UK", "year>=2000"]. `min_count` keeps those with at least that many edges. The `search` options
+        are those of `embedding.similar`.
+
+        >>> nearest = model.similar("a0", k=3, min_count=2)
         """
         nodes, names = self._result.neighbours, lookup.as_ids(ids)
         source = nodes.named(type) if type else nodes.type_of(names)
@@ -142,14 +156,20 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         return found.drop(columns="query") if lookup.is_single(ids) else found
 
     def embedding_of(self, type: str) -> Vectors:
-        """The vectors of one type of node. For "center", or a graph's target type, that is `embedding`."""
+        """Return the vectors of one `type` of node. For "center", or a graph's target type, that is `embedding`.
+
+        >>> venues = model.embedding_of("venue")
+        """
         nodes = self._result.neighbours
         return nodes.vectors(nodes.named(type))
 
     def add(self, new: Any, *, replace: bool = False, labels: Any = None) -> None:
-        """Put rows from `transform` into `embedding`. With `replace`, known ids get their new rows.
+        """Put the `new` rows, from `transform`, into `embedding`. With `replace`, known ids get their new rows.
 
         Their data joins the run's, and so do their `labels`: by default those that came with their data.
+
+        >>> edge = {"source": "p0", "source_type": "paper", "target": "newcomer", "target_type": "author"}
+        >>> model.add(model.transform(pd.DataFrame([edge])), labels={"newcomer": "class0"})
         """
         if not isinstance(new, Vectors):
             new = self.transform(new)
@@ -169,7 +189,10 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         self._latest = self._result.without(kind, nodes.own_ids(kind, names))
 
     def save(self, path: str | os.PathLike, overwrite: bool = False) -> None:
-        """Write a run folder. Another run, or this one changed since it was loaded, needs `overwrite`."""
+        """Write the run folder `path`. If another run is there, or this one has changed since, that needs `overwrite`.
+
+        >>> model.save("runs/saved")
+        """
         result, folder = self._result, RunFolder(path)
         with folder.locked():
             folder.claim(result.identity, self.options.defaults(), overwrite)

@@ -117,10 +117,13 @@ def compress(
     run: str | os.PathLike | None = None,
     overwrite: bool = False,
 ) -> Compressed:
-    """An index of at most `bytes` for each row of `matrix`, which float queries can search.
+    """Return an index of at most `bytes` for each row of `matrix`, which float queries can search.
 
     `matrix` is (n, d) floats, a .npy file, an `Embedding`, or a model or its folder. `ids` default to the row numbers.
-    `metric="cosine"` scales the rows to unit length. With `run`, the index is saved there: `load(run).embedding`.
+    `metric="cosine"` scales the rows to unit length. The codebooks are learnt from `seed`, on `device` and `backend`.
+    With `run`, the index is saved there, as `load(run).embedding`; `overwrite` lets it replace another run.
+
+    >>> index = ge.compress(matrix, bytes=4)
     """
     model = Compression(bytes=bytes, metric=metric, seed=seed, device=device, backend=backend)
     return model.fit(matrix, ids=ids, run=run, overwrite=overwrite).embedding

@@ -64,6 +64,8 @@ class Curriculum(Planned[StarOptions, StarState]):
     `reward` replaces the built-in score. It gets a (centres, dim) tensor on the run's device, in the order of the
     network's ids, and returns a number, higher being better. `replay` takes a saved curriculum instead of planning:
     a run folder, a fitted model or a list of actions' names.
+
+    >>> model = ge.Curriculum(dim=8, steps=2).fit(star)
     """
 
     kind = "curriculum"
@@ -77,7 +79,13 @@ class Curriculum(Planned[StarOptions, StarState]):
     def fit(
         self, network: Any, labels: Any = None, *, run: str | os.PathLike | None = None, overwrite: bool = False
     ) -> Self:
-        """Train. With `run`, save checkpoints and the result in that folder, or continue the same run from it."""
+        """Train on `network`, which is what `read_star` gives or takes, and return this model.
+
+        `labels` replace the network's own. With `run`, checkpoints and the result are saved in that folder, and the
+        same run continues from it. `overwrite` lets it replace another run there.
+
+        >>> model = ge.Curriculum(dim=8, steps=2).fit(star, run="runs/star")
+        """
         if not isinstance(network, StarNetwork):
             from gpu_embed.readers.star import read_star
 

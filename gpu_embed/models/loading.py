@@ -12,7 +12,13 @@ from gpu_embed.runs.folder import RunFolder
 
 
 def load(path: str | os.PathLike, *, device: str = "auto", backend: str = "auto") -> Model:
-    """The model saved in a run folder, with its vectors and ids memory-mapped. Where it was trained does not matter."""
+    """Return the model in the run folder `path`, with its vectors and ids memory-mapped.
+
+    It answers on `device` and `backend`, wherever it was trained.
+
+    >>> model.save("runs/saved")
+    >>> vectors = ge.load("runs/saved").embedding.vectors
+    """
     return _load(RunFolder(path), device=device, backend=backend)
 
 

@@ -44,6 +44,8 @@ class LQANR(Model[LQANROptions, Codes, LQANRState]):
 
     Yang, Pan, Chen, Zhou and Zhang, "Low-Bit Quantization for Attributed Network Representation Learning", IJCAI 2019.
     `summary` holds the `objective` after each round, and the `hop_weights` α of the `hops`.
+
+    >>> codes = ge.LQANR(dim=16, levels=3).fit(network).embedding
     """
 
     kind = "lqanr"
@@ -57,7 +59,13 @@ class LQANR(Model[LQANROptions, Codes, LQANRState]):
     def fit(
         self, network: Any, labels: Any = None, *, run: str | os.PathLike | None = None, overwrite: bool = False
     ) -> Self:
-        """Train. With `run`, save checkpoints and the result in that folder, or continue the same run from it."""
+        """Train on `network`, which is what `read_attributed` gives or takes, and return this model.
+
+        `labels` are only kept for `predict`. With `run`, checkpoints and the result are saved in that folder, and the
+        same run continues from it. `overwrite` lets it replace another run there.
+
+        >>> model = ge.LQANR(dim=8).fit(network, run="runs/codes")
+        """
         from gpu_embed.readers.attributed import read_attributed
 
         if holds_vectors(network):

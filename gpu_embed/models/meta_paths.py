@@ -64,6 +64,8 @@ class MetaPaths(Planned[MetaPathOptions, GraphState]):
     as a linear model's score on held-out labels rises. The labels reach the vectors only through that choice.
 
     `reward` and `replay` are as for `Curriculum`.
+
+    >>> model = ge.MetaPaths(dim=8, steps=1, without="line").fit(graph)
     """
 
     kind = "meta-paths"
@@ -83,7 +85,15 @@ class MetaPaths(Planned[MetaPathOptions, GraphState]):
         run: str | os.PathLike | None = None,
         overwrite: bool = False,
     ) -> Self:
-        """Train. `validation` labels help to judge each step. With `run`, save in that folder, or continue."""
+        """Train on `graph`, which is what `read_graph` gives or takes, and return this model.
+
+        `labels`, and the `validation` labels that help to judge each step, replace the graph's own. With `run`,
+        checkpoints and the result are saved in that folder, and the same run continues from it. `overwrite` lets it
+        replace another run there.
+
+        >>> train, validation = graph.labels.split(0.7)
+        >>> model = ge.MetaPaths(dim=8, steps=1, without="line").fit(graph, train, validation=validation)
+        """
         if not isinstance(graph, Graph):
             from gpu_embed.readers.graph import read_graph
 

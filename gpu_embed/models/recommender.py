@@ -105,6 +105,8 @@ class Recommender(Planned[FilterOptions, FilterState]):
     then fitted to all the pairs. `embedding` holds the items' vectors, and `embedding_of("user")` the users'.
 
     `replay` is as for `Curriculum`.
+
+    >>> lists = ge.Recommender(dim=8, steps=2).fit(log).recommend(k=3)
     """
 
     kind = "recommender"
@@ -124,7 +126,14 @@ class Recommender(Planned[FilterOptions, FilterState]):
         overwrite: bool = False,
         **reading: Any,
     ) -> Self:
-        """Train on what `read_interactions` gives or takes. With `run`, save in that folder, or continue."""
+        """Train on `pairs`, a log, and return this model.
+
+        `pairs`, the table of `items` and the `reading` options are what `read_interactions` gives or takes. With `run`,
+        checkpoints and the result are saved in that folder, and the same run continues from it. `overwrite` lets it
+        replace another run there.
+
+        >>> recommender = ge.Recommender(dim=8, steps=2).fit(log, run="runs/shop")
+        """
         from gpu_embed.readers.interactions import read_interactions
 
         log = read_interactions(pairs, items, **reading)
@@ -147,11 +156,14 @@ class Recommender(Planned[FilterOptions, FilterState]):
         deny: Any = None,
         explain: bool | None = None,
     ) -> "pd.DataFrame":
-        """The `user`, `item` and `score` of the best k items that each user has not had, best first.
+        """Return the `user`, `item` and `score` of the best `k` items that each user has not had, best first.
 
         `users` is one id or several, and by default all. An unknown one gets the most popular items. `history` serves
         new users instead: a list of items, oldest first, or a dict of such lists by user. Only items in `allow`, and
         none in `deny`, are given. `explain` adds the column `because`; by default, unless all users are asked for.
+
+        >>> lists = recommender.recommend(log.users[0], k=3)
+        >>> for_a_newcomer = recommender.recommend(history=[log.items[0], log.items[1]])
         """
         from gpu_embed.models.recommending import recommend
 
@@ -162,7 +174,12 @@ class Recommender(Planned[FilterOptions, FilterState]):
     def similar(
         self, ids: Any, k: int = 10, *, type: str | None = None, to: str | None = None, **search: Any
     ) -> "pd.DataFrame":
-        """As for every model. The ids are items unless `type` says "user", and `min_count` counts the log's pairs."""
+        """Return the `k` nodes of the type `to` that are nearest to each of the `ids`, as for every model.
+
+        The ids are items unless `type` says "user". Among the `search` options, `min_count` counts the log's pairs.
+
+        >>> nearest = recommender.similar(log.items[0], k=3)
+        """
         source, target = type or ITEM, to or type or ITEM
         least, log = search.pop("min_count", None), self.interactions
         if least is not None and target in (USER, ITEM, CENTER):
@@ -183,7 +200,10 @@ class Recommender(Planned[FilterOptions, FilterState]):
         return found.drop(columns="query") if lookup.is_single(ids) else found
 
     def embedding_of(self, type: str) -> Vectors:
-        """The vectors of each "user" or "item", whose dot products rank, or those of one type of attribute."""
+        """Return the vectors of one `type`: "user" or "item", whose dot products rank, or a type of attribute.
+
+        >>> users = recommender.embedding_of("user")
+        """
         if type != USER:
             return super().embedding_of(type)
         log = self.interactions
@@ -192,7 +212,14 @@ class Recommender(Planned[FilterOptions, FilterState]):
         return self.embedding._lend_origin(Embedding(log.users, vectors, evidence=log.lengths > 0))
 
     def transform(self, source: Any, features: Any = None, **reading: Any) -> Embedding:
-        """Vectors for new items, from a table like the run's `items`. After `add`, they can be recommended."""
+        """Return vectors for the new items in `source`, a table like the run's `items`. `add` puts them on offer.
+
+        `features` and the `reading` options are as for every model.
+
+        >>> genres = pd.DataFrame({"item": log.items.tolist(), "genre": ["comedy", "horror"] * 40})
+        >>> recommender = ge.Recommender(dim=8, steps=1).fit(log.pairs(), genres, category="genre")
+        >>> new = recommender.transform(pd.DataFrame({"item": ["Up"], "genre": ["comedy"]}))
+        """
         if not self.interactions.attributes:
             raise InputError("A new item is placed by its attributes, and this run had none. Train it with `items`.")
         return super().transform(source, features, **reading)

@@ -46,6 +46,8 @@ class SpectralCodes(Model[SpectralOptions, Codes, SpectralState]):
     """Low-bit codes B that minimise ||Y - B Z||² + λ ||Z||², where Y is a truncated SVD of F = Σ_k decay^k S^k X.
 
     This is LQANR's objective (Yang et al., IJCAI 2019) on one fixed mix of hops, solved without ADMM.
+
+    >>> codes = ge.SpectralCodes(dim=16, levels=2).fit(network).embedding
     """
 
     kind = "spectral"
@@ -59,9 +61,13 @@ class SpectralCodes(Model[SpectralOptions, Codes, SpectralState]):
     def fit(
         self, network: Any, labels: Any = None, *, run: str | os.PathLike | None = None, overwrite: bool = False
     ) -> Self:
-        """Train. With `run`, save checkpoints and the result in that folder, or continue the same run from it.
+        """Train on `network`, which is what `read_attributed` gives or takes, and return this model.
 
-        `network` may also be a fitted model, its run folder or an `Embedding`, whose vectors are then quantised.
+        A fitted model, its folder or an `Embedding` will do too: its vectors are then quantised. `labels` are only kept
+        for `predict`. With `run`, checkpoints and the result are saved in that folder, and the same run continues from
+        it. `overwrite` lets it replace another run there.
+
+        >>> small = ge.SpectralCodes(dim=8, levels=2).fit(model)
         """
         from gpu_embed.readers.attributed import read_attributed
 
@@ -78,7 +84,12 @@ class SpectralCodes(Model[SpectralOptions, Codes, SpectralState]):
         return self
 
     def transform(self, source: Any, features: Any = None, **reading: Any) -> Codes:
-        """Codes for nodes that the run never saw. Codes of a run's vectors take that run's new rows or vectors."""
+        """Return codes for the new nodes in `source`, with `features` and `reading` options as for every model.
+
+        Codes of a run's vectors take that run's new rows, or their vectors.
+
+        >>> codes = ge.SpectralCodes(dim=8).fit(model).transform(model.embedding.select("a0"))
+        """
         if origin := self._result.state.origin:
             return self._encode(origin.new_vectors(source, features, **reading))
         return super().transform(source, features, **reading)

@@ -32,11 +32,14 @@ from gpu_embed.readers.text.files import source_name
 def read_attributed(
     source: Any, features: Any = None, *, labels: Any = None, **options: Unpack[ReadKeywords]
 ) -> AttributedNetwork:
-    """Read undirected edges and node features, joined by id.
+    """Return an `AttributedNetwork`: undirected edges and node features, joined by id.
 
     `source` is an edge list, a matrix, a .mat file, a dataset's name, a NetworkX graph, a PyG `Data`, a table whose
     columns have roles and become the features, or None for no edges. `features` is a file, a DataFrame or a matrix;
     for NetworkX it may name a node attribute. `labels` replace those that come with the data. See `ReadOptions`.
+
+    >>> edges = pd.DataFrame({"source": ["Ed", "Jo"], "target": ["Jo", "Al"]})
+    >>> network = ge.read_attributed(edges, pd.DataFrame({"id": ["Ed", "Jo", "Al"], "age": [31, 45, 28]}))
     """
     reading = ReadOptions.create(**options)
     network, rows = build_attributed(source, features, reading)

@@ -39,7 +39,7 @@ def read_graph(
     directed: bool | str = "auto",
     **options: Unpack[GraphKeywords],
 ) -> Graph:
-    """Read nodes of any types, the relations among them, and their features.
+    """Return a `Graph`: nodes of any types, the relations among them, and their features.
 
     `source` is an edge list, with the columns `source_type` and `target_type` if it has several types; a matrix;
     a dict of those by (source type, relation, target type); a NetworkX graph; a PyG `Data` or `HeteroData`; a network
@@ -47,7 +47,9 @@ def read_graph(
     that has no key, with `join={"track.AlbumId": "album"}` and roles such as `text=["track.Name"]`.
 
     `features` is a dict by node type, or one source for the `target`, the type that gets vectors. They, `labels`
-    and `validation` replace those that come with the data.
+    and `validation` replace those that come with the data. `directed` says whether edges within one type run one way.
+
+    >>> graph = ge.read_graph(pd.DataFrame({"source": ["Ed", "Jo"], "target": ["Jo", "Al"]}))
     """
     joins = [f"{column}={table}" for column, table in join.items()] if isinstance(join, Mapping) else join
     ways = {True: "yes", False: "no"}[directed] if isinstance(directed, bool) else directed

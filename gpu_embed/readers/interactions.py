@@ -36,10 +36,12 @@ _OF_THE_LOG = "layout", "columns", "header", "comments", "separator"
 @with_keywords(LogOptions)
 @reader
 def read_interactions(source: Any, items: Any = None, **options: Unpack[LogKeywords]) -> Interactions:
-    """Read pairs of a user and an item from a file, a DataFrame, a list of pairs, a matrix or a named dataset.
+    """Return the `Interactions` in `source`: a file, a DataFrame, a list of (user, item), a matrix or a dataset.
 
     A pair that repeats gets the sum of its weights and the latest of its times. `items` is a table with a row for
     each item, whose columns have roles as in `read_star`. Its `id` is by default named like the log's item column.
+
+    >>> log = ge.read_interactions([("Ed", "Up"), ("Ed", "Us"), ("Jo", "Up")])
     """
     reading, name = LogOptions.create(**options), source_name(source)
     if catalogue.is_named(source):

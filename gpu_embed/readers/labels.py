@@ -14,9 +14,11 @@ from gpu_embed.readers.options import ReadKeywords, ReadOptions
 @with_keywords(ReadOptions)
 @reader
 def read_labels(source: Any, **options: Unpack[ReadKeywords]) -> Labels:
-    """Labels from a file or a DataFrame of nodes and classes, a dict or a Series, an array, or a named dataset.
+    """Return the `Labels` in `source`: a file or frame of nodes and classes, a dict, a Series, an array or a dataset.
 
-    In a wider table, `id=` and `label=` name the two columns. The options are those of `ReadOptions`.
+    In a wider table, `id=` and `label=` name the two columns.
+
+    >>> labels = ge.read_labels({"Up": "comedy", "Us": "horror"})
     """
     return labels_from(source, ReadOptions.create(**options))
 

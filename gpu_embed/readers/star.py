@@ -27,12 +27,15 @@ from gpu_embed.readers.text.files import file_format, is_path, source_name
 def read_star(
     source: Any, *, labels: Any = None, features: Any = None, center: str | None = None, **options: Unpack[ReadKeywords]
 ) -> StarNetwork:
-    """Read centre nodes and their typed edges.
+    """Return a `StarNetwork`: centre nodes and their typed edges.
 
     `source` is an edge list or a matrix, a dict of those by type, a table, a dataset's name, a NetworkX graph or a
-    PyG `HeteroData`. A table needs `id=` and roles such as `list=["actors"]`; see `ReadOptions` for these and the other
-    options. `center` names a graph object's centre type. `labels` replace those that come with the data.
-    `features` are columns of numbers for the centres, such as sentence embeddings: a file, a DataFrame or a matrix.
+    PyG `HeteroData`. A table needs `id=` and roles such as `list=["actors"]`. `center` names a graph object's centre
+    type. `labels` replace those that come with the data. `features` are columns of numbers for the centres, such as
+    sentence embeddings: a file, a DataFrame or a matrix.
+
+    >>> films = pd.DataFrame({"film": ["Up", "Us", "It"], "cast": ["Ed|Jo", "Jo|Al", "Al|Ed"]})
+    >>> star = ge.read_star(films, id="film", list="cast")
     """
     reading = ReadOptions.create(**options)
     network, rows = build_star(source, features, reading, center)

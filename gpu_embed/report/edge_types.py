@@ -19,9 +19,11 @@ Panel = tuple[str, str, Any, str]  # title, axis, values by type, format
 
 
 def plot_edge_types(run: Any) -> Figure:
-    """For each edge type: its weight, the reward that its steps gained, and how alike the nodes that it links are.
+    """Return a figure of each edge type in `run`: its weight, its steps' gain, and how alike the nodes it links are.
 
     A graph's actions follow whole meta-paths, so each of its target's relations shows only the likeness.
+
+    >>> figure = ge.plot_edge_types(model)
     """
     model = fitted(run, *TYPED)
     graph, colours, vectors = graph_of(model), ActionColours(model), model._result.neighbours.placed.vectors

@@ -47,7 +47,12 @@ class Picture(NamedTuple):
 
 
 def write_report(run: Any, path: str | os.PathLike, labels: Any = None) -> Path:
-    """Write a page with a run's scores, plots, sample neighbours and settings. `labels` replace the run's own."""
+    """Write a page about `run`, a model or its folder, to `path`, and return the path.
+
+    It shows scores, plots, sample neighbours and settings. `labels` replace the run's own.
+
+    >>> page = ge.write_report(model, "report.html")
+    """
     model = fitted(run)
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is an HTML page, so its name must end in .html, unlike {path}.")

@@ -113,7 +113,10 @@ class Vectors(ABC):
         return np.array(self.vectors, dtype, copy=copy)
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each node, indexed by its id, with the columns v0, v1 and so on."""
+        """Return a row for each node, indexed by its id, with the columns v0, v1 and so on.
+
+        >>> frame = model.embedding.to_frame()
+        """
         import pandas as pd
 
         index = pd.Index(self.ids.array.to_pandas(), name="id")
@@ -142,10 +145,13 @@ class Vectors(ABC):
         device: str = "auto",
         backend: str = "auto",
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The exact best k rows for each query: scores and row numbers, both (queries, k), ties by row number.
+        """Return the exact best `k` rows for each query: scores and row numbers, both (queries, k), ties in row order.
 
-        `queries` is a matrix, one vector, or another result of the same model. `among` lists the ids that may be
-        returned. With fewer than k candidates the answer is narrower.
+        `queries` is a matrix, one vector, or another result of the same model. The `metric` is "dot", "cosine" or, for
+        one-bit codes, "hamming". `among` lists the ids that may be returned; with fewer than k, the answer is narrower.
+        The search runs on `device` and `backend`.
+
+        >>> scores, rows = model.embedding.search(model.embedding.vectors[:2], k=3, metric="cosine")
         """
         require_count(k)
         if metric not in METRICS:
@@ -166,25 +172,41 @@ class Vectors(ABC):
         device: str = "auto",
         backend: str = "auto",
     ) -> "pd.DataFrame":
-        """A node's k nearest others, as the columns `id` and `score`. For a list of ids, `query` comes first."""
+        """Return the `id` and `score` of a node's `k` nearest others. For a list of `ids`, the column `query` is first.
+
+        `metric`, `among`, `device` and `backend` are as for `search`.
+
+        >>> nearest = model.embedding.similar(["a0", "a1"], k=3)
+        """
         found = self._neighbours(self.select(ids), k, True, metric=metric, among=among, device=device, backend=backend)
         return found.drop(columns="query") if lookup.is_single(ids) else found
 
     def select(self, ids: Any) -> Self:
-        """The rows of these ids or titles, in their order."""
+        """Return the rows of these `ids` or titles, in their order.
+
+        >>> two = model.embedding.select(["a1", "a0"])
+        """
         chosen = self._take(lookup.require_rows(self.ids, self.titles, lookup.as_ids(ids)))
         chosen._source = self._source
         return chosen
 
     def export(self, path: str | os.PathLike, format: str | None = None) -> None:
-        """Write npz, parquet, tsv, csv, word2vec, word2vec-binary or faiss. By default the file's ending decides."""
+        """Write the file `path`, in the `format` that its ending stands for unless one is named.
+
+        The formats are npz, parquet, tsv, csv, word2vec, word2vec-binary and faiss.
+
+        >>> model.embedding.export("authors.parquet")
+        """
         from gpu_embed.vectors.export import export
 
         refuse_overwriting(path, self._inputs, "the run that made these vectors")
         export(self, path, format)
 
     def add(self, new: Self, *, replace: bool = False) -> Self:
-        """A copy with the rows of `new` at the end. With `replace`, a known id gets its new row in its old place."""
+        """Return a copy with the rows of `new` at the end. With `replace`, a known id's new row takes its old place.
+
+        >>> whole = model.embedding.remove("a0").add(model.embedding.select("a0"))
+        """
         self._require_same_space(new)
         if getattr(new, "levels", None) != getattr(self, "levels", None):
             raise InputError(f"{new!r} cannot be added to {self!r}.")
@@ -207,7 +229,10 @@ class Vectors(ABC):
         return self._like(ids, titles, data, evidence)._take(order)
 
     def remove(self, ids: Any) -> Self:
-        """A copy without these ids."""
+        """Return a copy without these `ids`.
+
+        >>> others = model.embedding.remove(["a0", "a1"])
+        """
         rows = lookup.require_rows(self.ids, self.titles, lookup.as_ids(ids))
         return self._take(np.delete(np.arange(len(self)), rows))
 

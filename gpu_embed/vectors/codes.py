@@ -21,7 +21,13 @@ class Codes(Vectors):
     def from_values(
         cls, ids: Any, values: Any, levels: int, *, fingerprint: str = "", evidence: np.ndarray | None = None
     ) -> Self:
-        """`values` is (nodes, dim), and each is one of the levels: ±1; 0 and ±1; also ±2; also ±4."""
+        """Return a code for each of the `ids`, from (nodes, dim) `values`.
+
+        With 2 `levels` the values are ±1. With 3 they may also be 0, with 5 also ±2, and with 7 also ±4.
+        `fingerprint` and `evidence` are as for an `Embedding`.
+
+        >>> codes = ge.Codes.from_values(["Up", "Us"], [[1, 0, -1], [0, 1, 1]], levels=3)
+        """
         if levels not in LEVELS:
             raise InputError(f"levels must be one of {', '.join(map(str, LEVELS))}, not {levels!r}.")
         matrix = as_matrix(values, "Codes")

@@ -85,10 +85,13 @@ class Compressed(Vectors):
         rerank: Any = None,
         candidates: int | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The best k rows for each float query, by the codes: scores and row numbers, both (queries, k).
+        """Return the best `k` rows for each of the float `queries`: scores and row numbers, both (queries, k).
 
         `rerank` is the original matrix, or its .npy file, of which only the rows needed are read. With it, the best
-        `candidates` (10 k by default) are scored again, exactly.
+        `candidates` (10 k by default) are scored again, exactly. `metric`, `among`, `device` and `backend` are as for
+        an `Embedding`.
+
+        >>> scores, rows = index.search(matrix[:2], k=3, rerank=matrix)
         """
         settings: dict[str, Any] = {"metric": metric, "among": among, "device": device, "backend": backend}
         if rerank is None:

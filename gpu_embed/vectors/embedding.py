@@ -26,7 +26,12 @@ def inverse_lengths(matrix: np.ndarray) -> np.ndarray:
 
 
 class Embedding(Vectors):
-    """A float32 vector for each id."""
+    """A row of float32 `vectors` for each of the `ids`.
+
+    Only rows with the same `fingerprint` are taken to share a space. Search skips those whose `evidence` is False.
+
+    >>> embedding = ge.Embedding(["Up", "Us"], [[0.1, 0.9], [0.8, 0.2]])
+    """
 
     _row_axis = 0
 

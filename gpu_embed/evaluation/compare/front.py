@@ -39,14 +39,17 @@ def compare(
     overwrite: bool = False,
     **options: Unpack[CompareKeywords],
 ) -> Comparison:
-    """Score each method with each seed by liblinear, beside TF-IDF + SVD and the majority class.
+    """Return each method's scores on `network` and its `labels`, beside TF-IDF + SVD and the majority class.
 
-    The methods are `MetaPaths`' policies for a `Graph`, for data that is no star network, and where a `target` or
+    The result prints as a table. Its `table` has a row for each method, and its `runs` one for each method and seed.
+    The `methods` are `MetaPaths`' policies for a `Graph`, for data that is no star network, and where a `target` or
     `validation` labels are given. With `task="regression"` the scores are a ridge regression's R² and MAE.
 
     A seed's methods share its split, and see only its training labels. `vectors` adds rows of your own: files or runs,
     or a dict of those, of embeddings or of fitted models by name. With `folder`, the splits and each finished run are
-    saved there, and a later call continues.
+    saved there, and a later call continues; `overwrite` lets it replace another comparison.
+
+    >>> table = ge.compare(star, methods=["default", "label-free"], seeds=1, dim=8, steps=2).table
     """
     given = dict(options)
     own = {name: given.pop(name) for name in CompareOptions.defaults() if name in given}

@@ -19,6 +19,7 @@ from gpu_embed.readers.labels import read_labels
 from gpu_embed.tasks import task_named
 from gpu_embed.tasks.classes import CLASSES, Protocol, classify
 from gpu_embed.tasks.numbers import NUMBERS
+from gpu_embed.tasks.splits import Split
 from gpu_embed.vectors.levels import LEVELS
 
 
@@ -60,9 +61,9 @@ def evaluate(
         result = main.text(held["scores"]["this run"][main.key])
         notice(f"On the {held['labels']:,} held-out ones, {main.title} is {result}.")
     score = partial(classify, protocol=_scaling(chosen.protocol, matrix)) if scoring is CLASSES else scoring.score
-    results = []
+    rule, results = Split.of(model._result.graph) if model else Split(labels.ids), []
     for ratio in ratios:
-        splits = [_split(labels, ratio, seed, seen) for seed in range(chosen.repeats)]
+        splits = [_split(rule, labels, ratio, seed, seen) for seed in range(chosen.repeats)]
         row = {"ratio": ratio}
         scores = np.array([score(matrix, labels.ids, *split) for split in splits])
         for metric, values in zip(scoring.metrics, scores.T, strict=True):
@@ -86,10 +87,10 @@ def _untestable(record: SeenLabels, labels: Labels) -> Ids:
     return seen
 
 
-def _split(labels: Labels, ratio: float, seed: int, seen: Ids) -> tuple[Labels, Labels]:
-    train, test = labels.split(ratio, seed)
+def _split(rule: Split, labels: Labels, ratio: float, seed: int, seen: Ids) -> tuple[Labels, Labels]:
+    train, test = rule.divide(labels, ratio, seed)
     if len(test) and (seen.rows(test.ids) >= 0).all():  # as when the unseen ones were held out with this same seed
-        test, train = labels.split(1 - ratio, seed)
+        train, test = rule.divide(labels, 1 - ratio, seed, hold=True)
     test = test.take(seen.rows(test.ids) < 0)
     if not len(train) or not len(test):
         lacking = "test" if len(train) else "train"

@@ -12,6 +12,7 @@ from gpu_embed.readers.graph import read_graph
 from gpu_embed.readers.labels import read_labels
 from gpu_embed.readers.star import read_star
 from gpu_embed.tasks import task_named
+from gpu_embed.tasks.splits import Split
 
 PlannedT = TypeVar("PlannedT", Curriculum, MetaPaths)
 
@@ -47,7 +48,7 @@ def fit_with_holdout(
     if labels is None:
         raise InputError("`fit_with_holdout` scores the run on labels, and there are none: see `label` and `labels`.")
     labels, options = labels.join(network.ids)[1], model.options
-    scoring, (test, train) = task_named(options.task), labels.split(share, options.seed)
+    scoring, (train, test) = task_named(options.task), Split.of(network).divide(labels, share, options.seed, hold=True)
     if not len(test) or not len(train):
         raise InputError(f"{len(labels)} labels are too few to hold {share:.0%} of them out.")
     guessed = scoring.guess(train, test)  # first, so that a label which is no number shows before the training

@@ -12,6 +12,7 @@ from gpu_embed.models.seen import SeenLabels
 from gpu_embed.report.runs import task_of
 from gpu_embed.tasks.classes import CLASSES
 from gpu_embed.tasks.metrics import NumberScores, Scores
+from gpu_embed.tasks.splits import Split
 from gpu_embed.tasks.task import Task
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.lookup import member_mask
@@ -48,7 +49,8 @@ def plan_trial(model: Any, vectors: Vectors, labels: Labels | None) -> Trial:
     labels, seen = labels.join(vectors.ids)[1], model._result.seen if model else SeenLabels()
     unseen, own = labels.take(~seen.among(labels.ids)), model and model.labels
     known = own and own.take(seen.among(own.ids) & member_mask(own.ids, vectors.ids))
-    train, test = (known, unseen) if known and unseen else (unseen or labels).split(0.5)
+    split = Split.of(model._result.graph) if model else Split(vectors.ids)
+    train, test = (known, unseen) if known and unseen else split.divide(unseen or labels, 0.5)
     if not train or not test:
         raise InputError("Scoring needs at least two labelled nodes.")
     scoring = task_of(model or vectors, labels)

@@ -10,13 +10,15 @@ from torch import Tensor
 from gpu_embed.algebra.dense import unit_rows, upload
 from gpu_embed.algebra.ridge import RIDGE, held_out_scores
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.labels import Labels
+from gpu_embed.data.labels import Labels, merged
 from gpu_embed.errors import notice
 from gpu_embed.tasks.classes import SHARPNESS
+from gpu_embed.tasks.splits import Split
 from gpu_embed.tasks.task import Task
 
 FEWEST_LABELS = 10
 CAUTION = 1.0  # standard errors
+_EARLIER = 0.6  # of dated labels teach the models, and the later ones are marked
 
 
 class Probe(NamedTuple):
@@ -47,7 +49,7 @@ class LabelReward:
     def __init__(
         self,
         task: Task,
-        ids: Ids,
+        split: Split,
         labels: Labels,
         validation: Labels | None,
         seed: int,
@@ -55,14 +57,20 @@ class LabelReward:
         probe: Probe = Probe(),  # noqa: B008
         unscored: Ids | None = None,
     ) -> None:
+        every = merged(labels, validation) or labels
+        if split.is_dated(every.ids):
+            labels, validation = split.divide(every, _EARLIER)
+            unscored = labels.ids
+        elif len(copies := every.ids[split.originals(every.ids) != np.arange(len(every))]):
+            labels, validation = labels.without(copies) or labels, validation and validation.without(copies)
         generator, others, most = np.random.default_rng(seed), len(validation or ()), probe.most_rows
         parts = [labels.take(generator.permutation(len(labels))[: max(most - others, 2 * most // 3)])]
         if validation:
             parts.append(validation.take(generator.permutation(others)[: most - len(parts[0])]))
-        used = Labels.from_pairs(*(Ids.chain(*each) for each in zip(*(part.pairs() for part in parts), strict=True)))
+        used = merged(parts[0], parts[1] if validation else None) or labels
         self._task, self._probe, truth = task.on(labels), probe, task.truth(used).astype(np.float32)
         self.name = f"held-out {self._task.marked_by(truth, probe.sharpness)}"
-        self.rows, known = upload(ids.rows(used.ids), device), upload(truth[: len(parts[0])], device)
+        self.rows, known = upload(split.ids.rows(used.ids), device), upload(truth[: len(parts[0])], device)
         scored = np.flatnonzero(unscored.rows(used.ids) < 0) if unscored else np.arange(len(used))
         self._scored, self._truth = upload(scored, device) if unscored else slice(None), upload(truth[scored], device)
         self._prior = known.mean(0)

@@ -8,6 +8,7 @@ from gpu_embed.curriculum.rewards import hold_out_edges
 from gpu_embed.data.labels import Labels
 from gpu_embed.tasks.classes import CLASSES
 from gpu_embed.tasks.reward import PAPER_PROBE, STAR_PROBE, LabelReward
+from gpu_embed.tasks.splits import Split
 
 CPU = torch.device("cpu")
 
@@ -31,7 +32,7 @@ def test_the_label_reward_tells_signal_from_noise_even_with_more_dimensions_than
     truth = np.eye(4, dtype=bool)[np.arange(40) % 4]
     truth[::3, 0] |= several
     labels = Labels.from_pairs(*truth.nonzero())
-    reward = LabelReward(CLASSES, labels.ids, labels, None, 0, CPU, probe)
+    reward = LabelReward(CLASSES, Split(labels.ids), labels, None, 0, CPU, probe)
     signal = torch.nn.functional.pad(torch.tensor(truth).float(), (0, 96))
     good, bad = reward(torch.stack([signal, noise(40, 100)])[:, reward.rows])
     assert good > 0.85

@@ -14,6 +14,7 @@ from gpu_embed.curriculum.star import memory
 from gpu_embed.data.generate import generate_star
 from gpu_embed.tasks.classes import CLASSES
 from gpu_embed.tasks.reward import STAR_PROBE, LabelReward
+from gpu_embed.tasks.splits import Split
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -26,7 +27,7 @@ def test_every_policy_learns_the_planted_classes(planted, split, quick, accuracy
 
 def test_the_reward_decides_how_good_the_result_is(planted, split, quick, accuracy, actions):
     right = quick(actions=actions, simulations=12).fit(planted, split[0])
-    score = LabelReward(CLASSES, planted.ids, split[0], None, 0, torch.device("cpu"), STAR_PROBE)
+    score = LabelReward(CLASSES, Split(planted.ids), split[0], None, 0, torch.device("cpu"), STAR_PROBE)
     wrong = quick(actions=actions, simulations=12, reward=lambda vectors: -score(vectors[None, score.rows]))
     assert accuracy(wrong.fit(planted, split[0])) + 5 < accuracy(right) < 96
 

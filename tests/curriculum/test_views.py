@@ -17,6 +17,7 @@ from gpu_embed.data.relations import Hop, Relation
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.tasks.classes import CLASSES
 from gpu_embed.tasks.reward import LabelReward
+from gpu_embed.tasks.splits import Split
 
 CPU = torch.device("cpu")
 
@@ -52,7 +53,7 @@ def test_ranks_share_ties_and_new_values_take_the_old_scale():
 
 def two_classes(rows):
     truth = np.arange(rows) % 3 == 0
-    reward = LabelReward(CLASSES, Ids(range(rows)), ge.Labels.from_pairs(range(rows), truth), None, 0, CPU)
+    reward = LabelReward(CLASSES, Split(Ids(range(rows))), ge.Labels.from_pairs(range(rows), truth), None, 0, CPU)
     return reward, truth[reward.rows]
 
 

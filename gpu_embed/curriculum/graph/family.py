@@ -24,6 +24,7 @@ from gpu_embed.planning.settings import Settings
 from gpu_embed.planning.tree import Path
 from gpu_embed.tasks import task_named
 from gpu_embed.tasks.reward import LabelReward, can_reward
+from gpu_embed.tasks.splits import Split
 
 
 class GraphFamily(Family[MetaPathOptions, tuple[Tensor, Encoder]]):
@@ -77,4 +78,5 @@ def _reward(graph: Graph, options: MetaPathOptions, custom: UserReward | None, d
         return CustomReward(custom, len(graph.ids), device)
     if graph.labels is None or not can_reward(graph.labels, graph.validation):
         return None
-    return LabelReward(task_named(options.task), graph.ids, graph.labels, graph.validation, options.seed, device)
+    task = task_named(options.task)
+    return LabelReward(task, Split.of(graph), graph.labels, graph.validation, options.seed, device)

@@ -16,6 +16,7 @@ from gpu_embed.errors import InputError, notice
 from gpu_embed.tasks import task_named
 from gpu_embed.tasks.classes import CLASSES, MOST_CLASSES
 from gpu_embed.tasks.reward import FEWEST_LABELS, PAPER_PROBE, STAR_PROBE, LabelReward, can_reward
+from gpu_embed.tasks.splits import Split
 
 EDGE_SHARE = 0.7  # of the labels become edges in the paper's semi-supervised setting; the rest give the reward
 
@@ -48,7 +49,7 @@ def supervise(
             return Supervision(network, reward)
         return Supervision(*hold_out_edges(network, options.seed, device))
     if (task := task_named(options.task)) is not CLASSES:
-        return Supervision(network, reward or LabelReward(task, network.ids, labels, None, options.seed, device))
+        return Supervision(network, reward or LabelReward(task, Split.of(network), labels, None, options.seed, device))
     if len(labels.classes) > MOST_CLASSES:
         notice(f"The plan looks at the {MOST_CLASSES} commonest of the {len(labels.classes):,} classes.")
         labels = labels.commonest(MOST_CLASSES)
@@ -63,5 +64,5 @@ def supervise(
     elif options.semi_supervised:
         targets = torch.as_tensor(labels.matrix.toarray(), dtype=torch.float32, device=device)
         known = KnownClasses(torch.as_tensor(rows, device=device), targets, labels.multi)
-    reward = reward or LabelReward(task, network.ids, labels, None, options.seed, device, probe, shaping)
+    reward = reward or LabelReward(task, Split.of(network), labels, None, options.seed, device, probe, shaping)
     return Supervision(network, reward, label_edges, known, shaping)

@@ -22,6 +22,7 @@ from gpu_embed.evaluation.compare.trial import Result, Trial
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.tasks import task_named
 from gpu_embed.tasks.classes import CLASSES
+from gpu_embed.tasks.splits import Split
 from gpu_embed.version import __version__
 
 
@@ -61,7 +62,7 @@ class Runs:
             raise InputError(f"There is no method {method!r}.{nearest} The methods {whose}")
 
     def split(self, seed: int) -> tuple[Labels, Labels]:
-        train, test = self.labels.split(self.share, seed)
+        train, test = Split.of(self.network).divide(self.labels, self.share, seed)
         if len(train) < FEWEST_LABELS or len(np.unique(train.matrix.indices)) < 2 or not len(test):
             raise InputError(
                 f"A comparison needs {FEWEST_LABELS} training labels, not all alike, and some to test on. "

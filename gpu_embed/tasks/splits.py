@@ -1,0 +1,109 @@
+"""The one rule for which labels may test a model of which others: for the reward, the predictor and every score."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from gpu_embed.data.graphs import Graph
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.labels import Labels
+from gpu_embed.data.networks import StarNetwork
+from gpu_embed.errors import InputError
+
+_UNLIKELY, _MOST_COPIES = 0.25, 30  # equal rows that chance would give, and the most that are copies
+_LOOKED_AT = 64  # dense columns
+_FOLDS, _PERIODS = 5, (0.6, 0.73, 0.86, 1.0)  # at random, and as quantiles of time
+Fold = tuple[np.ndarray, np.ndarray]  # masks of the nodes to learn from, and of those to test on
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Copies of a row stay on one side. With times, a test's nodes come after all the labels that it learns from."""
+
+    ids: Ids
+    cells: tuple[sparse.csr_array | np.ndarray, ...] = ()  # each (ids, columns): the nodes' own edges and features
+    times: np.ndarray | None = None  # in days
+    gap: float = 0.0  # days after a node's time, until its label is known
+
+    @classmethod
+    def of(cls, data: Graph | StarNetwork) -> Self:
+        data = data if isinstance(data, Graph) else data._as_graph()
+        target = data.choose_target()
+        parts = *data.hops(target), data.features.get(target), data.numbers.get(target)
+        return cls(data.ids, tuple(each.matrix for each in parts if each), data.times.get(target), data.horizon or 0.0)
+
+    def is_dated(self, ids: Ids) -> bool:
+        return self.times is not None and len(np.unique(self.moments(ids))) > 1
+
+    def moments(self, ids: Ids) -> np.ndarray:
+        """Their times. A node that has none was always known."""
+        assert self.times is not None
+        return np.nan_to_num(np.append(self.times, np.nan)[self.ids.rows(ids)], nan=-1e18)
+
+    def originals(self, ids: Ids) -> np.ndarray:
+        """For each id, the position in `ids` of the first of its copies.
+
+        Equal rows are no copies where chance explains them, as with a few categories: new rows will equal them too.
+        """
+        rows, own, random = self.ids.rows(ids), np.arange(len(ids)), np.random.default_rng(0)
+        cells = [each[rows] if sparse.issparse(each) else np.nan_to_num(each[rows, :_LOOKED_AT]) for each in self.cells]
+        sums = ((each * random.random(each.shape[1])).sum(axis=1) for each in cells)
+        sketch = np.column_stack([np.minimum(rows, 0) * (own + 1), *sums])
+        _, first, kinds, sizes = np.unique(sketch, True, True, True, axis=0)
+        if len(first) == len(ids):
+            return own
+        chance = len(first) * np.exp(sum(_log_chances(each) for each in cells))
+        return np.where((chance < _UNLIKELY) & (sizes[kinds.ravel()] <= _MOST_COPIES), first[kinds.ravel()], own)
+
+    def divide(self, labels: Labels, share: float, seed: int = 0, *, hold: bool = False) -> tuple[Labels, Labels]:
+        """`share` of the labels to learn from, and the others to test on. With `hold`, the share is the test's."""
+        if self.is_dated(labels.ids):
+            train, test = self.later(labels.ids, 1 - share if hold else share)
+        else:
+            drawn, groups = labels.split(share, seed)[0], self.originals(labels.ids)
+            test = (drawn.ids.rows(labels.ids) >= 0)[groups] == hold
+            train = ~test
+        return labels.take(train), labels.take(test)
+
+    def folds(self, labels: Labels, testable: np.ndarray, most: int, enough: int, seed: int) -> list[Fold]:
+        """Folds that each test at most `most` labels, and a fifth of all, until together they test `enough`.
+
+        Each class is dealt out evenly, so that a class of two labels is still learnt while one of them is tested.
+        """
+        random = np.random.default_rng(seed)
+        if self.is_dated(labels.ids):
+            draws = random.random(len(labels))
+            periods = [self.later(labels.ids, *ends) for ends in pairwise(_PERIODS)]
+            return [(train, test & (draws * test.sum() < most)) for train, test in periods if test.any()]
+        originals, rows = self.originals(labels.ids), random.permutation(np.flatnonzero(testable))
+        rows = rows[np.sort(np.unique(originals[rows], return_index=True)[1])]
+        if not originals.any():  # all are copies of one
+            originals, rows = np.arange(len(labels)), np.flatnonzero(testable)
+        rows = rows[np.argsort(labels.matrix.indices[labels.matrix.indptr[rows]], kind="stable")]
+        count = math.ceil(len(rows) / min(most, math.ceil(len(np.unique(originals)) / _FOLDS)))
+        piles = [rows[first::count] for first in range(min(count, math.ceil(enough * count / len(rows))))]
+        return [(~np.isin(originals, originals[pile]), np.isin(np.arange(len(labels)), pile)) for pile in piles]
+
+    def later(self, ids: Ids, start: float, end: float = 1.0) -> Fold:
+        """The nodes between two quantiles of time, and those whose labels are known before. No moment is cut in two."""
+        times = self.moments(ids)
+        testable = times[(times > times.min()) & (times >= times.min() + self.gap)]
+        if not len(testable):
+            raise InputError(
+                f"No label can be tested: each comes before another is known, with a `horizon` of {self.gap:g} days. "
+                "The labelled rows must span more time than that."
+            )
+        first, last = np.quantile(times, [start, end], method="higher").clip(testable.min())
+        return (times < first) & (times + self.gap <= first), (times >= first) & ((times < last) | (end == 1))
+
+
+def _log_chances(cells: sparse.csr_array | np.ndarray) -> np.ndarray:
+    """(rows,): of drawing each row's values, each from its own column."""
+    if isinstance(cells, np.ndarray):
+        return sum(np.log(each.map(each.value_counts(True))).to_numpy() for _, each in pd.DataFrame(cells).items())
+    return (cells != 0) @ np.log((cells != 0).mean(axis=0).clip(1e-30))

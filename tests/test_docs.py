@@ -4,6 +4,7 @@ import importlib.util
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -60,6 +61,9 @@ def test_the_blocks_run_in_order(page, cli, tmp_path, monkeypatch, request):
     blocks = [(language, code) for language, code in FENCE.findall(text_of(page)) if language in ("sh", "python")]
     if any(re.search(rf"\b({'|'.join(DATASETS)})\b", code) for _, code in blocks):
         monkeypatch.setenv("GPU_EMBED_DATA", str(request.getfixturevalue("real_data").resolve()))
+    if any("Track.csv" in code for _, code in blocks):  # the reader is told to save Chinook's tables
+        for table in request.getfixturevalue("real_data").glob("raw/chinook/*.csv"):
+            shutil.copyfile(table, tmp_path / table.name)
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "docs"}
     for language, code in blocks:
@@ -78,6 +82,14 @@ def test_links_and_benchmarks_exist(page):
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
     for module in re.findall(r"-m (benchmarks[.\w]*\w)", text_of(page)):
         assert importlib.util.find_spec(module), module
+
+
+def test_no_block_escapes_the_tests_by_its_language():
+    assert {language for page in PAGES for language, _ in FENCE.findall(text_of(page))} == {"sh", "python", "text"}
+
+
+def test_the_manual_stays_short():
+    assert sum(len(text_of(page).split()) for page in PAGES) <= 17_000
 
 
 def test_the_readme_lists_every_page():

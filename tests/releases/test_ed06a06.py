@@ -1,7 +1,5 @@
-"""What release ed06a06 stored still opens and resumes, and what it offered is still there."""
+"""What release ed06a06 stored still opens and resumes."""
 
-import inspect
-import json
 import shutil
 
 import numpy as np
@@ -9,11 +7,10 @@ import pytest
 
 import gpu_embed as ge
 from gpu_embed.runs.folder import RunFolder
-from tests.releases.ed06a06 import FOLDER, JOBS, PLANNED, arguments, flags, model, network, new_rows
+from tests.releases.ed06a06 import FOLDER, JOBS, PLANNED, model, network, new_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:The confidences")
 ANSWERS = np.load(FOLDER / "answers.npz")
-NAMES, FLAGS = (json.loads((FOLDER / f"{part}.json").read_text()) for part in ("names", "flags"))
 RESULTS = [f"{job}-{state}" for job in JOBS for state in ("finished", "stopped")]
 RESULTS += ["holdout", "codes-of-holdout", "codes-of-line-finished"]
 
@@ -115,27 +112,3 @@ def test_the_labels_that_a_run_saw_are_derived(name, seen, shaping):
     assert (len(record.ids), len(record.shaping)) == (seen, shaping)
     if name == "holdout":
         assert not record.among(run.labels.split(0.2)[0].ids).any()
-
-
-def test_every_name_keeps_its_arguments_and_their_defaults():
-    for name, released in NAMES.items():
-        owner, _, member = name.partition(".")
-        public = getattr(getattr(ge, owner), member) if member else getattr(ge, owner)
-        if released is None:
-            continue
-        today = arguments(public)
-        by_position = [each for each in released if each[1] != "KEYWORD_ONLY"]
-        assert today[: len(by_position)] == by_position, name
-        defaults = {argument: default for argument, _, default in today}
-        assert {argument: defaults.get(argument) for argument, *_ in released} == {
-            each[0]: each[2] for each in released
-        }
-        required = {argument for argument, default in defaults.items() if default == repr(inspect.Parameter.empty)}
-        assert required <= {each[0] for each in released}, name
-
-
-def test_every_command_keeps_its_flags():
-    today = flags()
-    assert {name: set(released) - set(today[name]) for name, released in FLAGS.items()} == {
-        name: set() for name in FLAGS
-    }

@@ -27,11 +27,12 @@ def embed(
     format: Format = None,
     features: TypedFeatures = None,
     labels: LabelsFile = None,
-    add: Annotated[bool, typer.Option("--add", help="Add the nodes to the run's result.")] = False,
+    add: Annotated[bool, typer.Option("--add", help="Add the nodes, or a log's events, to the run.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Like --add, and known ids get new vectors.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Give vectors to nodes that the run never saw, without training."""
+    from gpu_embed.data.interactions import LOG
     from gpu_embed.models.loading import editing
     from gpu_embed.vectors.export import export_format
 
@@ -44,6 +45,7 @@ def embed(
         export_format(output, format)
     with editing(run, **placement) if add or replace else nullcontext(ge.load(run, **placement)) as model:
         new = new_rows(model, data, features, reading)
+        before = model._result.graph.records.get(LOG) if LOG in new._source.graph.records else None
         if add or replace:
             shared = GraphOptions(**reading).for_other_files().as_dict()
             model.add(new, replace=replace, labels=labels and ge.read_labels(labels, **shared))
@@ -53,7 +55,11 @@ def embed(
     facts = {"nodes": len(new), "without_evidence": blank, "dim": new.dim, "fingerprint": new.fingerprint}
     places = " and ".join(str(place) for place in (output, (add or replace) and run) if place)
     unknown = f" ({blank:,} without evidence)" if blank else ""
-    show(as_json, facts, f"Embedded {len(new):,} nodes{unknown} into {places}.")
+    text = f"Embedded {len(new):,} nodes{unknown} into {places}."
+    if before is not None and add and isinstance(model, ge.Recommender):
+        facts["events"] = len(model.interactions.rows) - len(before)
+        text = f"Added {facts['events']:,} new events, with {len(new):,} new items, to {run}."
+    show(as_json, facts, text)
 
 
 @app.command()

@@ -36,6 +36,9 @@ def evaluate(
     ] = None,
     links: Annotated[bool, typer.Option("--links", help="Hide edges, fit codes and score them by AUC.")] = False,
     test: Annotated[Path | None, typer.Option(help="For a recommender: a file of pairs that it never saw.")] = None,
+    cut: Annotated[
+        str | None, typer.Option(metavar="DATE", help="For a recommender: train before this time, and score after it.")
+    ] = None,
     k: Annotated[
         int | None, typer.Option("-k", help="For a recommender: the length of each list.", show_default="20")
     ] = None,
@@ -56,11 +59,11 @@ def evaluate(
         refuse(f"does not apply to {name}, which is a recommender", ratio=ratio or None, task=task, **others)
         refuse("describes the file of --test", **{} if test else reading)
         pairs = test and ge.read_interactions(test, **reading)
-        table = ge.evaluate_ranking(saved, test=pairs, split=scoring.get("split"), k=20 if k is None else k)
+        table = ge.evaluate_ranking(saved, test=pairs, split=scoring.get("split"), cut=cut, k=20 if k is None else k)
         show(as_json, table.to_dict("records"), text_table(table, floats=".4f"))
         return
-    if test or k is not None or reading.keys() & {"user", "item", "weight", "time"}:
-        raise InputError("--test, -k and a log's columns are for a run of `gpu-embed interactions`.")
+    if test or k is not None or cut is not None or reading.keys() & {"user", "item", "weight", "time"}:
+        raise InputError("--test, --cut, -k and a log's columns are for a run of `gpu-embed interactions`.")
     if links and (ratio or labels or task or "protocol" in scoring):
         raise InputError("--labels, --ratio, --task and --protocol are for labels, and do not go with --links.")
     if "split" in scoring and not links:

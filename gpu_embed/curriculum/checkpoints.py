@@ -10,6 +10,7 @@ from gpu_embed.curriculum.snapshots import Snapshots
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.errors import InputError
 from gpu_embed.planning.tree import Path
+from gpu_embed.runs.migrations import with_stable_tastes
 
 _FIRST_VERBS = "spectral", "random", "line"
 _VERBS_OF_EACH_TYPE = "more", "less", "propagate"
@@ -35,7 +36,7 @@ def restore_states(environment: Environment, saved: Bundle, numbers: Sequence[in
 
 def renumbering(saved: Sequence[str] | None, names: Sequence[str]) -> list[int]:
     """Today's number for each saved action. Actions may have been added or reordered since."""
-    saved = _unnamed(names) if saved is None else saved
+    saved = _unnamed(names) if saved is None else with_stable_tastes(saved, saved)
     if gone := [name for name in saved if name not in names]:
         raise InputError(f"The checkpoint has the unknown action {gone[0]!r}. Upgrade gpu_embed to continue it.")
     return [names.index(name) for name in saved]

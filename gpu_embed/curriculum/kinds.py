@@ -30,6 +30,8 @@ FILTER_KINDS = (
     "blur",
     "contrast",
     "resemble",
+    "trend",
+    "repeat",
 )
 
 

@@ -28,6 +28,7 @@ class SearchOptions(TrainingOptions):
 @dataclass(frozen=True, kw_only=True)
 class FilterOptions(SearchOptions):
     policy: str = option("drl", "How the next action is chosen; start takes none.", choices=GRAPH_POLICIES)
+    again: bool = option(False, "Items that a user had may be recommended again, as in a shop.")
     rank: int | None = option(
         None, "Eigenvectors that the filter may use. Default: by the log's size.", low=1, high=4096
     )

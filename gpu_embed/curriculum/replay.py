@@ -23,6 +23,7 @@ _INHERITED = (
     "task",
     "target",
     "rank",
+    "again",
 )
 
 

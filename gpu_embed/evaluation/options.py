@@ -37,6 +37,6 @@ class HidingOptions(SplitOptions):
     split: str | None = option(
         None,
         "With `evaluate_links`: hide a tenth of all edges (uniform), or of each node's neighbours. "
-        "For a recommender: hide a fifth of each user's pairs, at random or the latest in time.",
+        "For a recommender: hide a fifth of the events, at random or the latest in time.",
         choices=("uniform", "neighbours", "random", "time"),
     )

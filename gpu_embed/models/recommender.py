@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
+from gpu_embed.algebra.dense import upload
 from gpu_embed.algebra.meta_paths import by_rows
 from gpu_embed.curriculum.filters.dials import Filter
 from gpu_embed.curriculum.filters.family import FilterFamily
@@ -21,7 +22,8 @@ from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.edits import Erasure, NewData
 from gpu_embed.data.features import Features
 from gpu_embed.data.graphs import CENTER, Graph
-from gpu_embed.data.interactions import ITEM, USER, Interactions
+from gpu_embed.data.inputs import inputs_of
+from gpu_embed.data.interactions import ITEM, LOG, USER, Interactions
 from gpu_embed.data.networks import EdgeType, StarNetwork
 from gpu_embed.data.tfidf import column_counts, idf
 from gpu_embed.errors import InputError
@@ -30,6 +32,7 @@ from gpu_embed.kernels.memory import MemoryPlan
 from gpu_embed.kernels.precision import plain_torch
 from gpu_embed.models import fitting
 from gpu_embed.models.planned import Planned
+from gpu_embed.models.result import Result
 from gpu_embed.options import takes
 from gpu_embed.planning.tree import Tree
 from gpu_embed.runs.session import Session
@@ -49,12 +52,28 @@ class FilterState:
 
     def scorer(self, log: Interactions, options: FilterOptions) -> Scorer:
         backend, (values, vectors) = choose_backend(options.device, options.backend), self.spectrum
-        graph = ItemGraph(log, len(values), backend)
+        added = len(log.items) - len(vectors)
+        graph = ItemGraph(log, len(values), backend, options.again, added)
         block = lay_out(graph, options.dim, MemoryPlan.budget(options, backend.device))[1]
-        if added := len(log.items) - len(vectors):
+        if added:
             vectors = torch.nn.functional.pad(vectors, (0, 0, 0, added))
         graph.spectrum = Spectrum(values.to(backend.device), vectors.to(backend.device))
         return Scorer(graph, self.filter, block)
+
+    def with_events(self, before: Interactions, log: Interactions, options: FilterOptions) -> tuple[Self, Embedding]:
+        """For a log that has grown, and the vectors of the items that it gave their first pair. The others stay."""
+        popularity = np.pad(before.popularity, (0, len(log.items) - len(before.items)))
+        items = np.flatnonzero((popularity == 0) & (log.popularity > 0))
+        if not len(items):
+            return self, Embedding(log.items[items], np.zeros((0, options.dim), np.float32))
+        scorer = self.scorer(log, options)
+        values, vectors = scorer.graph.spectrum
+        rows = upload(items, vectors.device)
+        scorer.graph.spectrum = spectrum = Spectrum(values, vectors.index_copy(0, rows, scorer.graph.folded(items)))
+        new = Embedding(
+            log.items[items], scorer.item_vectors(options.dim)[rows].cpu().numpy(), evidence=np.ones(len(items), bool)
+        )
+        return replace(self, spectrum=Spectrum(*(each.cpu() for each in spectrum))), new
 
     def encode(self, new: NewData, known: Graph, fitted: Embedding, options: FilterOptions) -> Embedding:
         items = StarNetwork._from_graph(new.graph)
@@ -158,18 +177,18 @@ class Recommender(Planned[FilterOptions, FilterState]):
     ) -> "pd.DataFrame":
         """Return the `user`, `item` and `score` of the best `k` items that each user has not had, best first.
 
-        `users` is one id or several, and by default all. An unknown one gets the most popular items. `history` serves
+        `users` is one id or several, and by default all. An unknown one gets what is popular lately. `history` serves
         new users instead: a list of items, oldest first, or a dict of such lists by user. Only items in `allow`, and
         none in `deny`, are given. `explain` adds the column `because`; by default, unless all users are asked for.
 
         >>> lists = recommender.recommend(log.users[0], k=3)
         >>> for_a_newcomer = recommender.recommend(history=[log.items[0], log.items[1]])
         """
-        from gpu_embed.models.recommending import recommend
+        from gpu_embed.models.recommending import Catalogue, recommend
 
         explain = users is not None or history is not None if explain is None else explain
-        with plain_torch():
-            return recommend(self._scorer(), self.embedding, users, history, k, allow, deny, explain)
+        catalogue = self._result.derived("catalogue", lambda: Catalogue(self.interactions, self.embedding))
+        return recommend(self._scorer(), catalogue, users, history, k, allow, deny, explain)
 
     def similar(
         self, ids: Any, k: int = 10, *, type: str | None = None, to: str | None = None, **search: Any
@@ -212,17 +231,60 @@ class Recommender(Planned[FilterOptions, FilterState]):
         return self.embedding._lend_origin(Embedding(log.users, vectors, evidence=log.lengths > 0))
 
     def transform(self, source: Any, features: Any = None, **reading: Any) -> Embedding:
-        """Return vectors for the new items in `source`, a table like the run's `items`. `add` puts them on offer.
+        """Return vectors for the new items in `source`. `add` puts them on offer.
 
+        `source` is a table like the run's `items`, whose rows are placed by their attributes. Or it is further events,
+        with the log's columns, and then each item that gets its first pair is placed by its users' other items.
         `features` and the `reading` options are as for every model.
 
         >>> genres = pd.DataFrame({"item": log.items.tolist(), "genre": ["comedy", "horror"] * 40})
         >>> recommender = ge.Recommender(dim=8, steps=1).fit(log.pairs(), genres, category="genre")
         >>> new = recommender.transform(pd.DataFrame({"item": ["Up"], "genre": ["comedy"]}))
         """
+        from gpu_embed.readers.further_events import holds_events, read_events
+
+        if holds_events(source, self.interactions, reading):
+            if features is not None:
+                raise InputError("Events have no `features`.")
+            return self._with_events(read_events(source, self.interactions, **reading))[1]
         if not self.interactions.attributes:
-            raise InputError("A new item is placed by its attributes, and this run had none. Train it with `items`.")
+            user = self.interactions.reading.get("names", {}).get(USER, USER)
+            raise InputError(
+                "A new item is placed by its attributes, and this run had none. Train it with `items`. "
+                f"Or, if these are further events, give them the column {user}."
+            )
         return super().transform(source, features, **reading)
+
+    def add(self, new: Any, *, replace: bool = False, labels: Any = None) -> None:
+        """Add `new` items or further events, as `transform` takes or gives them. Events count from the next answer on.
+
+        With `replace`, a known item gets its new row. A recommender learns from no `labels`.
+
+        >>> recommender.add([(log.users[0], log.items[7]), ("a newcomer", log.items[7])])
+        """
+        new = new if isinstance(new, Vectors) else self.transform(new)
+        if not new._source or LOG not in new._source.graph.records:
+            super().add(new, replace=replace, labels=labels)
+        elif replace or labels is not None:
+            raise InputError("Events are only ever added to the log, so leave out `replace` and `labels`.")
+        else:
+            self.embedding._require_same_space(new)
+            self._latest = self._with_events(new._source)[0]
+
+    def _with_events(self, events: NewData) -> tuple[Result[FilterState], Embedding]:
+        """The result after them, and the vectors that they gave."""
+        result = self._result
+        log = Interactions.from_graph(graph := events.after(result.graph))
+        with plain_torch():
+            state, new = result.state.with_events(self.interactions, log, self.options)
+        new = self.embedding._lend_origin(new)
+        new.titles, new._source = log.titles and log.titles[log.items.rows(new.ids)], events
+        # An item that was only disliked has no vector, but needs a row, like one of the first log.
+        rest = log.items[self.embedding.ids.rows(log.items) < 0]
+        blank = Embedding(rest, np.zeros((len(rest), new.dim), np.float32), evidence=np.zeros(len(rest), bool))
+        vectors = self.embedding.add(self.embedding._lend_origin(blank)).add(new, replace=True)
+        inputs = tuple(dict.fromkeys(result.inputs + inputs_of(events)))
+        return replace(result, graph=graph, embedding=vectors, state=state, inputs=inputs, edited=True), new
 
     def _scorer(self) -> Scorer:
         """Kept between calls, so that one user's answer does not pay for the graph's set-up."""

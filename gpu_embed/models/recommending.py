@@ -1,8 +1,9 @@
 """From a fitted filter to a table of recommendations, under the user's ids."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,15 +14,20 @@ from scipy import sparse
 
 from gpu_embed.algebra.dense import upload
 from gpu_embed.algebra.meta_paths import by_rows
+from gpu_embed.curriculum.filters.one_user import OneUser
 from gpu_embed.curriculum.filters.scorer import Scorer, best_unseen, blocks
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.interactions import Interactions
+from gpu_embed.data.interactions import Interactions, as_events
 from gpu_embed.errors import InputError, notice
+from gpu_embed.kernels.precision import plain_torch
 from gpu_embed.vectors import lookup
 from gpu_embed.vectors.base import require_count
 from gpu_embed.vectors.embedding import Embedding
 
 NEW_USER = "new"
+_REASONS = 2  # items of the history that `because` names
+# Arrow's own conversion of a table would take a quarter of one user's answer. Before pandas 3, a text is an object.
+_as_text = getattr(pd.Series([""]).dtype, "__from_arrow__", np.asarray)
 
 
 class Catalogue:
@@ -32,6 +38,9 @@ class Catalogue:
         self.ids = log.items.extended(current.ids) if edited else log.items
         rows = current.ids.rows(self.ids) if edited else np.arange(len(current))
         self.offered = (rows >= 0) & current.evidence[rows] if len(current) else rows >= 0
+        self.shares = np.pad(log.lately / max(len(log.users), 1), (0, len(self.ids) - len(log.items))).astype(
+            np.float32
+        )
         self.popularity = np.pad(log.popularity, (0, len(self.ids) - len(log.items)))
         self.unused = np.flatnonzero(self.offered & (self.popularity == 0))
         self.unused_vectors = current.vectors[rows[self.unused]]
@@ -49,43 +58,66 @@ class Catalogue:
             notice(str(lookup.unknown_id(names[unknown][0], [self.titles], start)))
         return rows[~unknown]
 
-    def only_unused(self, had: Interactions, seen: sparse.csr_array) -> np.ndarray:
-        """For each user, whether nothing but the vectors of items without pairs tells of them."""
-        found = (had.lengths == 0) & (np.diff(seen.indptr) > 0)
-        if found.any():
-            found[found] = np.diff(seen[found][:, self.unused].indptr) > 0
-        return found
-
-    def restrict(self, allow: Any, deny: Any) -> None:
+    def on_offer(self, allow: Any, deny: Any) -> np.ndarray:
+        offered = self.offered.copy()
         if allow is not None:
-            self.offered &= np.isin(np.arange(len(self.ids)), self.rows(allow, "allow"))
+            offered &= np.isin(np.arange(len(self.ids)), self.rows(allow, "allow"))
         if deny is not None:
-            self.offered[self.rows(deny, "deny")] = False
-        if not self.offered.any():
+            offered[self.rows(deny, "deny")] = False
+        if not offered.any():
             raise InputError("No item is left to recommend. Check `allow` and `deny`.")
+        return offered
+
+
+class Asked(NamedTuple):
+    """The users to answer for."""
+
+    had: Interactions
+    barred: sparse.csr_array  # (users, items)
+    guesses: np.ndarray | None = None  # (users, dim): the mean vector of a history that the filter knows no item of
+
+    @property
+    def guessed(self) -> np.ndarray:
+        return np.zeros(len(self.had.users), bool) if self.guesses is None else np.asarray(self.guesses.any(axis=1))
+
+    def part(self, rows: slice) -> "Asked":
+        had = self.had.of_users(np.arange(len(self.had.users))[rows])
+        return Asked(had, self.barred[rows], None if self.guesses is None else self.guesses[rows])
+
+
+class Best(NamedTuple):
+    scores: np.ndarray  # (users, k). A list that runs out is padded with -inf
+    items: np.ndarray  # (users, k)
+    reasons: Callable[[np.ndarray, np.ndarray], np.ndarray]  # for pairs of a user and an item, as `Scorer.reasons`
 
 
 def recommend(
-    scorer: Scorer, current: Embedding, users: Any, history: Any, k: int, allow: Any, deny: Any, explain: bool
+    scorer: Scorer, catalogue: Catalogue, users: Any, history: Any, k: int, allow: Any, deny: Any, explain: bool
 ) -> pd.DataFrame:
     require_count(k)
     if users is not None and history is not None:
         raise InputError("Name known users, or give a new one's `history`, but not both.")
-    log = scorer.graph.log
-    catalogue = Catalogue(log, current)
-    catalogue.restrict(allow, deny)
-    had, seen = _known(log, users) if history is None else _new(log, catalogue, history)
-    scores, items = _best(scorer, catalogue, had, seen, min(k, int(catalogue.offered.sum())))
-    found = np.isfinite(scores)
+    log, again, offered = scorer.graph.log, scorer.graph.again, catalogue.on_offer(allow, deny)
+    asked = _known(log, users, again) if history is None else _new(log, catalogue, history, again)
+    names, alone = (
+        asked.had.users,
+        len(asked.had.users) == 1 and asked.had.edge_count and scorer.graph.device.type == "cpu",
+    )
+    best = (_best_for_one if alone else _best_for_many)(
+        scorer, catalogue, asked, offered, min(k, int(np.count_nonzero(offered)))
+    )
+    found = np.isfinite(best.scores)
     if (sated := ~found.any(axis=1)).any():
-        notice(f"{_some(had.users[sated])} already had every item that is on offer, so nothing is left to recommend.")
-    owners, items = np.nonzero(found)[0], items[found]
-    columns = {"user": had.users[owners].array, "item": catalogue.ids[items].array, "score": scores[found]}
+        notice(f"{_some(names[sated])} already had every item that is on offer, so nothing is left to recommend.")
+    owners, items = found.nonzero()[0], best.items[found]
+    columns = {"user": names[owners].array, "item": catalogue.ids[items].array, "score": best.scores[found]}
     if catalogue.titles:
         columns["title"] = catalogue.titles[items].array
     if explain:
-        columns["because"] = _because(scorer, catalogue, had, seen, owners, items)
-    return pa.table(columns).to_pandas()
+        columns["because"] = _because(best, catalogue, asked, owners, items, again)
+    return pd.DataFrame(
+        {name: each if name == "score" else _as_text(each) for name, each in columns.items()}, copy=False
+    )
 
 
 def _some(users: Ids) -> str:
@@ -97,18 +129,21 @@ def _respelt(names: Ids, known: Ids) -> Ids:
     return names if names.canonical() is names else known.respelt(names)
 
 
-def _known(log: Interactions, users: Any) -> tuple[Interactions, sparse.csr_array]:
-    """The users' histories, and the items that they are not to be given. An unknown user has none."""
-    if users is None:
-        return log, log.matrix
-    names = Ids(pc.unique(_respelt(lookup.as_ids(users), log.users).array))
-    rows = lookup.find_rows(log.users, names)
-    if (rows < 0).any():
-        notice(f"{_some(names[rows < 0])} had nothing in the log, and will get the most popular items.")
-    had = log.of_users(rows[rows >= 0])
-    starts = had.matrix.indptr[np.r_[0, np.cumsum(rows >= 0)]]
-    matrix = sparse.csr_array((had.matrix.data, had.matrix.indices, starts), (len(names), len(log.items)))
-    return replace(had, users=names, matrix=matrix), matrix
+def _known(log: Interactions, users: Any, again: bool) -> Asked:
+    """An unknown user has no history."""
+    if users is not None:
+        names = lookup.as_ids(users)
+        if len(names) != 1 or (rows := lookup.find_rows(log.users, names))[0] < 0:
+            names = Ids(pc.unique(_respelt(names, log.users).array))
+            rows = lookup.find_rows(log.users, names)
+        if (rows < 0).any():
+            notice(f"{_some(names[rows < 0])} had nothing in the log, and will get {_popular(log)}.")
+        log = log.of_users(rows, names)
+    return Asked(log, log.barred(again))
+
+
+def _popular(log: Interactions) -> str:
+    return "the most popular items" if log.times is None else "the items that are most popular lately"
 
 
 def _by_user(history: Any) -> Mapping[Any, Any]:
@@ -122,70 +157,78 @@ def _by_user(history: Any) -> Mapping[Any, Any]:
     raise InputError("`history` is one user's list of items. For several users, give a dict of such lists.")
 
 
-def _new(log: Interactions, catalogue: Catalogue, history: Any) -> tuple[Interactions, sparse.csr_array]:
+def _new(log: Interactions, catalogue: Catalogue, history: Any, again: bool) -> Asked:
     lists = _by_user(history)
-    # An entry is its item's last place in the list, counted from 1.
-    places = sparse.lil_array((len(lists), len(catalogue.ids)), dtype=np.float64)
-    for user, names in enumerate(lists.values()):
-        rows = catalogue.rows(names, "history")
-        places[user, rows] = np.arange(1, len(rows) + 1)
-    seen = places.tocsr()
+    rows = [catalogue.rows(names, "history") for names in lists.values()]
+    users, items = np.repeat(np.arange(len(rows)), [*map(len, rows)]), np.concatenate([*rows, np.zeros(0, int)])
+    named = sparse.csr_array((np.ones(len(items)), (users, items)), (len(rows), len(catalogue.ids)))
     # The filter leads nowhere from items that nobody had, so a history of only those goes by their vectors.
-    order = seen[:, : len(log.items)].multiply(seen @ catalogue.popularity[:, None] > 0).tocsr()
-    order.eliminate_zeros()
-    had = replace(log, users=Ids(lists), matrix=order.sign().astype(np.float32), times=order.data)
-    if (strangers := (had.lengths == 0) & ~catalogue.only_unused(had, seen)).any():
-        notice(f"{_some(had.users[strangers])} had no item of the log, and will get the most popular items.")
-    return had, seen
+    placed = named @ catalogue.popularity > 0
+    events = as_events(users, items, np.full(len(items), np.nan), np.arange(len(items), dtype=np.float64))
+    had = replace(log, users=Ids(lists)).with_events(events.take(placed[users] & (items < len(log.items))))
+    guesses = None
+    if not placed.all():
+        guesses = by_rows(named[:, catalogue.unused].sign()) @ catalogue.unused_vectors * ~placed[:, None]
+    asked = Asked(had, had.barred(again) if again else named, guesses)
+    if (strangers := ~placed & ~asked.guessed).any():
+        notice(f"{_some(had.users[strangers])} had no item of the log, and will get {_popular(log)}.")
+    return asked
 
 
-def _best(
-    scorer: Scorer, catalogue: Catalogue, had: Interactions, seen: sparse.csr_array, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Scores and items, each (users, k). A list that runs out is padded with scores of -inf."""
-    device, added = scorer.graph.device, len(catalogue.ids) - len(had.items)
-    scores, items = np.empty((len(had.users), k), np.float32), np.empty((len(had.users), k), np.int64)
-    barred, unused, vectors = (
-        upload(each, device)
-        for each in (np.flatnonzero(~catalogue.offered), catalogue.unused, catalogue.unused_vectors)
+def _best_for_many(scorer: Scorer, catalogue: Catalogue, asked: Asked, offered: np.ndarray, k: int) -> Best:
+    count = len(asked.had.users)
+    scores, items = np.empty((count, k), np.float32), np.empty((count, k), np.int64)
+    with plain_torch():
+        for part in blocks(count, 64 * scorer.block):  # the host waits once for each of these
+            scores[part], items[part] = _best(scorer, catalogue, asked.part(part), offered, k)
+    return Best(scores, items, plain_torch()(lambda users, some: scorer.reasons(asked.had, users, some, _REASONS)))
+
+
+def _best(scorer: Scorer, catalogue: Catalogue, asked: Asked, offered: np.ndarray, k: int) -> list[np.ndarray]:
+    had, guessed, lists = asked.had, asked.guessed, []
+    device, added, strangers = scorer.graph.device, len(catalogue.ids) - len(had.items), (had.lengths == 0) & ~guessed
+    off, unused, vectors = (
+        upload(each, device) for each in (np.flatnonzero(~offered), catalogue.unused, catalogue.unused_vectors)
     )
-    shares = upload((catalogue.popularity / len(scorer.graph.log.users)).astype(np.float32), device)
-    for part in blocks(len(had.users), 64 * scorer.block):  # the host waits once for each of these
-        some, lists = had.of_users(np.arange(len(had.users))[part]), []
-        strangers, hidden = upload(some.lengths[:, None] == 0, device), seen[part]
-        tastes = scorer.user_vectors(some, vectors.shape[1]) if len(unused) else None
-        guessed = catalogue.only_unused(some, hidden)
-        if tastes is not None and guessed.any():
-            means = by_rows(hidden[:, catalogue.unused].sign()) @ catalogue.unused_vectors
-            tastes += upload((means * guessed[:, None]).astype(np.float32), device)
-            strangers, known = strangers & upload(~guessed[:, None], device), scorer.item_vectors(vectors.shape[1])
-        for rows, block in scorer.scores(some):
-            if tastes is not None and guessed[rows].any():
-                block = torch.where(upload(guessed[rows, None], device), tastes[rows] @ known.T, block)
-            block = torch.nn.functional.pad(block, (0, added)) if added else block
-            if tastes is not None:
-                block.index_copy_(1, unused, tastes[rows] @ vectors.T)
-            if not some.lengths[rows].all():
-                block = torch.where(strangers[rows], shares, block)
-            lists.append(best_unseen(block.index_fill_(1, barred, -torch.inf), hidden[rows], k))
-        scores[part], items[part] = (torch.cat(each).cpu().numpy() for each in zip(*lists, strict=True))
-    return scores, items
+    tastes = scorer.user_vectors(had, vectors.shape[1]) if len(unused) else None
+    if tastes is not None and asked.guesses is not None:
+        tastes, known = tastes + upload(asked.guesses, device), scorer.item_vectors(vectors.shape[1])
+    for rows, block in scorer.scores(had):
+        if tastes is not None and guessed[rows].any():
+            block = torch.where(upload(guessed[rows, None], device), tastes[rows] @ known.T, block)
+        block = torch.nn.functional.pad(block, (0, added)) if added else block
+        if tastes is not None:
+            block.index_copy_(1, unused, tastes[rows] @ vectors.T)
+        if strangers[rows].any():
+            block = torch.where(upload(strangers[rows, None], device), upload(catalogue.shares, device), block)
+        lists.append(best_unseen(block.index_fill_(1, off, -torch.inf), asked.barred[rows], k))
+    return [torch.cat(each).cpu().numpy() for each in zip(*lists, strict=True)]
+
+
+def _best_for_one(scorer: Scorer, catalogue: Catalogue, asked: Asked, offered: np.ndarray, k: int) -> Best:
+    user, scores = OneUser(scorer, asked.had), np.empty(len(offered), np.float32)
+    scores[: len(user.scores)] = user.scores
+    if len(catalogue.unused):
+        taste = (user.projected * scorer.user_scales.numpy())[: catalogue.unused_vectors.shape[1]]
+        scores[catalogue.unused] = catalogue.unused_vectors[:, : len(taste)] @ taste
+    scores[~offered] = scores[asked.barred.indices] = -np.inf
+    values, items = torch.from_numpy(scores).topk(k)  # which orders ties as it does for many users
+    return Best(values.numpy()[None], items.numpy()[None], lambda _, some: user.reasons(some, _REASONS))
 
 
 def _because(
-    scorer: Scorer,
-    catalogue: Catalogue,
-    had: Interactions,
-    seen: sparse.csr_array,
-    users: np.ndarray,
-    items: np.ndarray,
+    best: Best, catalogue: Catalogue, asked: Asked, users: np.ndarray, items: np.ndarray, again: bool
 ) -> pa.Array:
-    """The two items of the history that add most to each score."""
-    personal, new = had.lengths[users] > 0, catalogue.popularity[items] == 0
-    reasons, scored = np.full((len(users), 2), -1), personal & ~new
-    reasons[scored] = scorer.reasons(had, users[scored], items[scored], 2)
-    names = (catalogue.titles or catalogue.ids).array
-    first, second = (names.take(pa.array(each, mask=each < 0)).cast(pa.string()) for each in reasons.T)
-    kinds = np.select([scored, personal, catalogue.only_unused(had, seen)[users]], [0, 1, 2], 3)
-    others = pa.array(["", "its attributes", "the history's attributes", "its popularity"]).take(kinds)
-    return pc.coalesce(pc.binary_join_element_wise(first, second, " and "), first, others)
+    """The two items of the history that add most to each score, or how often the user had the item itself."""
+    had, texts = asked.had, np.full(len(users), "its popularity", object)
+    personal = had.lengths[users] > 0
+    texts[asked.guessed[users]], texts[personal] = "the history's attributes", "its attributes"
+    scored = np.flatnonzero(personal & (catalogue.popularity[items] > 0))
+    if again and len(scored):
+        counts = had.counts[users[scored], items[scored]].astype(int)
+        texts[scored] = ["had once" if count == 1 else f"had {count:,} times" for count in counts.tolist()]
+        scored = scored[counts == 0]
+    reasons = best.reasons(users[scored], items[scored])
+    names = iter((catalogue.titles or catalogue.ids)[reasons[reasons >= 0]].tolist())
+    texts[scored] = [" and ".join(islice(names, count)) for count in (reasons >= 0).sum(axis=1).tolist()]
+    return pa.array(texts, pa.large_string())

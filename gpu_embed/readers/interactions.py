@@ -18,13 +18,13 @@ from gpu_embed.errors import InputError, notice, quietly
 from gpu_embed.options import with_keywords
 from gpu_embed.readers.assembly import Pairs
 from gpu_embed.readers.datasets import catalogue
-from gpu_embed.readers.edges.lists import read_weights
 from gpu_embed.readers.edges.opening import open_edges, own_layout
-from gpu_embed.readers.formats.matrices import as_array, is_matrix, matrix_pairs
+from gpu_embed.readers.formats.matrices import as_array, as_matrix, is_matrix
 from gpu_embed.readers.log_options import LogKeywords, LogOptions
+from gpu_embed.readers.log_times import read_times
 from gpu_embed.readers.names import is_kind, is_person, name_key, stem
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.sheets.sheet import Sheet
+from gpu_embed.readers.sheets.sheet import Sheet, check_values
 from gpu_embed.readers.sheets.sources import read_sheet
 from gpu_embed.readers.star import build_star
 from gpu_embed.readers.text.delimited import UnevenRowsError
@@ -56,14 +56,23 @@ def read_interactions(source: Any, items: Any = None, **options: Unpack[LogKeywo
     if named and (isinstance(source, Interactions) or is_matrix(source)):
         raise InputError(f"{name} has no columns for `user`, `item`, `weight` or `time` to name.")
     if isinstance(source, Interactions):
-        log, key = source, None
+        log = source
     elif is_matrix(source):
-        log, key = _assembled(matrix_pairs(source, name), None, name), None
+        log = _from_matrix(source, name)
     else:
-        log, key = _from_rows(source, reading)
+        log = from_rows(source, reading)
     if not log.edge_count:
-        raise InputError(f"{log.name} holds no pair of a user and an item.")
-    return log if items is None else _with_items(log, _item_table(items, reading, key))
+        why = "" if log.passed is None else " A weight of 0 or less shows no interest."
+        raise InputError(f"{log.name} holds no pair of a user and an item.{why}")
+    if log.passed is not None and not isinstance(source, Interactions):
+        notice(
+            f"{log.name}: {log.passed.nnz:,} pairs weigh 0 or less. They show no interest, and are never recommended."
+        )
+    return (
+        log
+        if items is None
+        else _with_items(log, _item_table(items, reading, log.reading.get("names", {}).get("item")))
+    )
 
 
 def _rows_or_matrix(source: Any, name: str) -> Any:
@@ -95,22 +104,33 @@ def _dataset(name: str, with_options: bool) -> Interactions:
     return replace(log, name=name)
 
 
-def _from_rows(source: Any, reading: LogOptions) -> tuple[Interactions, str | None]:
-    """The log, and the name of its item column."""
+def _from_matrix(source: Any, name: str) -> Interactions:
+    """A stored 0 is no entry, since people hide entries by setting them to 0."""
+    matrix = sparse.csr_array(as_matrix(source, name, signed=True).astype(np.float64), copy=True)
+    matrix.eliminate_zeros()
+    return _assembled(Pairs.of(matrix, *map(Ids.numbered, matrix.shape)), None, name)
+
+
+def from_rows(source: Any, reading: LogOptions, dates: str = "") -> Interactions:
+    """`dates` is the form that they usually have, which settles a doubt between day and month."""
     name, source = source_name(source), pd.DataFrame(source) if isinstance(source, list | tuple) else source
     if isinstance(source, pd.DataFrame) and source.empty:
         raise InputError(f"{name} holds no pair of a user and an item.")
-    named = {"source": reading.user, "target": reading.item, "weight": reading.weight, "time": reading.time}
+    clock, sign, form = (reading.time or "").partition(":%")
+    named = {"source": reading.user, "target": reading.item, "weight": reading.weight, "time": clock}
     wanted = {role: column for role, column in named.items() if column}
     if wanted and reading.layout in ("auto", "xlsx", "jsonl") and not own_layout(source, reading):
         source = _headed(source, reading, [*wanted.values()])
     file = open_edges(source, reading, apart=True, choose=partial(_chosen, wanted))
     sheet, (user, item, _, weight, time, *_) = file.sheet, file.columns
-    if time is not None and not reading.time:
+    if time is not None and not clock:
         notice(f"{sheet.name}: to learn from the order of the pairs, pass `time` {sheet.heading(time)}.")
-    pairs = Pairs(sheet.ids(user)[0], sheet.ids(item)[0], read_weights(sheet, weight))
-    times = _times(sheet, time) if reading.time and time is not None else None
-    return _assembled(pairs, times, sheet.name), None if sheet.names[item] == "target" else sheet.names[item]
+    pairs = Pairs(sheet.ids(user)[0], sheet.ids(item)[0], _weights(sheet, weight))
+    times, dates = read_times(sheet, time, sign[1:] + form, dates) if clock and time is not None else (None, "")
+    places = {"user": user, "item": item, "weight": weight, "time": time if clock else None}
+    names = {role: sheet.names[place] for role, place in places.items() if place is not None}
+    recipe = {"names": names, "usual": sheet.names, "dates": dates}
+    return replace(_assembled(pairs, times, sheet.name), recipe={LOG: recipe})
 
 
 def _headed(source: Any, reading: LogOptions, wanted: list[str]) -> Any:
@@ -137,15 +157,23 @@ def _chosen(wanted: dict[str, str], sheet: Sheet) -> dict[str, int]:
     return given
 
 
-def _times(sheet: Sheet, place: int) -> np.ndarray:
-    times = sheet.numbers(place) if sheet.mostly_numbers(place) else sheet.dates(place)[0]
-    if not (known := np.isfinite(times)).all():
-        raise InputError(f"{sheet.where(int(known.argmin()))}: expected a time in {sheet.heading(place)}, found none.")
-    return times
+def _weights(sheet: Sheet, place: int | None) -> np.ndarray:
+    if place is None:
+        return np.ones(len(sheet))
+    try:
+        weights = sheet.numbers(place, sheet.options.missing)
+        check_values(
+            np.where(np.isnan(weights), 0, weights),
+            lambda row: f"{sheet.where(row)}, {sheet.heading(place)}",
+            signed=True,
+        )
+    except InputError as error:
+        raise InputError(f"{error} To read the log without weights, write - for that column in `columns`.") from error
+    return weights
 
 
 def _assembled(pairs: Pairs, times: np.ndarray | None, name: str) -> Interactions:
-    events = as_events(pairs.first.codes, pairs.second.codes, pairs.weights, times).take(pairs.weights > 0)
+    events = as_events(pairs.first.codes, pairs.second.codes, pairs.weights, times)
     graph = Graph({USER: pairs.first.ids, ITEM: pairs.second.ids}, (), name=name, records={LOG: events})
     return Interactions.from_graph(graph)
 
@@ -154,6 +182,7 @@ def _item_table(source: Any, reading: LogOptions, key: str | None) -> StarNetwor
     if isinstance(source, StarNetwork):
         return source
     shared = {each.name: getattr(reading, each.name) for each in fields(ReadOptions) if each.name not in _OF_THE_LOG}
+    key = None if key == "target" else key
     table = build_star(source, None, replace(ReadOptions(**shared), id=reading.id or key or "item"))[0]
     if not table.types and not table.titles:
         raise InputError(f"Give a column of {table.name} a role, such as `list` or `text`, or name its `title`.")
@@ -176,5 +205,9 @@ def _with_items(log: Interactions, table: StarNetwork) -> Interactions:
         table.titles
         and Ids.chain(table.titles, items)[np.where(rows < 0, len(table.ids) + np.arange(len(items)), rows)]
     )
-    matrix = sparse.csr_array((log.matrix.data, log.matrix.indices, log.matrix.indptr), (len(log.users), len(items)))
-    return replace(log, items=items, matrix=matrix, attributes=attributes, titles=titles, recipe=table.recipe)
+    matrix, passed = (
+        None if each is None else sparse.csr_array((each.data, each.indices, each.indptr), (len(log.users), len(items)))
+        for each in (log.matrix, log.passed)
+    )
+    recipe = (table.recipe or {}) | {LOG: log.reading}
+    return replace(log, items=items, matrix=matrix, attributes=attributes, titles=titles, recipe=recipe, passed=passed)

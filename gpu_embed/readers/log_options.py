@@ -13,7 +13,9 @@ class LogOptions(ReadOptions):
     user: str | None = option(None, "The log's column of users. Default: one named so, or the first.")
     item: str | None = option(None, "The log's column of items. Default: one named so, or the second.")
     weight: str | None = option(None, "A column of counts or ratings. Default: one named so.")
-    time: str | None = option(None, "A column of dates or numbers, to predict what comes next.")
+    time: str | None = option(
+        None, "A column of dates or numbers, to predict what comes next. It may end in :%d/%m/%Y."
+    )
 
 
 class LogKeywords(ReadKeywords, total=False):

@@ -1,6 +1,8 @@
 """All that knows an older format. A result is brought up to date as it is read, and its files stay until a save."""
 
+import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -33,9 +35,10 @@ def upgraded_facts(meta: dict[str, Any]) -> dict[str, Any]:
     if "format" in (run := meta["run"]):
         return run
     about = run["about"] | {"edited": "edited" in meta}
-    about |= {"network": "log"} if run["summary"]["kind"] == "recommender" else {}
+    if (summary := run["summary"])["kind"] == "recommender":
+        about, summary = with_stable_tastes([about | {"network": "log"}, summary], summary["actions"])
     inputs = run.get("inputs", [(run["summary"].get("data", {}).get("name", ""), -1)])
-    return {"format": FORMAT_VERSION, "about": about, "summary": run["summary"], "inputs": inputs}
+    return {"format": FORMAT_VERSION, "about": about, "summary": summary, "inputs": inputs}
 
 
 def upgraded(result: Bundle) -> Bundle:
@@ -69,7 +72,8 @@ def _data_and_model(result: Bundle, fitted: Vectors) -> tuple[Graph, Bundle]:
         graph = Graph.from_bundle(model.part("graph"))
         return graph, Bundle.join(encoder=_named_views(model.part("encoder"), graph), search=model.part("search"))
     if "log" in model.meta:
-        return _log(model.part("log")).graph, model
+        dials = with_stable_tastes(model.meta["filter"], result.meta["run"]["summary"]["actions"])
+        return _log(model.part("log")).graph, replace(model, meta=model.meta | {"filter": dials})
     if "edges" in model.meta:
         types = _star_edges(model.part("edges"))
         columns = (result.optional(name, Features.from_bundle) for name in ("features", "numbers"))
@@ -104,6 +108,16 @@ def _log(bundle: Bundle) -> Interactions:
     }
     pairs = bundle.part("matrix").matrix(), bundle.optional("times", Bundle.matrix)
     return Interactions(named["users"], named["items"], *pairs, attributes, named.get("titles"), name=about["name"])
+
+
+def with_stable_tastes(facts: Any, actions: Sequence[str]) -> Any:
+    """Format 1 named a recommender's low-pass filters by their ranks, which its `actions` list from the widest down."""
+    text = json.dumps(facts)
+    ranks = [found[1] for name in actions if (found := re.fullmatch(r"blur over (\d+) tastes", name))]
+    names = "all tastes", "a third of the tastes", "a ninth of the tastes", "the broadest tastes"
+    for rank, name in zip(ranks, names, strict=False):
+        text = re.sub(rf'"(blur over |blur less over |){rank} tastes"', rf'"\1{name}"', text)
+    return json.loads(text)
 
 
 def _with_added(graph: Graph, result: Bundle, vectors: Vectors) -> Graph:

@@ -48,6 +48,8 @@ def find_rows(ids: Ids, names: Ids) -> np.ndarray:
     """The row of each name, or -1. Without a saved order, it hashes the names and scans the ids."""
     if isinstance(ids, _SortedIds) and len(names) <= 1 + len(ids) // _IDS_IN_A_BISECTION:
         return np.array([ids.bisect(name) for name in names], np.int64)
+    if len(names) == 1:
+        return np.array([pc.index(ids.array, names.array[0]).as_py()])
     hits = np.flatnonzero(member_mask(ids, names))
     return np.append(hits, -1)[ids[hits].rows(names)]
 

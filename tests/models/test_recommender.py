@@ -58,9 +58,9 @@ def test_the_searchs_scores_and_the_reasons_are_the_full_filters(model, log):
     matrix = there.T * users @ there + vectors * graph.response(state).numpy() @ vectors.T
     matrix += state["item-genre-item"] * genre @ genre.T / (genre @ genre.T).sum(1).mean()
     queries, scorer = graph.queries(state, log).toarray(), Scorer(graph, state, 64)
-    expected = queries @ matrix * graph.degrees ** state["popularity"]
+    expected = queries @ matrix * graph.degrees ** state["popularity"] * np.exp(state["trend"] * graph.factors["trend"])
     np.testing.assert_allclose(torch.cat([scores for _, scores in scorer.scores(log)]), expected, atol=1e-5)
-    searched = moves.vectors([()], [path], None)[0] / sum(state[name] for name in graph.histories)
+    searched = moves.vectors([()], [path], None)[0]
     np.testing.assert_allclose(searched, np.take_along_axis(expected, lists.numpy(), 1), atol=1e-5)
 
     best, rows = lists[:, 0].numpy(), np.arange(len(lists))
@@ -94,6 +94,16 @@ def test_every_user_gets_unseen_items_best_first(model, log):
     assert {name for text in one["because"] for name in text.split(" and ")} <= {f"The {x}" for x in had(log, "u3")}
 
 
+@pytest.mark.parametrize("again", [False, True])
+def test_one_user_gets_what_they_get_among_others(model, log, again):
+    plan = [name for name in model.summary["actions"] if "less" not in name and "niche" not in name]
+    model = ge.Recommender(**QUICK, replay=plan, again=again).fit(log)
+    model.add(pd.DataFrame({"item": ["new"], "genre": [1]}))
+    for more in {"k": 30}, {"allow": ["new", "i5", "i6"]}:
+        alone = pd.concat([model.recommend(user, **more) for user in log.users[:9]], ignore_index=True)
+        pd.testing.assert_frame_equal(alone, model.recommend(log.users[:9], **more), atol=1e-6)
+
+
 def test_lists_allow_and_deny(model, caplog):
     best = model.recommend("u3", 4)["item"].tolist()
     assert model.recommend("u3", 9, allow=[*best, "nothing"], deny=f"The {best[1]}")["item"].tolist() == [
@@ -109,7 +119,7 @@ def test_lists_allow_and_deny(model, caplog):
 
 def test_an_unknown_user_gets_popular_items_and_a_sated_one_none(model, log, caplog):
     found = model.recommend(["nobody", "u3"], 3)
-    assert log.popularity[log.items.rows(found["item"][:3])].tolist() == sorted(log.popularity)[:-4:-1]
+    assert log.lately[log.items.rows(found["item"][:3])].tolist() == sorted(log.lately)[:-4:-1]
     assert found["item"][3:].tolist() == model.recommend("u3", 3)["item"].tolist()
     assert "'nobody' had nothing in the log" in caplog.text and found["because"][0] == "its popularity"
     assert model.recommend(history=log.items).empty and "already had every item" in caplog.text
@@ -145,7 +155,13 @@ def test_less_memory_gives_the_same_answers(model, log):
     tight = ge.Recommender(**QUICK, memory=(least + 1e6) / 1e9).fit(log)
     assert tight.summary["memory_plan"]["scores"] < 1e6 < model.summary["memory_plan"]["scores"]
     np.testing.assert_allclose(tight.recommend()["score"], model.recommend()["score"], atol=1e-5)
-    with pytest.raises(ge.InputError, match="Lower `rank`"):
+
+
+def test_the_advice_on_memory_is_what_would_help(log):
+    least = sum(ge.Recommender(**QUICK, policy="start").fit(log).summary["memory_plan"].values())
+    with pytest.raises(ge.InputError, match="Lower `rank` and `dim`"):
+        ge.Recommender(dim=4096, memory=least / 1e9).fit(log)
+    with pytest.raises(ge.InputError, match=r"\. Raise `memory`, if the device has more\.$"):
         ge.Recommender(memory=0.01).fit(log)
 
 

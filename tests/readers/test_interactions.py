@@ -41,6 +41,38 @@ def test_files_without_a_header_are_read_as_edge_lists_are(tmp_path):
     assert rows(read(tmp_path, "0 0 1\n1 0\n", layout="adjacency")) == [["0", "0", 1], ["0", "1", 1], ["1", "0", 1]]
 
 
+def test_zeros_and_dislikes_are_had_without_interest_and_a_blank_is_typical(tmp_path):
+    log = read(tmp_path, "user,item,rating\na,zero,0\na,bad,-1\na,blank,\na,x,2\nb,x,4\nb,back,3\nb,back,-3\n")
+    assert rows(log) == [["a", "blank", 3], ["a", "x", 2], ["b", "x", 4]]
+    passed = {(log.users[user], log.items[item]) for user, item in zip(*log.passed.nonzero(), strict=True)}
+    assert passed == {("a", "zero"), ("a", "bad"), ("b", "back")}
+
+
+def test_a_matrix_may_hold_dislikes_but_a_stored_zero_is_no_entry():
+    log = ge.read_interactions(sparse.csr_array(([1.0, 0.0, -1.0], [0, 1, 2], [0, 3])))
+    assert (log.matrix.indices.tolist(), log.passed.indices.tolist()) == ([0], [2])
+
+
+def test_a_time_may_name_the_form_of_its_dates(tmp_path):
+    text = "user,item,day\na,x,01/02/2024\na,y,02/02/2024\n"
+    with pytest.raises(ge.InputError, match="day first or month first"):
+        read(tmp_path, text, time="day")
+    assert np.diff(read(tmp_path, text, time="day:%d/%m/%Y").times) == [1]
+
+
+@pytest.mark.parametrize("by_time", [True, False])
+def test_a_split_keeps_each_moment_whole_and_each_user_something(by_time):
+    draw = np.random.default_rng(0).integers
+    frame = pd.DataFrame({"user": draw(0, 60, 900), "item": draw(0, 30, 900), "t": draw(0, 4, 900)})
+    frame.loc[frame["user"] < 5, "t"] = 0
+    log = ge.read_interactions(frame, time="t")
+    rest, hidden = (
+        set(zip(part.rows.joins["user"].nodes, part.rows.times, strict=True)) for part in log.split(0, by_time=by_time)
+    )
+    assert not rest & hidden and len({user for user, _ in rest}) == 60 and len({user for user, _ in hidden}) == 55
+    assert by_time == all(time < later for user, time in rest for other, later in hidden if other == user)
+
+
 def test_dates_are_times(tmp_path):
     assert np.diff(read(tmp_path, "user,item,day\na,x,2024-03-01\na,y,2024-02-28\n", time="day").times) == [-2]
 
@@ -48,7 +80,7 @@ def test_dates_are_times(tmp_path):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("user,item,rating\n1,2,3\n1,3,-1\n", {}, "line 3, rating: expected a finite weight from 0"),
+        ("user,item,rating\n1,2,3\n1,3,inf\n", {}, "line 3, rating: expected a finite value"),
         ("user,item\n", {}, "holds no pair"),
         ("", {}, "empty|no rows"),
         ("user,item,weight\n1,2,0\n", {}, "holds no pair"),

@@ -44,3 +44,10 @@ def test_a_stopped_run_continues(job, run, caplog):
     assert "Continuing with" in caplog.text
     assert not resumed.summary["stopped_early"]
     assert resumed.embedding.ids == ANSWERS[f"{job}.ids"].tolist()
+
+
+def test_a_recommenders_plan_is_replayed_on_a_log_that_has_grown():
+    released = ge.load(FOLDER / "log")
+    blurs = [name for name in released.summary["actions"] if name.startswith("blur")]
+    replayed = ge.Recommender(replay=blurs[:1], dim=8).fit(ge.generate_interactions(400))
+    assert replayed.curriculum == ["blur over all tastes"]

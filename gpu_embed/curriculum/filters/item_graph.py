@@ -1,14 +1,15 @@
 """The meta-path item-user-item, and the parts that a filter on it is made of.
 
 With R the users' items as 0 and 1, S = D_user^-½ R D_item^-½, and V Λ Vᵀ the leading part of SᵀS, a history q scores as
-q (Sᵀ diag(n) S + V diag(h) Vᵀ + Σ w X Xᵀ) D_item^p. Here n weighs the users, h shapes the spectrum, and X holds one
-type of attribute. The matrix in brackets is never formed. V comes from the SVD of S D_item^TILT, scaled back. The
-low-pass and the sharpening terms are the ideas of GF-CF and BSPM.
+(q (Sᵀ diag(n) S + V diag(h) Vᵀ + Σ w X Xᵀ) + r) B. Here n weighs the users, h shapes the spectrum, X holds one type of
+attribute, r the user's habits, and the diagonal B the items' popularity. The inner matrix is never formed. V comes from
+the SVD of S D_item^TILT, scaled back. The low-pass and the sharpening terms are the ideas of GF-CF and BSPM.
 """
 
 from collections.abc import Callable
 from functools import cached_property
 from importlib import import_module
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,9 +18,9 @@ from torch import Tensor
 from torch.nn.functional import embedding
 
 from gpu_embed.algebra.dense import upload
-from gpu_embed.algebra.meta_paths import by_rows, with_values
+from gpu_embed.algebra.meta_paths import with_values
 from gpu_embed.algebra.svd import Spectrum, leading, power_rounds
-from gpu_embed.curriculum.filters.dials import POPULARITY, Filter, Turn
+from gpu_embed.curriculum.filters.dials import Filter, Turn, settings_of
 from gpu_embed.curriculum.kinds import FILTER_KINDS
 from gpu_embed.curriculum.moves import Pulse
 from gpu_embed.data.interactions import Interactions
@@ -31,13 +32,21 @@ PIECE = 64  # columns that go through the users at a time, which bounds that sid
 TILT = 0.25
 
 
+class Bridge(NamedTuple):
+    there: SparseMatrix  # (others, items)
+    back: SparseMatrix  # its transpose
+    weights: Tensor  # (others or 1, 1)
+
+
 class ItemGraph:
     """The actions' files define the parts, and the filter to `start` from. Set `spectrum` before any scoring."""
 
     spectrum: Spectrum
 
-    def __init__(self, log: Interactions, rank: int, backend: Backend) -> None:
+    def __init__(self, log: Interactions, rank: int, backend: Backend, again: bool = False, added: int = 0) -> None:
         self.log, self.rank, self.backend, self.device = log, rank, backend, backend.device
+        self.again = again  # whether a user may be given what they had
+        self.fitted = len(log.items) - added  # the items of the SVD. Later ones must not move their scores
         self.degrees = log.popularity.clip(min=1).astype(np.float32)
         self.start: dict[str, float] = {"all items": 1.0, "all users": 1.0}
         # A weight for each pair of some users; for each user; for each eigenvector; and the items' attributes.
@@ -47,6 +56,9 @@ class ItemGraph:
         self.neighbours: dict[str, np.ndarray] = {"all users": np.ones(len(log.users), np.float32)}
         self.bands: dict[str, Callable[[Tensor], Tensor]] = {}
         self.attributes: dict[str, SparseMatrix] = {}
+        # The logarithm of a factor for each item; and a weight for each pair of some users, for that very item.
+        self.factors: dict[str, np.ndarray] = {}
+        self.habits: dict[str, Callable[[Interactions], np.ndarray]] = {}
         self.actions: dict[str, list[Turn]] = {
             kind: [*import_module(f"gpu_embed.curriculum.filters.actions.{kind}").offered(self)]
             for kind in FILTER_KINDS
@@ -60,6 +72,11 @@ class ItemGraph:
     @cached_property
     def log_degrees(self) -> Tensor:
         return upload(np.log(self.degrees), self.device)
+
+    @cached_property
+    def log_factors(self) -> Tensor:
+        """(factors, items)."""
+        return upload(np.array([*self.factors.values()], np.float32), self.device)
 
     @cached_property
     def _there(self) -> SparseMatrix:
@@ -83,14 +100,26 @@ class ItemGraph:
         self.spectrum = Spectrum(values / values[0], (basis @ (turns * (values > 0))).mul_(values[0].sqrt() / tilt))
         return basis
 
+    def folded(self, items: np.ndarray) -> Tensor:
+        """(items, rank): rows of V for items that the SVD did not see, from V = SᵀS D_item^2·TILT V Λ^-1."""
+        tilts, rows, parts = (2 * TILT * self.log_degrees).exp_()[:, None], upload(items, self.device), []
+        for piece in self.spectrum.vectors.split(PIECE, 1):
+            walked = self._there.T @ (self._there @ (tilted := piece * tilts))
+            # The eigenvalues are measured again, since S has grown.
+            parts.append(walked[rows] * ((piece * tilted).sum(0) / (walked * tilted).sum(0).clamp_min(1e-20)))
+        return torch.cat(parts, 1)
+
     def queries(self, state: Filter, had: Interactions) -> sparse.csr_array:
         """(users, items): the weight of each item in each history. A row sums to 1."""
-        parts = [
-            state[name] * by_rows(with_values(had.matrix, weigh(had))).data
-            for name, weigh in self.histories.items()
-            if state.get(name)
-        ]
-        return by_rows(with_values(had.matrix, np.sum(parts, axis=0)))
+        return with_values(had.matrix, self.query_weights(state, had))
+
+    def query_weights(self, state: Filter, had: Interactions) -> np.ndarray:
+        total = sum(state.get(name, 0.0) for name in self.histories)
+        return (_mixed(state, self.histories, had) / total).astype(np.float32)
+
+    def repeats(self, state: Filter, had: Interactions) -> sparse.csr_array:
+        """(users, items): r, what each item of a history scores for having been had."""
+        return with_values(had.matrix, _mixed(state, self.habits, had))
 
     def response(self, state: Filter) -> Tensor:
         """(rank,): h."""
@@ -99,24 +128,22 @@ class ItemGraph:
         return sum(shapes, torch.zeros_like(values))
 
     def boost(self, state: Filter) -> Tensor:
-        """(items,): the diagonal of D_item^p."""
-        return (state.get(POPULARITY, 0.0) * self.log_degrees).exp()
+        """(items,): the diagonal of B."""
+        return (upload(settings_of([state], self.factors)[0], self.device) @ self.log_factors).exp_()
 
-    def spread(self, state: Filter, queries: sparse.csr_array) -> Tensor:
-        """(queries, items): the queries times the symmetric matrix in brackets."""
-        dense = self._dense(queries)
+    def bridges(self, state: Filter) -> list[Bridge]:
+        """The paths item-user-item and item-attribute-item that the filter uses."""
         shares = sum(state.get(name, 0.0) * each for name, each in self.neighbours.items())
-        scores = self._there.T @ (self._there @ dense).mul_(upload(shares, self.device)[:, None])
-        for name, matrix in self.attributes.items():
-            if state.get(name):
-                matrix.multiply((matrix.T @ dense).mul_(state[name]), add_to=scores)
-        spectral = self.projected(queries).mul_(self.response(state))
-        return scores.addmm_(self.spectrum.vectors, spectral.T).T
+        used = [(each.T, each, [state[name]]) for name, each in self.attributes.items() if state.get(name)]
+        return [
+            Bridge(there, back, upload(np.asarray(weights, np.float32)[:, None], self.device))
+            for there, back, weights in ((self._there, self._there.T, shares), *used)
+        ]
 
     def terms(self, queries: list[sparse.csr_array], wanted: Tensor) -> Tensor:
         """(queries, paths, users, c): what each path alone gives to the `wanted` items (users, c)."""
         walked = []
-        for dense in map(self._dense, queries):
+        for dense in (as_columns(each, self.device) for each in queries):
             near = self._there @ dense
             ends = [(self._there.T, near * upload(each, self.device)[:, None]) for each in self.neighbours.values()]
             ends += [(matrix, matrix.T @ dense) for matrix in self.attributes.values()]
@@ -131,11 +158,22 @@ class ItemGraph:
         """(queries, rank)."""
         return SparseMatrix(queries, self.backend) @ self.spectrum.vectors
 
-    def _dense(self, queries: sparse.csr_array) -> Tensor:
-        """(items, queries)."""
-        dense = torch.zeros(queries.shape[::-1], dtype=torch.float32, device=self.device)
-        dense.T[places(queries, self.device)] = upload(queries.data, self.device)
-        return dense
+
+def as_columns(matrix: sparse.csr_array, device: torch.device) -> Tensor:
+    """Its transpose, dense."""
+    dense = torch.zeros(matrix.shape[::-1], dtype=torch.float32, device=device)
+    dense.T[places(matrix, device)] = upload(matrix.data, device)
+    return dense
+
+
+def _mixed(state: Filter, kinds: dict[str, Callable[[Interactions], np.ndarray]], had: Interactions) -> np.ndarray:
+    """(pairs,): the sum of the kinds of weight that the filter uses, each scaled to sum to its dial for every user."""
+    owners, total = had.owners, np.zeros(had.edge_count)
+    for name, weigh in kinds.items():
+        if state.get(name):
+            weights = weigh(had)
+            total += weights * (state[name] / np.maximum(np.bincount(owners, weights), 1e-30))[owners]
+    return total
 
 
 def places(matrix: sparse.csr_array, device: torch.device) -> tuple[Tensor, Tensor]:

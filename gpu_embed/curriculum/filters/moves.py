@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gpu_embed.algebra.dense import per_branch, upload
-from gpu_embed.curriculum.filters.dials import POPULARITY, Filter, Turn
-from gpu_embed.curriculum.filters.item_graph import ItemGraph
+from gpu_embed.algebra.dense import upload
+from gpu_embed.curriculum.filters.dials import Filter, Turn, settings_of
+from gpu_embed.curriculum.filters.item_graph import ItemGraph, as_columns
 from gpu_embed.curriculum.filters.scorer import Scorer, best_unseen
 from gpu_embed.curriculum.filters.sizes import SHORTLIST
 from gpu_embed.curriculum.moves import PathMoves, Pulse
@@ -28,18 +28,21 @@ class FilterMoves(PathMoves[Turn]):
         """Score a shortlist for each of these users along every path, and return the lists (users, c)."""
         graph, length = self.graph, min(SHORTLIST, len(had.items))
         queries = [graph.queries({name: 1.0}, had) for name in graph.histories]
-        shape = len(queries), len(graph.paths), len(had.users), length
-        self._terms, lists, seen = torch.empty(shape, dtype=torch.float32, device=graph.device), [], []
+        habits, barred = [graph.repeats({name: 1.0}, had) for name in graph.habits], had.barred(graph.again)
+        walks = len(queries) * len(graph.paths)
+        self._terms = torch.empty(walks + len(habits), len(had.users), length, dtype=torch.float32, device=graph.device)
         # Every kind of history has a say in the lists, so that they hold what the search may come to prefer.
-        broad = Scorer(graph, graph.start | dict.fromkeys(graph.histories, 1.0), block)
+        broad, lists, seen = Scorer(graph, graph.start | dict.fromkeys(graph.histories, 1.0), block), [], []
         for rows, scores in broad.scores(had):
             pulse()
-            values, items = best_unseen(scores, had.matrix[rows], length)
-            self._terms[:, :, rows] = graph.terms([each[rows] for each in queries], items)
+            values, items = best_unseen(scores, barred[rows], length)
+            self._terms[:walks, rows] = graph.terms([each[rows] for each in queries], items).flatten(0, 1)
+            for place, each in enumerate(habits, walks):
+                self._terms[place, rows] = as_columns(each[rows], graph.device).T.gather(1, items)
             lists.append(items)
             seen.append(values.isinf())
         shortlists = torch.cat(lists)
-        self._log_degrees, self._seen = graph.log_degrees[shortlists], torch.cat(seen)
+        self._log_factors, self._seen = graph.log_factors[:, shortlists].flatten(1), torch.cat(seen)
         return shortlists
 
     def allowed(self, path: Path) -> Sequence[int]:
@@ -50,14 +53,13 @@ class FilterMoves(PathMoves[Turn]):
     def vectors(self, states: Sequence[object], paths: Sequence[Path], rows: Tensor) -> Tensor:
         """(states, users, c): the scores of the shortlists."""
         graph, filters = self.graph, [self.filter(path) for path in paths]
-        histories, ways = (
-            np.array([[state.get(name, 0.0) for name in names] for state in filters], np.float32)
-            for names in (graph.histories, graph.paths)
+        histories, ways, habits, powers = (
+            settings_of(filters, dials) for dials in (graph.histories, graph.paths, graph.habits, graph.factors)
         )
-        weights = upload(histories[:, :, None] * ways[:, None], graph.device).flatten(1)
-        scores = (weights @ self._terms.flatten(0, 1).flatten(1)).unflatten(1, self._seen.shape)
-        powers = per_branch([state.get(POPULARITY, 0.0) for state in filters], graph.device)
-        return scores.mul_((powers * self._log_degrees).exp_()).masked_fill_(self._seen, -torch.inf)
+        walks = (histories / histories.sum(1, keepdims=True))[:, :, None] * ways[:, None]
+        weights = upload(np.hstack([walks.reshape(len(paths), -1), habits]), graph.device)
+        scores = (weights @ self._terms.flatten(1)).mul_((upload(powers, graph.device) @ self._log_factors).exp_())
+        return scores.unflatten(1, self._seen.shape).masked_fill_(self._seen, -torch.inf)
 
     def _filter(self, path: Path) -> Filter:
         if not path:

@@ -1,6 +1,7 @@
 """How much of a log a recommender looks at, and the memory that this takes."""
 
 import numpy as np
+from scipy import sparse
 
 from gpu_embed.curriculum.filters.item_graph import PIECE, ItemGraph
 from gpu_embed.curriculum.memory import RUNTIME
@@ -24,22 +25,34 @@ def sampled_users(log: Interactions) -> int:
     return min(max(_MOST_WORK // log.edge_count, _FEWEST_USERS), _MOST_USERS)
 
 
-def lay_out(graph: ItemGraph, dim: int, budget: int, rewarded: int = 0, scored: int = 0) -> tuple[MemoryPlan, int]:
-    """The plan, and the users to score at a time. A run that trains has `rewarded` users and `scored` states."""
-    log, width = graph.log, graph.rank + SPARE_COLUMNS
+def lay_out(
+    graph: ItemGraph, dim: int, budget: int, hidden: sparse.csr_array | None = None, states: int = 1
+) -> tuple[MemoryPlan, int, int]:
+    """The plan, the users to score at a time, and how many of the search's `states` to. Fewer change no result.
+
+    A run that trains gives `hidden`, which has a row for each rewarded user.
+    """
+    log, width, trains = graph.log, graph.rank + SPARE_COLUMNS, hidden is not None
     users, items = log.matrix.shape
-    terms = len(graph.histories) * len(graph.paths)
+    hits = np.diff(hidden.indptr).clip(max=SHORTLIST) if hidden is not None else np.zeros(0)
+    terms = len(graph.histories) * len(graph.paths) + len(graph.habits) + len(graph.factors)
     parts = {
         "runtime": RUNTIME,
-        "pairs": (60 if scored else 30) * log.edge_count + 3 * sum(each.nbytes for each in graph.attributes.values()),
-        "eigenvectors": 4 * width * items * (4 if scored else 1) + 4 * PIECE * (users + 2 * items) * bool(scored),
-        "vectors": 12 * dim * (items + rewarded),
-        "reward": 4 * SHORTLIST * rewarded * (terms + 16 * scored),
+        "pairs": (60 if trains else 30) * log.edge_count + 3 * sum(each.nbytes for each in graph.attributes.values()),
+        "eigenvectors": 4 * width * items + trains * (12 * width * items + 4 * PIECE * (users + 2 * items)),
+        "vectors": 12 * dim * (items + len(hits)),
+        "shortlists": 4 * SHORTLIST * len(hits) * (terms + 3),
     }
     widest = sum(each.shape[1] for each in graph.attributes.values())
-    each = 4 * ((2 + len(graph.neighbours)) * users + 5 * items + widest + (SHORTLIST + terms) * width * bool(scored))
+    user = 4 * ((2 + len(graph.neighbours)) * users + 5 * items + widest + (SHORTLIST + terms) * width * trains)
+    state = 4 * SHORTLIST * int(2 * len(hits) + hits.sum())
+    spare = budget - sum(parts.values())
+    states = min(states, max(1, spare // 2 // max(state, 1)))
     most = _HOST_BLOCK if graph.device.type == "cpu" else _DEVICE_BLOCK
-    block = min(most, max(1, (budget - sum(parts.values())) // each))
-    plan = MemoryPlan(parts | {"scores": block * each})
-    plan.require(budget, "Lower `rank` and `dim`, or raise `memory` if the device has more.")
-    return plan, block
+    block = max(1, min(most, len(hits) if trains else most, (spare - states * state) // user))
+    plan = MemoryPlan(parts | {"reward": states * state, "scores": block * user})
+    advice = "Raise `memory`, if the device has more."
+    if trains and plan.total - 0.9 * (parts["eigenvectors"] + parts["vectors"]) < budget:
+        advice = "Lower `rank` and `dim`, or raise `memory` if the device has more."
+    plan.require(budget, advice + " Or pass `device='cpu'`." * (graph.device.type != "cpu"))
+    return plan, block, states

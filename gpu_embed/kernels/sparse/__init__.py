@@ -57,8 +57,12 @@ class SparseMatrix:
         ]
 
     @cached_property
+    def on_host(self) -> sparse.csr_array:
+        return sparse.csr_array(self._arrays, self.shape)
+
+    @cached_property
     def T(self) -> "SparseMatrix":
-        return SparseMatrix(sparse.csr_array(self._arrays, self.shape).T.tocsr(), self.backend)
+        return SparseMatrix(self.on_host.T.tocsr(), self.backend)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         """(n, m) @ (m, d) -> (n, d), float32."""

@@ -10,7 +10,9 @@ from gpu_embed.curriculum.filters.dials import Turn, both_ways
 from gpu_embed.curriculum.filters.item_graph import ItemGraph
 
 STOPS = 0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0
-NARROWING, FEWEST = 3, 8  # each further filter is a third as wide
+# Each filter is a third as wide as the last. The names give no number, since the rank grows with the log.
+WIDTHS = "all tastes", "a third of the tastes", "a ninth of the tastes", "the broadest tastes"
+NARROWING, FEWEST = 3, 8
 
 
 def _low_pass(rank: int, values: Tensor) -> Tensor:
@@ -19,8 +21,6 @@ def _low_pass(rank: int, values: Tensor) -> Tensor:
 
 
 def offered(graph: ItemGraph) -> Iterator[Turn]:
-    ranks = [graph.rank // NARROWING**step for step in range(4)]
-    for rank in (ranks[0], *(each for each in ranks[1:] if each >= FEWEST)):
-        name = f"{rank} tastes"
-        graph.bands[name] = partial(_low_pass, rank)
+    for step, name in enumerate(WIDTHS):
+        graph.bands[name] = partial(_low_pass, max(graph.rank // NARROWING**step, min(graph.rank, FEWEST)))
         yield from both_ways(f"blur over {name}", f"blur less over {name}", name, STOPS)

@@ -16,12 +16,7 @@ def _fading(half_life: int, had: Interactions) -> np.ndarray:
     """Halved for every `half_life` items that the user had later. Items of one moment weigh the same."""
     if had.times is None:
         return np.ones(had.edge_count)
-    owners = had.owners
-    order = np.lexsort((-had.times, owners))
-    new = np.r_[True, (np.diff(had.times[order]) != 0) | (np.diff(owners) != 0)]
-    later = np.empty(had.edge_count)
-    later[order] = np.maximum.accumulate(np.arange(had.edge_count) * new) - had.matrix.indptr[owners]
-    return 0.5 ** (later / half_life)
+    return 0.5 ** (had.later / half_life)
 
 
 def offered(graph: ItemGraph) -> Iterator[Turn]:

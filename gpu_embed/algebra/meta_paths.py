@@ -9,6 +9,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from gpu_embed.algebra.aggregates import Timelines
 from gpu_embed.algebra.dense import upload
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.relations import Hop
@@ -75,6 +76,20 @@ class PathOperator:
     def apply(self, path: MetaPath, values: Tensor) -> Tensor:
         """(nodes at the path's end, width) -> (nodes at its start, width)."""
         return product([self.matrix(hop) for hop in path], values)
+
+    def as_of(self, path: MetaPath, times: Sequence[np.ndarray], starts: np.ndarray) -> Timelines:
+        """Every walk from the nodes `starts`, to be aggregated as of any time. The path should fan out like a tree.
+
+        `times` has the days of the nodes at each hop's end. A walk is known once all its nodes are.
+        """
+        owners = rows = starts.astype(np.int32)
+        known = np.full(len(rows), -np.inf)
+        for hop, days in zip(path, times, strict=True):
+            reached = hop.matrix[rows]
+            counts = np.diff(reached.indptr)
+            owners, rows = owners.repeat(counts), reached.indices
+            known = np.maximum(known.repeat(counts), days[rows])
+        return Timelines(owners, rows, known, self.backend.device)
 
     def first_hop(self, hop: Hop, edges: sparse.csr_array) -> SparseMatrix:
         """Like `matrix`, for some nodes' own `edges`. A neighbour that the graph lacks counts as one with no value."""

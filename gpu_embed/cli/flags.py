@@ -2,12 +2,13 @@
 
 import logging
 import re
+import shlex
 from typing import Any
 
 from gpu_embed.errors import InputError
 
 # `dim`, `overwrite=True` or `backend='auto'`
-_ARGUMENT = re.compile(r"`([a-z][a-z_]*)(?:=(?:True|'([\w.-]+)'))?`")
+_ARGUMENT = re.compile(r"`([a-z][a-z_]*)(?:=(?:True|'([^'`]+)'))?`")
 # Python offers these as functions, and the command line as flags.
 _FUNCTIONS = {
     "fit_with_holdout": "--holdout",
@@ -34,7 +35,9 @@ def without(given: dict[str, Any], *names: str) -> dict[str, Any]:
 def with_flags(message: str) -> str:
     for function, command in _FUNCTIONS.items():
         message = message.replace(f"`{function}`", command)
-    return _ARGUMENT.sub(lambda found: " ".join(filter(None, (flag(found[1]), found[2]))), message)
+    return _ARGUMENT.sub(
+        lambda found: " ".join(filter(None, (flag(found[1]), found[2] and shlex.quote(found[2])))), message
+    )
 
 
 def reword_notice(record: logging.LogRecord) -> bool:

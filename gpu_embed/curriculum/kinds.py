@@ -20,6 +20,7 @@ GRAPH_KINDS = (
     "describe",
     "weigh",
     "tilt",
+    "summarise",
 )
 FILTER_KINDS = (
     "popularity",

@@ -73,6 +73,8 @@ class NewData(FromFiles):
         for name in tables:
             more = self.graph.records[name].moved(places, whole.nodes)
             records[name] = self._without_repeats(records[name].extended(more), len(records[name]), whole)
+        if clock := (new.recipe or {}).get("clock"):  # it may have a later `as_of`
+            whole = replace(whole, recipe={**(whole.recipe or {}), "clock": clock})
         return whole.with_records(records)
 
     def _require_old_rows(self, known: Graph) -> None:
@@ -92,7 +94,10 @@ class NewData(FromFiles):
     def _without_repeats(self, records: Records, stored: int, whole: Graph) -> Records:
         """A known row may come again with its rows of a keyless table. Those that are `stored` already count once."""
         parents = {kind: ids.rows(whole.nodes[kind]) >= 0 for kind, ids in self.rows.items()}
-        resent = np.flatnonzero(records.naming(parents))
+        again = records.naming(parents)
+        if not records.folded and records.times is not None:  # a later export of dated rows may overlap the stored ones
+            again |= records.times >= np.nanmin(records.times[stored:], initial=np.inf)
+        resent = np.flatnonzero(again)
         rows = pd.DataFrame({"row": records.take(resent).checksums(), "new": resent >= stored})
         rows["copy"] = rows.groupby(["row", "new"]).cumcount()
         return records.take(np.delete(np.arange(len(records)), resent[rows.duplicated(["row", "copy"])]))
@@ -220,6 +225,7 @@ def _in_use(graph: Graph, kind: str) -> np.ndarray:
     for rows in graph.records.values():
         for join in rows.joins.values():
             used[join.nodes if join.type == kind else []] = True
+        used[rows.values[kind].indices if kind in rows.values else []] = True
     return used[:-1] | ((graph.features[kind].matrix != 0).sum(axis=1) > 0 if kind in graph.features else False)
 
 

@@ -230,7 +230,8 @@ class Graph(FromFiles):
             parts += [Ids([each.name, each.source, each.target, each.symmetric]), each.matrix]
         for blocks in self.features, self.numbers:
             parts += [Ids(blocks), *(part for each in blocks.values() for part in (each.names, each.matrix))]
-        parts += [] if self.horizon is None else [Ids([self.horizon])]
+        if (clock := (self.recipe or {}).get("clock")) or self.horizon is not None:
+            parts.append(Ids([str([self.horizon, clock])]))
         return checksum(*parts, *(part for kind, each in self.times.items() for part in (Ids([kind]), each)))
 
     def facts(self) -> dict[str, Any]:

@@ -27,6 +27,7 @@ class Records:
     numbers: Features | None = None  # dense float64, NaN where blank
     times: np.ndarray | None = None  # (rows,) float64
     texts: tuple[str, ...] = ()  # the types of `values` that count words. Any other value counts once for a node
+    folded: bool = True  # whether they give edges and means. Dated rows do not, since those would mix all times
 
     def __len__(self) -> int:
         return len(next(iter(self.joins.values())).nodes)
@@ -39,6 +40,7 @@ class Records:
             self.numbers and self.numbers.take(rows),
             None if self.times is None else self.times[rows],
             self.texts,
+            self.folded,
         )
 
     def naming(self, nodes: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -72,10 +74,13 @@ class Records:
         }
         numbers = self.numbers and self.numbers.updated(count, np.arange(len(self), count), more.numbers, np.nan)
         later = np.full(len(more), np.nan) if more.times is None else more.times
-        return type(self)(joins, values, numbers, None if self.times is None else np.r_[self.times, later], self.texts)
+        times = None if self.times is None else np.r_[self.times, later]
+        return replace(self, joins=joins, values=values, numbers=numbers, times=times)
 
     def relations(self, name: str, nodes: Mapping[str, Sized]) -> Iterator[Relation]:
         """Each row links the nodes that it joins, and gives its values to each of them."""
+        if not self.folded:
+            return
         sides = {column: incidence(named, len(nodes[kind])) for column, (kind, named) in self.joins.items()}
         for first, second in combinations(sides, 2):
             title = name if len(sides) == 2 else f"{name}.{first}+{second}"
@@ -91,7 +96,7 @@ class Records:
     def means(self, name: str, nodes: Mapping[str, Sized]) -> Iterator[tuple[str, Features]]:
         """For each join, its type, and the mean of each number over the rows of each of those nodes."""
         for column, (kind, named) in self.joins.items():
-            if self.numbers:
+            if self.numbers and self.folded:
                 twice = sum(each.type == kind for each in self.joins.values()) > 1
                 names = Ids(f"{name}.{column}: " * twice + each for each in self.numbers.names)
                 yield kind, Features(self.numbers.means(named, len(nodes[kind])).matrix, names)
@@ -105,7 +110,7 @@ class Records:
     def bundle(self) -> Bundle:
         about = {"joins": {column: each.type for column, each in self.joins.items()}, "values": [*self.values]}
         return Bundle.join(
-            about=Bundle(about | {"texts": self.texts}),
+            about=Bundle(about | {"texts": self.texts, "folded": self.folded}),
             numbers=self.numbers.bundle() if self.numbers else None,
             times=None if self.times is None else Bundle.of_matrix(self.times),
             **{f"join{place}": Bundle.of_matrix(each.nodes) for place, each in enumerate(self.joins.values())},
@@ -121,6 +126,7 @@ class Records:
             bundle.optional("numbers", Features.from_bundle),
             bundle.optional("times", Bundle.matrix),
             tuple(bundle.meta["about"]["texts"]),
+            bundle.meta["about"]["folded"],
         )
 
 

@@ -2,8 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import replace as changed
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 
@@ -110,8 +109,10 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
 
         >>> answers = model.predict(probabilities=True)
         """
-        with self._asking(labels, nodes, task) as (question, asked):
-            return question.table(asked, probabilities)
+        import pandas as pd
+
+        tables = self._answers(labels, nodes, task, lambda question, asked: question.table(asked, probabilities))
+        return pd.concat(tables, ignore_index=True)
 
     def predict_proba(self, labels: Any = None, *, nodes: Any = None) -> "pd.DataFrame":
         """Return the probabilities behind `predict`: a row for each node, by its id, and a column for each class.
@@ -120,8 +121,9 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
 
         >>> best = model.predict_proba().idxmax(axis=1)
         """
-        with self._asking(labels, nodes, None) as (question, asked):
-            return question.probabilities(asked)
+        import pandas as pd
+
+        return pd.concat(self._answers(labels, nodes, None, lambda question, asked: question.probabilities(asked)))
 
     def similar(
         self,
@@ -215,19 +217,19 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         facts = {} if self._latest is None else self.summary["data"] | self.summary
         return html_table(repr(self), {name: fact for name, fact in facts.items() if np.isscalar(fact)})
 
-    @contextmanager
-    def _asking(self, labels: Any, nodes: Any, task: str | None) -> Iterator[tuple["Question", "Nodes | None"]]:
+    def _answers(
+        self, labels: Any, nodes: Any, task: str | None, answer: Callable[["Question", "Nodes | None"], "pd.DataFrame"]
+    ) -> list["pd.DataFrame"]:
         from gpu_embed.models import predicting
 
-        result = self._result
-        question = predicting.question(result, self.options, None if labels is None else as_labels(labels), task)
-        if nodes is not None:
-            vectors = nodes if isinstance(nodes, Vectors) else self.transform(nodes)
-            nodes = predicting.asked(vectors, result, question.graph)
+        result, given = self._result, None if labels is None else as_labels(labels)
         with plain_torch():
-            yield question, nodes
+            question, pieces = predicting.question(result, self.options, given, task)
+            vectors = nodes if nodes is None or isinstance(nodes, Vectors) else self.transform(nodes)
+            tables = [answer(question, each) for each in pieces(vectors)]
         if question.summary:
             result.summary["predictor"] = question.summary
+        return tables
 
     def _subjects(self) -> list[str]:
         """The types that an id may be of, unless another is named."""

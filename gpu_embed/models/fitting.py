@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self
 from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.clock import Clock
 from gpu_embed.data.contents import contents
 from gpu_embed.data.features import Features
 from gpu_embed.data.graphs import Graph
@@ -120,7 +121,7 @@ def fit(
             graph=data.kept(),
             embedding=vectors,
             state=learnt.state,
-            contents=None if data.kind == "log" else contents(data.graph, data.kind),
+            contents=None if data.kind == "log" or Clock.of(data.graph) else contents(data.graph, data.kind),
             seen=learnt.seen,
             inputs=inputs_of(data.network, data.labels, data.validation),
         )

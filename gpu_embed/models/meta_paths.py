@@ -1,7 +1,9 @@
 """The curriculum model for any graph."""
 
+import copy
 import os
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +13,7 @@ from gpu_embed.curriculum.options import MetaPathOptions
 from gpu_embed.curriculum.rewards import UserReward
 from gpu_embed.curriculum.trainer import Trainer
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.clock import Clock
 from gpu_embed.data.edits import Erasure, NewData
 from gpu_embed.data.graphs import Graph
 from gpu_embed.errors import InputError, warn
@@ -106,9 +109,21 @@ class MetaPaths(Planned[MetaPathOptions, GraphState]):
             )
         data = fitting.TrainingData.of(graph, "graph", graph.labels, graph.validation)
         graph = replace(graph, labels=data.labels, validation=data.validation)
-        made_with = self._made_with(data.labels)
-        self._latest = fitting.fit(self, data, lambda session: self._train(graph, session), run, overwrite, made_with)
+        model, made_with = self._for_forecast(graph), self._made_with(data.labels)
+        self._latest = fitting.fit(model, data, partial(model._train, graph), run, overwrite, made_with)
         return self
+
+    def _for_forecast(self, graph: Graph) -> Self:
+        """Itself, or a copy with the task that the graph's forecast has."""
+        if not (forecast := (Clock.of(graph) or Clock()).forecast):
+            return self
+        if graph.labels:
+            raise InputError("`forecast` makes the labels itself. Leave out `labels`.")
+        if self.options.task == "regression" and not forecast.numeric:
+            raise InputError(f"`forecast` {forecast} gives the classes yes and no. Leave out `task`.")
+        model = copy.copy(self)
+        model.options = replace(self.options, task="regression") if forecast.numeric else self.options
+        return model
 
     def _train(self, graph: Graph, session: Session) -> fitting.Learnt[GraphState]:
         trainer = Trainer(GraphFamily(graph, self.options, session.backend, self._reward), session, self._replay)

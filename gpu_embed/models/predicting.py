@@ -1,15 +1,19 @@
 """From a run's result to the question that `answers` takes."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gpu_embed.answers.nodes import Nodes
 from gpu_embed.answers.predict import Question
+from gpu_embed.data.clock import Clock
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.errors import InputError, notice
 from gpu_embed.kernels.backend import choose_backend
+from gpu_embed.models.dated import DatedCases
 from gpu_embed.runs import predictors
 from gpu_embed.tasks import task_named
 from gpu_embed.tasks.numbers import NUMBERS
@@ -18,31 +22,41 @@ from gpu_embed.vectors.base import Vectors
 if TYPE_CHECKING:
     from gpu_embed.models.result import Result
 
+Asking = Callable[[Vectors | None], Iterable[Nodes | None]]  # the nodes of some vectors, in pieces
 
-def question(result: "Result[Any]", options: Any, labels: Labels | None, task: str | None) -> Question:
+
+def question(result: "Result[Any]", options: Any, labels: Labels | None, task: str | None) -> tuple[Question, Asking]:
     """`labels` take the place of the run's own, and of its validation labels."""
-    own = labels is None and task in (None, result.task)
-    labels, validation = (result.graph.labels, result.graph.validation) if labels is None else (labels, None)
+    own, numeric = labels is None and task in (None, result.task), task_named(task or result.task) is NUMBERS
+    backend, asking = choose_backend(options.device, options.backend), None
+    graph: Graph | None
+    if Clock.of(result.graph):
+        make = partial(DatedCases, result, labels, numeric, options.seed, backend)
+        cases = result.derived(f"cases on {backend}", make) if own else make()
+        graph, known, asking, labels, validation = cases.graph, cases.known, cases.asked, cases.graph.labels, None
+    else:
+        labels, validation = (result.graph.labels, result.graph.validation) if labels is None else (labels, None)
+        known = Nodes.of(result.embedding, graph := _graph(result))
     if labels is None:
         raise InputError("This run has no labels to learn from. Give some with `labels`.")
     if not task and result.task != "regression" and labels.look_numeric:
         notice(f"The labels are {len(labels.classes):,} numbers. To predict a quantity, pass `task='regression'`.")
-    graph = _graph(result)
-    return Question(
-        known=Nodes.of(result.embedding, graph),
+    made = Question(
+        known=known,
         graph=graph,
         labels=labels,
         validation=validation,
         shaping=result.seen.shaping,
-        regression=task_named(task or result.task) is NUMBERS,
+        regression=numeric,
         seed=options.seed,
-        backend=choose_backend(options.device, options.backend),
+        backend=backend,
         cache=result.predictors,
         slots=(predictors.OWN, predictors.OWN_PLAIN) if own else (predictors.OTHER, predictors.OTHER_PLAIN),
     )
+    return made, asking or (lambda vectors: [None if vectors is None else _asked(vectors, result, graph)])
 
 
-def asked(vectors: Vectors, result: "Result[Any]", graph: Graph | None) -> Nodes:
+def _asked(vectors: Vectors, result: "Result[Any]", graph: Graph | None) -> Nodes:
     """With the data that `transform` made them from, or else with the run's edges where they are its own nodes."""
     result.embedding._require_same_space(vectors)
     if graph is None or (data := vectors._source) is None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
+from gpu_embed.data.clock import Clock
 from gpu_embed.data.graphs import CENTER, NODE, Graph, require_type
 from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
@@ -21,9 +22,13 @@ from gpu_embed.readers.options import GraphKeywords, GraphOptions, ReadOptions
 from gpu_embed.readers.parts import Parts, as_graph
 from gpu_embed.readers.star import build_star
 from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
-from gpu_embed.readers.tables.related import Table, given_tables, read_related
+from gpu_embed.readers.tables.related import read_related
+from gpu_embed.readers.tables.schema import Table, given_tables
 from gpu_embed.readers.tables.table import further_files
+from gpu_embed.readers.tables.times import KEPT, NONE, check_inherited
 from gpu_embed.readers.text.files import file_format, source_name
+
+ROWS = "rows"  # the name of a dated table that comes alone
 
 
 @with_keywords(GraphOptions)
@@ -45,6 +50,9 @@ def read_graph(
     a dict of those by (source type, relation, target type); a NetworkX graph; a PyG `Data` or `HeteroData`; a network
     or a dataset's name; or a table with roles. Related tables are a dict by name, of `(table, key)` or of a table
     that has no key, with `join={"track.AlbumId": "album"}` and roles such as `text=["track.Name"]`.
+
+    Dated tables name their columns of times, as `time=["cases.date", "orders.date"]`. Each target row is then described
+    only by what was known at its time. `forecast="any:orders"` with `horizon="30d"` makes the labels too.
 
     `features` is a dict by node type, or one source for the `target`, the type that gets vectors. They, `labels`
     and `validation` replace those that come with the data. `directed` says whether edges within one type run one way.
@@ -88,8 +96,10 @@ def build_graph(
     given = dict(features) if isinstance(features, Mapping) else {} if features is None else {None: features}
     attribute = given.pop(None) if names_attribute(source, given.get(None), options) else None
     if tables := _tables(source, options, like):
-        parts, rows = read_related(tables, options, target, like)
+        parts, rows = read_related(tables, replace(options, id=None) if options.time else options, target, like)
         name = ", ".join(parts.recipe["keys"])
+    elif unusable := [name for name in KEPT if getattr(options, name) not in (None, (), (NONE,))]:
+        raise InputError(f"`{unusable[0]}` is for tables: one with an `id`, or several, each given as a `table`.")
     elif source is None and not given:
         raise InputError("Give the edges of a graph, or related tables with `table`.")
     else:
@@ -111,8 +121,10 @@ def build_graph(
         kind = _features_type(kind, types, owner, given)
         parts.features[kind] = features_beside(each, options, rows.get(kind))
     graph = as_graph(parts, name, "yes" if like else options.directed, new=bool(like))
-    if not graph.nodes or not (like or graph.relations or graph.features or graph.numbers):
+    if not graph.nodes or not (like or graph.relations or graph.features or graph.numbers or graph.records):
         raise InputError(f"{name} gives neither edges nor features.")
+    if Clock.of(graph) and not like:
+        check_inherited(graph)
     own = {kind: each.labels for kind, each in parts.features.items() if each.labels} | parts.labels
     if len(own) > 1 and not (target or graph.target):
         raise InputError(f"{name} has labels for {' and '.join(own)}. Choose one of these types with `target`.")
@@ -152,10 +164,12 @@ def _tables(source: Any, options: GraphOptions, like: Graph | None) -> dict[str,
         return given_tables({like.target: source} if one else source, options)
     if isinstance(source, Mapping):
         keyed = any(isinstance(each, tuple) for each in source.values())
-        related = keyed or options.table or options.join or options.has_roles or options.label
+        related = keyed or options.table or options.join or options.has_roles or options.label or options.time
         return given_tables(source, options) if related else {}
     if source is not None and (options.table or options.join):
         raise InputError(f"With `table` and `join`, give {source_name(source)} as a `table` too, or as `edges`.")
+    if source is not None and options.id and options.time not in ((), (NONE,)):  # one dated table
+        return {ROWS: Table(source, options.id)}
     return given_tables(None, options)
 
 

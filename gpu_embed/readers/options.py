@@ -1,9 +1,10 @@
 """The options of the readers."""
 
+import datetime
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict, cast
 
 from gpu_embed.options import Options, Texts, option
 
@@ -109,6 +110,19 @@ class GraphOptions(ReadOptions):
     directed: str = option(
         "auto", "Whether edges within a type have a direction; auto: named ones do.", choices=_CHOICE
     )
+    time: tuple[str, ...] = option((), "[NAME.]COLUMN: when a table's rows became known, or none. Repeatable.")
+    horizon: str | None = option(None, "How long after a row's time its label is known, such as 30d or 12h.")
+    as_of: str | None = option(None, "The date to forecast from, and the time of target rows that have none.")
+    forecast: str | None = option(
+        None, "Predict any:NAME, count:NAME, sum:NAME.COLUMN or mean:NAME.COLUMN of the rows within the horizon."
+    )
+
+    def __post_init__(self) -> None:
+        if isinstance(given := cast(Any, self.as_of), datetime.date):
+            object.__setattr__(self, "as_of", given.isoformat())
+        if isinstance(given := cast(Any, self.horizon), datetime.timedelta):
+            object.__setattr__(self, "horizon", f"{given.total_seconds():f}s")
+        super().__post_init__()
 
 
 class GraphKeywords(ReadKeywords, total=False):
@@ -116,6 +130,10 @@ class GraphKeywords(ReadKeywords, total=False):
 
     table: Texts
     node_types: str | None
+    time: Texts
+    horizon: str | None
+    as_of: str | None
+    forecast: str | None
 
 
 def _further_edges(given: Any) -> tuple[str | FurtherEdges, ...]:

@@ -32,6 +32,8 @@ class Parts:
     titles: Ids | None = None
     recipe: dict[str, Any] = field(default_factory=dict)
     records: dict[str, tuple[Records, dict[str, Ids]]] = field(default_factory=dict)  # by table, with their own nodes
+    times: dict[str, np.ndarray] = field(default_factory=dict)  # with the rows of `nodes`
+    horizon: float | None = None
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
@@ -45,7 +47,8 @@ class Parts:
         labels, validation = ({target: each} if each and target else {} for each in (graph.labels, graph.validation))
         numbers, recipe = dict(graph.numbers), dict(graph.recipe or {})
         records = {name: (each, nodes) for name, each in graph.records.items()}
-        return cls(edges, dict(nodes), features, numbers, labels, validation, target, graph.titles, recipe, records)
+        about = target, graph.titles, recipe, records, dict(graph.times), graph.horizon
+        return cls(edges, dict(nodes), features, numbers, labels, validation, *about)
 
     @property
     def types(self) -> list[str]:
@@ -83,8 +86,11 @@ def as_graph(parts: Parts, name: str, directed: str = "auto", *, new: bool = Fal
         table: rows.moved({kind: nodes[kind].rows(own[kind]) for kind in own.keys() & nodes.keys()}, nodes)
         for table, (rows, own) in parts.records.items()
     }
+    times = {kind: np.r_[each, np.full(len(nodes[kind]) - len(each), np.nan)] for kind, each in parts.times.items()}
     about = parts.target, titles, numbers, parts.recipe, name
-    return Graph(nodes, tuple(relations), features, None, None, *about, records=records)
+    return Graph(
+        nodes, tuple(relations), features, None, None, *about, records=records, times=times, horizon=parts.horizon
+    )
 
 
 class _Kind(NamedTuple):

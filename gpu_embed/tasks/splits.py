@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from gpu_embed.data.clock import Clock, target_times
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
@@ -35,7 +36,8 @@ class Split:
         data = data if isinstance(data, Graph) else data._as_graph()
         target = data.choose_target()
         parts = *data.hops(target), data.features.get(target), data.numbers.get(target)
-        return cls(data.ids, tuple(each.matrix for each in parts if each), data.times.get(target), data.horizon or 0.0)
+        times = target_times(data) if Clock.of(data) else data.times.get(target)
+        return cls(data.ids, tuple(each.matrix for each in parts if each), times, data.horizon or 0.0)
 
     def is_dated(self, ids: Ids) -> bool:
         return self.times is not None and len(np.unique(self.moments(ids))) > 1

@@ -1,7 +1,7 @@
 """Vectors for nodes that come after the fit: the same views of the grown graph, and the same map."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from gpu_embed.algebra.path_choice import PathChoice
 from gpu_embed.curriculum.graph.moves import ViewMoves
 from gpu_embed.curriculum.graph.views.catalogue import Views
 from gpu_embed.curriculum.graph.views.fitted import TABLE, Stored
+from gpu_embed.curriculum.graph.views.summarised import DatedViews
 from gpu_embed.curriculum.memory import MOST_KEPT_ON_HOST
 from gpu_embed.curriculum.options import MetaPathOptions
 from gpu_embed.data.bundle import Bundle
@@ -19,6 +20,8 @@ from gpu_embed.data.graphs import Graph
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.kernels.memory import MemoryPlan
+from gpu_embed.summaries.cases import Study
+from gpu_embed.summaries.summary import Summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,7 @@ class Encoder:
     matrix: Tensor  # (their columns, dim)
     choice: PathChoice
     views: dict[str, Stored]  # those views, and all that they are made from
+    summaries: dict[str, Summary] = field(default_factory=dict)  # all that dated tables offered, by their views' names
 
     @classmethod
     def of(cls, views: Views, titles: list[str], matrix: Tensor) -> Self:
@@ -37,21 +41,28 @@ class Encoder:
 
         needed = [views.names[title] for title in views.needed_for(titles)]
         stored = {name: on_host(views.stored[name]) for name in needed}
-        return cls([views.names[title] for title in titles], matrix.cpu().contiguous(), views.choice, stored)
+        names, summaries = [views.names[title] for title in titles], getattr(views, "summaries", {})
+        return cls(names, matrix.cpu().contiguous(), views.choice, stored, summaries)
 
     def encode(self, graph: Graph, rows: np.ndarray, options: MetaPathOptions) -> Tensor:
         """The vectors of some target nodes of the graph, as it now stands."""
         backend = choose_backend(options.device, options.backend)
-        views = Views(graph, options.dim, options.seed, backend, choice=self.choice)
+        if self.summaries:  # each case stands alone, so no other is described
+            study = Study(graph, backend)
+            views: Views = DatedViews(study, study.cases.take(rows), self.summaries, options.dim, options.seed)
+        else:
+            views = Views(graph, options.dim, options.seed, backend, choice=self.choice)
         ViewMoves(views, options.dim, options.without)  # its actions define the views
         for name, view in self.views.items():
             if name not in views.stored or views.stored[name].version != view.version:
                 raise InputError(f"The run has version {view.version} of the view {name}. Upgrade gpu_embed to use it.")
         views.stored |= self.views
-        views.room = min(MOST_KEPT_ON_HOST, MemoryPlan.budget(options, backend.device) // 4)
+        if not self.summaries:  # else none is made from another
+            views.room = min(MOST_KEPT_ON_HOST, MemoryPlan.budget(options, backend.device) // 4)
         titles = {name: title for title, name in views.names.items()}
         vectors = views.mapped([titles[name] for name in self.names], self.matrix.to(backend.device))
-        return vectors.mul_(views.evidence())[torch.as_tensor(rows, device=backend.device)]
+        vectors.mul_(views.evidence())
+        return vectors if self.summaries else vectors[torch.as_tensor(rows, device=backend.device)]
 
     def keeping(self, kept: Mapping[str, np.ndarray]) -> Self:
         """With the tables' rows of only those nodes that each type's mask marks."""
@@ -65,6 +76,7 @@ class Encoder:
 
     def bundle(self) -> Bundle:
         about = {"names": self.names, "choice": asdict(self.choice), "views": [*self.views]}
+        about["summaries"] = {name: each.as_json() for name, each in self.summaries.items()}
         views = {
             f"view{place}": Bundle({"version": view.version, "rows_of": view.rows_of}, view.tensors)
             for place, view in enumerate(self.views.values())
@@ -76,4 +88,5 @@ class Encoder:
         about = bundle.meta["own"]
         parts = {name: bundle.part(f"view{place}") for place, name in enumerate(about["views"])}
         views = {name: Stored(**part.meta, tensors=part.tensors) for name, part in parts.items()}
-        return cls(about["names"], bundle.tensors["own.matrix"], PathChoice(**about["choice"]), views)
+        summaries = {name: Summary.from_json(each) for name, each in about.get("summaries", {}).items()}
+        return cls(about["names"], bundle.tensors["own.matrix"], PathChoice(**about["choice"]), views, summaries)

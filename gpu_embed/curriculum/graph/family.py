@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,16 +13,19 @@ from gpu_embed.curriculum.graph.encoder import Encoder
 from gpu_embed.curriculum.graph.memory import lay_out
 from gpu_embed.curriculum.graph.moves import ViewMoves
 from gpu_embed.curriculum.graph.views.catalogue import ALL_SIGNALS, EVERY_LINK, Views
+from gpu_embed.curriculum.graph.views.summarised import DatedViews
 from gpu_embed.curriculum.memory import Layout
 from gpu_embed.curriculum.options import MetaPathOptions
 from gpu_embed.curriculum.replay import as_path
 from gpu_embed.curriculum.rewards import CustomReward, Reward, UserReward
 from gpu_embed.curriculum.settings import from_a_whole_start
+from gpu_embed.data.clock import Clock
 from gpu_embed.data.graphs import Graph
-from gpu_embed.errors import notice
+from gpu_embed.errors import InputError, notice
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.planning.settings import Settings
 from gpu_embed.planning.tree import Path
+from gpu_embed.summaries.cases import Study
 from gpu_embed.tasks import task_named
 from gpu_embed.tasks.reward import LabelReward, can_reward
 from gpu_embed.tasks.splits import Split
@@ -36,8 +40,14 @@ class GraphFamily(Family[MetaPathOptions, tuple[Tensor, Encoder]]):
         self, graph: Graph, options: MetaPathOptions, backend: Backend, custom: UserReward | None = None
     ) -> None:
         super().__init__(options, backend)
-        self.reward = _reward(graph, options, custom, backend.device)
-        self.views = Views(graph, options.dim, options.seed, backend, self.pulse)
+        self._graph = graph
+        if not Clock.of(graph):
+            self.views = Views(graph, options.dim, options.seed, backend, self.pulse)
+        elif custom is None:
+            self.views = DatedViews.to_fit(Study(graph, backend), options.dim, options.seed, self.pulse)
+        else:
+            raise InputError("A `reward` of your own would see later rows, so dated tables plan by their labels.")
+        self.reward = _reward(self.views.data, options, custom, backend.device)
         if self.views.choice.left_out:
             notice(f"Left out the {self.views.choice.left_out:,} meta-paths with the fewest edges.")
         self.moves = ViewMoves(self.views, options.dim, options.without)
@@ -66,11 +76,15 @@ class GraphFamily(Family[MetaPathOptions, tuple[Tensor, Encoder]]):
 
     def finish(self, path: Path, environment: Environment) -> tuple[tuple[Tensor, Encoder], dict[str, Any]]:
         views, (names, matrix), energies = self.views, self.moves.recipe(path), self.moves.mix(path).energies
-        vectors = views.mapped(names, matrix).mul_(views.evidence())
+        encoder = Encoder.of(views, names, matrix)
+        if isinstance(views, DatedViews):  # they hold only the cases that may be fitted on
+            vectors = encoder.encode(self._graph, np.arange(len(self._graph.ids)), self.options)
+        else:
+            vectors = views.mapped(names, matrix).mul_(views.evidence())
         strongest = sorted(energies, key=lambda each: -energies[each])
         shares = {name: energies[name] / sum(energies.values()) for name in strongest}
         about = {"samples": self.moves.samples, "target": views.graph.target, "signals": views.signals, "views": shares}
-        return (vectors, Encoder.of(views, names, matrix)), about
+        return (vectors, encoder), about
 
 
 def _reward(graph: Graph, options: MetaPathOptions, custom: UserReward | None, device: torch.device) -> Reward | None:

@@ -8,10 +8,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpu_embed.data.numbers import CellError, DoubtfulCellError, is_blank
 
 _DAY = 86_400  # seconds
+DATE_NAME = "(?i)date|time|_at$"
 _ISO, _UNIX = "ISO8601", "unix"
 # pandas guesses only 30 of these 100 formats: none with a year of two digits, and none with PM.
 _DAYS = [
@@ -47,6 +49,19 @@ def parse_dates(texts: pa.Array, form: str = "", usual: str = "") -> tuple[np.nd
             raise DoubtfulCellError(filled[place], problem, best)
     days[filled] = readings[best]
     return days, best
+
+
+def look_like_dates(name: str, texts: pa.Array) -> bool:
+    """By their shape. Plain digits also need a column's name that speaks of time."""
+    shape = r"^\d{8,13}$|" * bool(re.search(DATE_NAME, name)) + r"\w+([-/.]|,? )\w+([-/.]|,? )\d\d"
+    return len(texts) > 0 and pc.mean(pc.match_substring_regex(texts, shape)).as_py() >= 0.5
+
+
+def readable_dates(texts: pa.Array) -> np.ndarray:
+    """Like `parse_dates` for a column that nobody has vouched for: a cell that is no date is NaN."""
+    cells = texts.to_pandas()
+    forms = _forms(*cells.iloc[np.linspace(0, len(cells) - 1, 5).astype(int)])
+    return min((_read(cells, form) for form in dict.fromkeys(forms)), key=lambda days: np.isnan(days).sum())
 
 
 def _forms(*samples: str) -> list[str]:

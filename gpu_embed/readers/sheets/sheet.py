@@ -15,7 +15,7 @@ from gpu_embed.errors import InputError, suggestion
 from gpu_embed.readers.assembly import Coded, encode
 from gpu_embed.readers.names import best_place, name_key
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.sheets.dates import parse_dates
+from gpu_embed.readers.sheets.dates import look_like_dates, parse_dates, readable_dates
 from gpu_embed.readers.text import files
 
 LARGEST = 1e38  # of a weight or a feature; float32 ends just above it
@@ -125,6 +125,16 @@ class Sheet(files.Opened):
         with self._distinct(place, self.options.missing) as (texts, codes):
             days, form = parse_dates(texts, form, usual)
         return days[codes], form
+
+    def likely_dates(self, place: int) -> np.ndarray | None:
+        """Like `dates` if most of a sample of the column reads as dates, with NaN for the other cells."""
+        sample = self.columns[place].take(np.arange(0, len(self), 1 + len(self) // 2000))
+        texts = encode(as_text(sample, self.name)).ids.array
+        texts = texts.filter(pc.match_substring_regex(texts, r"\d"))
+        if not look_like_dates(self.heading(place), texts) or np.isnan(readable_dates(texts)).mean() > 0.5:
+            return None
+        with self._distinct(place, self.options.missing) as (texts, codes):
+            return readable_dates(texts)[codes]
 
     @contextmanager
     def _distinct(self, place: int, missing: Sequence[str]) -> Iterator[tuple[pa.Array, np.ndarray]]:

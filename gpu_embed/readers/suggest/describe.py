@@ -28,7 +28,7 @@ from gpu_embed.readers.suggest.suggestions import Arguments, Facts, suggest_join
 from gpu_embed.readers.text.delimited import UnevenRowsError
 from gpu_embed.readers.text.files import file_format
 
-_GRAPH_OPTIONS = "table", "join", "node_types", "directed"
+_GRAPH_OPTIONS = "table", "join", "node_types", "directed", "time"
 
 
 class Description(NamedTuple):

@@ -15,16 +15,17 @@ from gpu_embed.errors import InputError, notice, suggestion
 from gpu_embed.readers.assembly import Coded, encode
 from gpu_embed.readers.formats.labels import column_labels
 from gpu_embed.readers.names import is_id_name, name_key, stem
-from gpu_embed.readers.options import ROLES, ReadOptions
+from gpu_embed.readers.options import ROLES, GraphOptions, ReadOptions
 from gpu_embed.readers.sheets import cells
+from gpu_embed.readers.sheets.dates import DATE_NAME, look_like_dates
 from gpu_embed.readers.sheets.sheet import Sheet, is_list
 from gpu_embed.readers.sheets.sources import open_sheet
+from gpu_embed.readers.suggest.times import suggest_times
 from gpu_embed.readers.text.files import MAX_TYPES
 
 _UNIQUE = 0.9  # the share of distinct values above which a column links almost no rows
 _MOST_CLASSES = 30  # of a column that is offered as the label
 _MOST_WORDS = 3.5  # in the mean entry of a list; between the commas of a sentence stand more
-_DATE_NAME = "(?i)date|time|_at$"
 
 Facts = dict[str, Any]
 Arguments = list[tuple[str, str]]  # (name, value), where a name may repeat
@@ -71,7 +72,7 @@ class _Join(NamedTuple):
         return f"{self.table.name}.{self.column['column']}={self.other.name}"
 
 
-def suggest_joins(sheets: list[Sheet], target: str | None, options: ReadOptions) -> tuple[Facts, Arguments]:
+def suggest_joins(sheets: list[Sheet], target: str | None, options: GraphOptions) -> tuple[Facts, Arguments]:
     """Related tables, their joins, and the arguments that would read them as one graph."""
     tables: dict[str, _Table] = {}
     for sheet in sheets:
@@ -91,6 +92,8 @@ def suggest_joins(sheets: list[Sheet], target: str | None, options: ReadOptions)
     joins = [join for join in joins if join.table.name in reached]
     for join in joins:
         join.column["role"] = "join"
+    linked = {name: (table.sheet, table.columns) for name, table in tables.items() if name in reached}
+    times, offered = suggest_times(linked, home.name, options)
     listed, given, roles = [], [], []
     for table in tables.values():
         # Rows that nothing refers to are only there to link others.
@@ -107,8 +110,9 @@ def suggest_joins(sheets: list[Sheet], target: str | None, options: ReadOptions)
         "columns": [{"table": table.name, **each} for table in tables.values() for each in _shown(table.columns)],
         "left_out": [name for name in tables if name not in reached],
         "possible_labels": _possible_labels(home.columns),
+        "possible_times": offered,
     }
-    return facts, [*given, *(("join", str(join)) for join in joins), *arguments, *roles]
+    return facts, [*given, *(("join", str(join)) for join in joins), *arguments, *times, *roles]
 
 
 def _names(column: Facts, table: str) -> bool:
@@ -191,7 +195,7 @@ def _is_title(name: str) -> bool:
 
 
 def _possible_labels(columns: list[Facts]) -> list[str]:
-    usable = [each for each in columns if each["role"] not in ("unused", "id", "date")]
+    usable = [each for each in columns if each["role"] not in ("unused", "id", "date", "time")]
     return [each["column"] for each in usable if each["distinct"] <= min(_MOST_CLASSES, each["filled"] / 2)]
 
 
@@ -229,7 +233,7 @@ def _column(sheet: Sheet, place: int) -> Facts:
 
 def _is_plain_numbers(sheet: Sheet, place: int) -> bool:
     name = sheet.heading(place)
-    if sheet.options.missing or is_list(sheet.columns[place].type) or is_id_name(name) or re.search(_DATE_NAME, name):
+    if sheet.options.missing or is_list(sheet.columns[place].type) or is_id_name(name) or re.search(DATE_NAME, name):
         return False
     try:
         return bool(np.isfinite(sheet.texts(place).cast(pa.float64())).all())
@@ -254,8 +258,7 @@ def _date_form(sheet: Sheet, place: int, values: Ids) -> str | None:
     """What the column's role must say of its format, which is mostly nothing. None if it does not hold dates."""
     if is_list(sheet.columns[place].type) or not re.search(r"\d\d", values[len(values) - 1]):
         return None
-    shape = r"^\d{8,13}$" if re.search(_DATE_NAME, sheet.heading(place)) else r"^$"
-    if pc.mean(pc.match_substring_regex(values.array, shape + r"|\w+([-/.]|,? )\w+([-/.]|,? )\d\d")).as_py() < 0.5:
+    if not look_like_dates(sheet.heading(place), values.array):
         return None
     try:
         sheet.dates(place)

@@ -40,6 +40,7 @@ def learning(recipe: dict[str, Any] | None) -> dict[str, Any]:
     """What reading a table learns, so that new rows are read alike. It starts as what an earlier table's did."""
     earlier = recipe or {}
     learned = {"words": earlier.get("words", cells.WORD_BREAK), "bins": dict(earlier.get("bins", {}))}
+    learned |= {"time": earlier["time"]} if "time" in earlier else {}
     return learned | ({"dates": dict(earlier["dates"])} if "dates" in earlier else {})
 
 

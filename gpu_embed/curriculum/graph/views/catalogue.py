@@ -52,7 +52,7 @@ class Views:
         pulse: Pulse = lambda: None,
         choice: PathChoice | None = None,
     ) -> None:
-        self.choice = choice or PathChoice.of(graph)
+        self.data, self.choice = graph, choice or PathChoice.of(graph)
         self.graph, self.seed, self.backend, self.pulse = self.choice.pooled(graph), seed, backend, pulse
         self.width, self.room, self.samples = int(np.clip(2 * dim // 3 - 2, 64, 256)), 0, 0
         self.names: dict[str, str] = {}  # by title

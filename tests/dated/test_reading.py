@@ -1,0 +1,160 @@
+"""The safe default, `info`'s suggestion, and the messages for times that cannot be used."""
+
+import json
+import re
+import shlex
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpu_embed as ge
+from gpu_embed.data.clock import Clock, parse_duration, table_times
+from tests.dated.conftest import FLAGS, QUICK, forecast, read
+
+TIMES = "--time", "cases.date", "--time", "orders.date"
+
+
+@pytest.mark.filterwarnings("ignore::gpu_embed.errors.QualityWarning")
+def test_later_rows_are_refused_and_each_reading_runs(cli, files):
+    command = "graph", *files(), *FLAGS, "--without", "line", "-o", "run", "--overwrite"
+    refused = cli(*command)
+    assert refused.status == 2
+    readings = re.findall(r"^  (--time.*)", refused.err, re.MULTILINE)
+    assert [readings[0], readings[2]] == [" ".join(TIMES), "--time none"]
+    assert [cli(*command, *shlex.split(each)).status for each in readings] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("role", [{}, {"date": ["cases.date", "orders.date"]}])
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M", "%d/%m/%Y", "%b %d, %Y"])
+def test_the_refusal_needs_no_role_and_no_iso_dates(tables, role, form):
+    written = {name: tables[name].assign(date=tables[name].date.dt.strftime(form)) for name in ("cases", "orders")}
+    if not role:
+        written["orders"].loc[:20, "date"] = "unknown"
+    with pytest.raises(ge.InputError, match=r"dated later, in orders\.date"):
+        read(tables | written, time=[], horizon=None, **role)
+
+
+def test_the_refusal_finds_a_date_three_joins_away(tables):
+    orders = tables["orders"].assign(day=tables["orders"].index)
+    given = {"cases": (tables["cases"], "case"), "customers": (tables["customers"], "customer")}
+    given |= {"orders": orders.drop(columns="date"), "days": (orders[["day", "date"]], "day")}
+    joins = ["cases.customer=customers", "orders.customer=customers", "orders.day=days"]
+    with pytest.raises(ge.InputError, match=r"`time='cases\.date'` `time='days\.date'`"):
+        ge.read_graph(given, join=joins, target="cases")
+    graph = ge.read_graph(given, join=joins, target="cases", time=["date", "days.date"])
+    np.testing.assert_array_equal(table_times(graph, "orders"), graph.times["days"])
+
+
+def test_tables_whose_linked_rows_are_all_earlier_are_read_as_before(tables):
+    cases = tables["cases"].assign(date=pd.Timestamp("2030-01-01"))
+    assert Clock.of(read(tables | {"cases": cases}, time=[], horizon=None)) is None
+
+
+def test_a_forgotten_time_is_refused_unless_the_user_says_there_is_none(tables):
+    with pytest.raises(ge.InputError, match=r"Add `time='orders\.date'`.*`time='orders\.none'`"):
+        read(tables, time="cases.date")
+    assert read(tables, time=["cases.date", "orders.none"]).records["orders"].times is None
+
+
+def test_info_suggests_the_times_and_no_later_column(cli, files, tables):
+    files(orders=tables["orders"].assign(shipped=tables["orders"].date + pd.Timedelta(days=3)))
+    found = json.loads(cli("info", "cases.csv", "customers.csv", "orders.csv", "--label", "back", "--json").out)
+    assert found["possible_times"] == ["cases.date", "orders.date"]
+    assert " ".join(TIMES) in found["command"]
+    assert "--date" not in found["command"]
+    assert cli(*shlex.split(found["command"])[1:], *FLAGS).status == 0
+
+
+def with_cell(tables, name, value):
+    table = tables[name].assign(date=tables[name].date.astype(str))
+    table.loc[7, "date"] = value
+    return tables | {name: table}
+
+
+def test_a_blank_time_is_never_taken_as_known(tables):
+    with pytest.raises(ge.InputError, match=r"cases, row 8: date is blank.*`as_of`"):
+        read(with_cell(tables, "cases", ""))
+    assert read(with_cell(tables, "cases", ""), as_of="1970-01-11").times["cases"][7] == 10
+    with pytest.warns(ge.QualityWarning, match="orders, row 8: date is blank.*never read"):
+        blank = read(with_cell(tables, "orders", ""))
+    without = read(tables | {"orders": tables["orders"].drop(7)})
+    first, second = (ge.MetaPaths(dim=8, policy="start").fit(each).embedding.vectors for each in (blank, without))
+    np.testing.assert_array_equal(first, second)
+
+
+def test_a_row_whose_join_gives_no_time_is_counted(tables):
+    lines = pd.DataFrame({"order": [0, 1, 10**6], "customer": [0, 1, 2]})
+    given = {"cases": (tables["cases"], "case"), "customers": (tables["customers"], "customer"), "lines": lines}
+    given["orders"] = tables["orders"].rename_axis("order")
+    joins = ["cases.customer=customers", "lines.customer=customers", "lines.order=orders"]
+    with pytest.warns(ge.QualityWarning, match=r"1 row\(s\) of lines get no time from orders"):
+        ge.read_graph(given, join=joins, target="cases", time=["date", "orders.date"])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"horizon": "soon"}, "such as 30d"),
+        ({"horizon": "0d"}, "such as 30d"),
+        ({"horizon": "3m"}, "such as 30d"),
+        ({"as_of": "last week"}, "`as_of` takes a date"),
+        ({"time": []}, "`horizon` is for dated tables"),
+        ({"time": ["none", "orders.date"]}, "NAME.none"),
+        ({"time": "orders.date"}, "rows of cases have no time"),
+        ({"time": ["date", "order.date"]}, "names date and order.date"),
+        ({"time": ["order.date"], "as_of": "2021-01-01"}, "no table 'order'.*'orders'"),
+        ({"time": ["date", "orders.when"]}, "no column 'when'"),
+        ({"time": ["date", "orders.total"]}, "orders, row .*expected a date"),
+        ({"forecast": "any:orders"}, "Leave out `label`"),
+    ],
+)
+def test_options_that_cannot_be_used_are_named(tables, changes, message):
+    with pytest.raises(ge.InputError, match=message):
+        read(tables, **changes)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"horizon": "5y"}, "`horizon` of 1,825 days is too long for orders, which covers"),
+        ({"horizon": None}, "how far to look ahead"),
+        ({"time": []}, "when each row of orders happened"),
+        ({"time": "customers.since"}, "rows of orders .* have no time"),
+        ({"as_of": "2010-01-01"}, "none is known by 2010-01-01"),
+        ({"forecast": "sum:orders"}, "takes any:NAME"),
+        ({"forecast": "any:orders.total"}, "takes any:NAME"),
+        ({"forecast": "any:order"}, "no table 'order'"),
+        ({"forecast": "sum:orders.price"}, "no column 'price'"),
+        ({"forecast": "any:customers"}, "not customers itself"),
+    ],
+)
+def test_a_forecast_that_cannot_be_made_says_why(tables, changes, message):
+    customers = tables["customers"].assign(since="2019-01-01")
+    with pytest.raises(ge.InputError, match=message):
+        ge.MetaPaths(**QUICK).fit(forecast(tables | {"customers": customers}, **changes))
+
+
+def test_an_unreadable_time_and_a_long_horizon_are_refused(tables):
+    with pytest.raises(ge.InputError, match=r"orders, row 8, date: expected a date .*'yesterday'"):
+        read(with_cell(tables, "orders", "yesterday"))
+    with pytest.raises(ge.InputError, match="`horizon` of 3650 days"):
+        ge.MetaPaths(**QUICK).fit(read(tables, horizon="10y"))
+
+
+def test_a_key_with_two_times_is_refused(tables):
+    cases = pd.concat([tables["cases"], tables["cases"][:1].assign(date=pd.Timestamp("2021-06-01"))])
+    with pytest.raises(ge.InputError, match="the key '0' comes again with another time"):
+        read(tables | {"cases": cases})
+
+
+def test_python_may_give_dates_and_durations(tables):
+    graph = forecast(tables, as_of=date(1970, 2, 1), horizon=timedelta(hours=36))
+    assert (Clock.of(graph).as_of, graph.horizon) == (31, 1.5)
+    assert [parse_duration(each) for each in ("30d", "2 weeks", "720min", "1y")] == [30, 14, 0.5, 365]
+
+
+def test_time_is_for_tables():
+    with pytest.raises(ge.InputError, match="`time` is for tables"):
+        ge.read_graph(pd.DataFrame({"source": [1], "target": [2], "day": ["2020-01-01"]}), time="day")

@@ -1,0 +1,112 @@
+"""What a dated run answers, and what can be done with it afterwards."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import gpu_embed as ge
+from benchmarks.harness import shop
+from gpu_embed.kernels.backend import choose_backend
+from gpu_embed.summaries.cases import Study
+from tests.dated.conftest import QUICK, forecast, hidden_after, read
+
+CUT = pd.Timestamp("2021-04-01")
+
+
+@pytest.fixture(scope="module")
+def whole(tables):
+    return ge.MetaPaths(**QUICK).fit(read(hidden_after(tables, CUT)))
+
+
+@pytest.fixture(scope="module")
+def early(tables, tmp_path_factory):
+    """The folder of a run on the rows up to CUT, and the later rows."""
+    late = {name: tables[name].date > CUT for name in ("cases", "orders")}
+    folder = tmp_path_factory.mktemp("dated") / "run"
+    ge.MetaPaths(**QUICK).fit(read(tables | {name: tables[name][~mask] for name, mask in late.items()}), run=folder)
+    return folder, {name: tables[name][mask].drop(columns="back", errors="ignore") for name, mask in late.items()}
+
+
+def test_later_cases_are_predicted_from_their_history(tables, whole):
+    chances = whole.predict_proba()
+    assert roc_auc_score(tables["cases"].back[chances.index.astype(int)] == "yes", chances.yes) > 0.85
+    assert "mean total of the last 10 orders" in whole.summary["signals"]
+    assert "add number of orders in the last 60 days" in whole.summary["actions"]
+
+
+def test_new_rows_get_the_answers_and_vectors_of_a_run_that_had_them(tables, whole, early):
+    folder, late = early
+    model = ge.load(folder)
+    new = model.transform(late)
+    np.testing.assert_allclose(new.vectors, whole.embedding.select(new.ids).vectors, atol=1e-5)
+    np.testing.assert_allclose(model.predict_proba(nodes=new), whole.predict_proba(), atol=1e-6)
+    overlapping = model.transform(late | {"orders": tables["orders"]})
+    np.testing.assert_allclose(overlapping.vectors, new.vectors, atol=1e-5)
+    model.add(new)
+    np.testing.assert_allclose(model.predict_proba(), whole.predict_proba(), atol=1e-6)
+
+
+def test_a_new_case_does_not_get_the_vector_of_its_customers_later_case(tables, whole):
+    case = tables["cases"].nlargest(1, "date")
+    earlier = whole.transform(case.assign(case="new", date=shop.START + pd.Timedelta(days=30)))
+    assert np.abs(earlier.vectors - whole.embedding.select(case.case.astype(str)).vectors).max() > 0.1
+
+
+def test_new_rows_take_as_of_where_they_have_no_time(early):
+    model, case = ge.load(early[0]), pd.DataFrame({"case": ["new"], "customer": [3]})
+    given = model.transform(case.assign(date="2021-02-03")).vectors
+    np.testing.assert_array_equal(model.transform(case, as_of="2021-02-03").vectors, given)
+    with pytest.raises(ge.InputError, match="no column 'date'"):
+        model.transform(case)
+    with pytest.raises(ge.InputError, match="`horizon` is settled"):
+        model.transform(case, horizon="1d")
+
+
+def test_a_run_resumes_only_with_the_same_times(tables, tmp_path):
+    def fit(**changes):
+        return ge.MetaPaths(dim=8, policy="start").fit(forecast(tables, **changes), run=tmp_path / "run")
+
+    assert fit().embedding.fingerprint == fit().embedding.fingerprint
+    for changes in {"horizon": "61d"}, {"as_of": CUT}, {"what": "count:orders", "number": []}:
+        with pytest.raises(ge.InputError, match=r"other|task"):
+            fit(**changes)
+
+
+@pytest.mark.parametrize("kind", ["any", "count", "sum", "mean"])
+def test_a_forecasts_labels_are_what_happened_within_the_horizon(tables, kind):
+    graph = forecast(tables, f"{kind}:orders" + ".total" * (kind in ("sum", "mean")), as_of=CUT)
+    cases, labels = Study(graph, choose_backend("cpu", "torch")).known
+    orders, given = tables["orders"], dict(zip(*labels.pairs(), strict=True))
+    days = (orders.date - pd.Timestamp(0)) / pd.Timedelta(days=1)
+    assert cases.times.max() + 60 == (CUT - pd.Timestamp(0)).days
+    for name, row, time in [*zip(*cases, strict=True)][::9]:
+        own = orders.total[(orders.customer == row) & days.between(time, time + 60, "right")]
+        if kind == "any":
+            assert given[name] == ("yes" if len(own) else "no")
+        else:
+            assert float(given[name]) == pytest.approx(own.agg(kind), rel=1e-5)
+
+
+def test_a_forecast_answers_for_every_row_and_follows_further_events(tables):
+    orders, model = tables["orders"], ge.MetaPaths(**QUICK)
+    model.fit(forecast(tables | {"orders": orders[orders.date <= CUT]}, "count:orders"))
+    coming = orders[orders.date.between(CUT, CUT + pd.Timedelta(days=60))]
+    truth = coming.groupby("customer").size().reindex(tables["customers"].customer, fill_value=0)
+    first = model.predict()
+    assert np.corrcoef(first.value, truth)[0, 1] > 0.6
+    later = model.predict(nodes={"customers": tables["customers"], "orders": coming})
+    assert later.id.tolist() == first.id.tolist()
+    assert not np.allclose(later.value, first.value)
+    with pytest.raises(ge.InputError, match="cannot answer `as_of` an earlier date"):
+        model.transform(tables["customers"], as_of="2020-06-01")
+
+
+def test_one_table_can_be_dated():
+    random = np.random.default_rng(0)
+    dates = shop.START + pd.to_timedelta(np.arange(300), "D")
+    table = pd.DataFrame({"id": range(300), "day": dates, "size": random.random(300)})
+    table["label"] = np.where(table["size"] > 0.5, "large", "small")
+    known = table.assign(label=table.label.mask(table.id >= 250))
+    model = ge.MetaPaths(**QUICK).fit(ge.read_graph(known, id="id", label="label", number="size", time="day"))
+    assert (model.predict(nodes=table[250:]).label.to_numpy() == table.label[250:]).mean() > 0.9

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,10 +20,10 @@ class Turn(Action):
     dial: str
     stops: tuple[float, ...]
 
-    def apply(self, state: Filter) -> Filter | None:
-        """The next state, or None at the last stop."""
-        place = self.stops.index(state.get(self.dial, 0.0)) + 1
-        return {**state, self.dial: self.stops[place]} if place < len(self.stops) else None
+    @cached_property
+    def after(self) -> dict[float, float]:
+        """The next stop for each but the last."""
+        return dict(pairwise(self.stops))
 
 
 def settings_of(filters: Sequence[Filter], dials: Collection[str]) -> np.ndarray:

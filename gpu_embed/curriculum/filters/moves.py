@@ -22,7 +22,7 @@ class FilterMoves(PathMoves[Turn]):
 
     def __init__(self, graph: ItemGraph, without: Sequence[str] = ()) -> None:
         super().__init__([action for kind, each in graph.actions.items() if kind not in without for action in each])
-        self.graph, self.filter = graph, cache(self._filter)
+        self.graph, self.filter, self._turns = graph, cache(self._filter), cache(self._allowed)
 
     def prepare(self, had: Interactions, block: int, pulse: Pulse) -> Tensor:
         """Score a shortlist for each of these users along every path, and return the lists (users, c)."""
@@ -46,9 +46,7 @@ class FilterMoves(PathMoves[Turn]):
         return shortlists
 
     def allowed(self, path: Path) -> Sequence[int]:
-        """Any turn that its dial has room for, but not one that undoes the last."""
-        state, before = self.filter(path), self.filter(path[:-1])
-        return [number for number, action in enumerate(self.actions) if _differs(action, state, before)]
+        return self._turns(path)
 
     def vectors(self, states: Sequence[object], paths: Sequence[Path], rows: Tensor) -> Tensor:
         """(states, users, c): the scores of the shortlists."""
@@ -64,10 +62,15 @@ class FilterMoves(PathMoves[Turn]):
     def _filter(self, path: Path) -> Filter:
         if not path:
             return self.graph.start
-        before = self.filter(path[:-1])
-        return self.actions[path[-1]].apply(before) or before
+        before, turn = self.filter(path[:-1]), self.actions[path[-1]]
+        stop = before.get(turn.dial, 0.0)
+        return {**before, turn.dial: turn.after.get(stop, stop)}
 
-
-def _differs(action: Turn, state: Filter, before: Filter) -> bool:
-    after = action.apply(state)
-    return after is not None and after[action.dial] != before.get(action.dial, 0.0)
+    def _allowed(self, path: Path) -> list[int]:
+        """Any turn that its dial has room for, but not one that undoes the last."""
+        now, before = self.filter(path).get, self.filter(path[:-1]).get
+        return [
+            number
+            for number, turn in enumerate(self.actions)
+            if turn.after.get(now(turn.dial, 0.0)) not in (None, before(turn.dial, 0.0))
+        ]

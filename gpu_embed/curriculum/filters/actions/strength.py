@@ -17,7 +17,9 @@ def offered(graph: ItemGraph) -> list[Turn]:
     below = np.r_[0, counts.cumsum()]
 
     def quantiles(values: np.ndarray) -> np.ndarray:
-        return (below[known.searchsorted(values)] + below[known.searchsorted(values, "right")] + 1) / (2 * below[-1] + 2)
+        return (below[known.searchsorted(values)] + below[known.searchsorted(values, "right")] + 1) / (
+            2 * below[-1] + 2
+        )
 
     graph.histories[HEAVY] = lambda had: quantiles(had.matrix.data) ** 2
     return [Turn(f"count {HEAVY} more", HEAVY, (0.0, 2.0, 8.0, 32.0))]

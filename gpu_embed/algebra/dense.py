@@ -8,15 +8,12 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from gpu_embed.kernels.transfer import upload
+
 TINY = 1e-20
 # Of the covariance's norm. It keeps rounding noise from being lifted when vectors span fewer dimensions than they have.
 FLOOR = 4e-6
 SHIFTS = 7  # of the rational approximation to a power; they leave an error below 1%
-
-
-def upload(values: ArrayLike, device: torch.device) -> Tensor:
-    """A plain copy to a GPU would first wait for all the queued work."""
-    return torch.from_numpy(np.asarray(values)).to(device, non_blocking=True)
 
 
 def per_branch(numbers: ArrayLike, device: torch.device) -> Tensor:

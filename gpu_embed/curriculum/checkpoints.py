@@ -10,11 +10,7 @@ from gpu_embed.curriculum.snapshots import Snapshots
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.errors import InputError
 from gpu_embed.planning.tree import Path
-from gpu_embed.runs.migrations import with_stable_tastes
-
-_FIRST_VERBS = "spectral", "random", "line"
-_VERBS_OF_EACH_TYPE = "more", "less", "propagate"
-_LAST_VERBS = "follow", "whiten", "sharpen", "merge", "labels"
+from gpu_embed.runs.migrations import unlisted_actions, with_stable_tastes
 
 
 def save_states(snapshots: Snapshots, wanted: Sequence[Path]) -> tuple[list, dict[str, Tensor]]:
@@ -36,20 +32,7 @@ def restore_states(environment: Environment, saved: Bundle, numbers: Sequence[in
 
 def renumbering(saved: Sequence[str] | None, names: Sequence[str]) -> list[int]:
     """Today's number for each saved action. Actions may have been added or reordered since."""
-    saved = _unnamed(names) if saved is None else with_stable_tastes(saved, saved)
+    saved = unlisted_actions(names) if saved is None else with_stable_tastes(saved, saved)
     if gone := [name for name in saved if name not in names]:
         raise InputError(f"The checkpoint has the unknown action {gone[0]!r}. Upgrade gpu_embed to continue it.")
     return [names.index(name) for name in saved]
-
-
-def _unnamed(names: Sequence[str]) -> list[str]:
-    """The actions of a checkpoint that lists none, in the order in which its release numbered them."""
-
-    def having(verb: str) -> list[str]:
-        return [name for name in names if name.partition(":")[0] == verb]
-
-    by_type = [name for verb in _VERBS_OF_EACH_TYPE for name in having(verb)]
-    types = list(dict.fromkeys(name.partition(":")[2] for name in by_type))
-    by_type.sort(key=lambda name: types.index(name.partition(":")[2]))
-    first, last = ([name for verb in verbs for name in having(verb)] for verbs in (_FIRST_VERBS, _LAST_VERBS))
-    return [*first, *by_type, *last]

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any, Generic
 
 from tqdm.auto import tqdm
@@ -99,8 +99,8 @@ class Trainer(Generic[ResultT]):
     def _summary(self, path: Path) -> dict[str, Any]:
         tree, names, reward = self.tree, self.environment.moves.names, self.environment.reward
         scores = [tree.nodes[path[:length]].score for length in range(len(path) + 1)] if reward else []
-        gains = [after - before for before, after in pairwise(scores)] or [None] * len(path)
-        steps = [{"action": names[action], "gain": gain} for action, gain in zip(path, gains, strict=True)]
+        gains = [after - before for before, after in pairwise(scores)]
+        steps = [{"action": names[action], "gain": gain} for action, gain in zip_longest(path, gains)]
         return {
             "steps": tree.step,
             "resumed_from_step": self.resumed_from_step,

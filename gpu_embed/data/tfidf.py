@@ -14,6 +14,11 @@ def idf(counts: np.ndarray, rows: int) -> np.ndarray:
     return np.log((1 + rows) / (1 + counts)) + 1
 
 
+def rarities(counts: np.ndarray, rows: int) -> np.ndarray:
+    """The square root of `idf`, for weights that are then averaged into the columns, which damps hubs again."""
+    return np.sqrt(idf(counts, rows)).astype(np.float32)
+
+
 def column_counts(matrix: sparse.csr_array) -> np.ndarray:
     """In how many rows each column is not zero."""
     counts = np.zeros(matrix.shape[1])

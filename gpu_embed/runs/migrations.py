@@ -194,3 +194,12 @@ def _named_views(encoder: Bundle, fitted: Graph) -> Bundle:
         "views": [*names.values()],
     }
     return Bundle.join(own=Bundle(about, {"matrix": encoder.tensors["matrix"]}), **views)
+
+
+def unlisted_actions(names: Sequence[str]) -> list[str]:
+    """Today's star actions in the order of release ed06a06, whose checkpoints held only their numbers."""
+    types = [name.partition(":")[2] for name in names if name.startswith(("more:", "propagate:"))]
+    by_type = [f"{verb}:{each}" for each in dict.fromkeys(types) for verb in ("more", "less", "propagate")]
+    typed = [name for name in names if name.startswith(("line:", "follow:"))]
+    order = "spectral", "random", *by_type, *typed, "whiten", "sharpen", "merge", "labels"
+    return [name for name in order if name in names]

@@ -14,11 +14,11 @@ from scipy import sparse
 
 from gpu_embed.algebra.scaling import moments
 from gpu_embed.algebra.svd import host_svd
-from gpu_embed.curriculum.star.weighting import rarities, weighted_rows
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.features import Features
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import EdgeType, StarNetwork
+from gpu_embed.data.tfidf import rarities, unit_rows
 from gpu_embed.errors import notice
 
 MOST_COLUMNS = 64  # wider dense features are reduced to this many, which bounds a row's edges
@@ -67,7 +67,7 @@ class FeatureEdges:
 
     def weighted(self, features: Features) -> sparse.csr_array:
         """New rows' edges, weighted as those of the training rows were."""
-        return weighted_rows(self.edges(features), self.arrays["rarity"])
+        return unit_rows(self.edges(features), self.arrays["rarity"])
 
     def _scaled(self, rows: np.ndarray) -> np.ndarray:
         values = _standard(rows, self.arrays)

@@ -10,14 +10,13 @@ from scipy import sparse
 from torch import Tensor
 
 from gpu_embed.curriculum.star.feature_edges import FeatureEdges
-from gpu_embed.curriculum.star.weighting import rarities, weighted_rows
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.edits import Erasure
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.data.relations import Relation
-from gpu_embed.data.tfidf import column_counts
+from gpu_embed.data.tfidf import column_counts, rarities, unit_rows
 from gpu_embed.errors import InputError, notice, suggestion, warn
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.sparse import SparseMatrix
@@ -81,7 +80,7 @@ class Projector:
         if (missing := columns < 0).any():
             notice(f"{edges.name}: {missing.sum():,} of {len(new):,} values are unknown, such as {new[missing][0]!r}.")
         # An unknown value still takes its share of the row's length, as a value of one centre did in training.
-        rows = weighted_rows(edges.matrix, rarities(np.append(counts, 1)[columns], self.centers))[:, ~missing]
+        rows = unit_rows(edges.matrix, rarities(np.append(counts, 1)[columns], self.centers))[:, ~missing]
         layout = rows.data, columns[~missing][rows.indices], rows.indptr
         return sparse.csr_array(layout, (rows.shape[0], len(counts))).sorted_indices()
 

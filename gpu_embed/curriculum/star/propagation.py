@@ -9,7 +9,7 @@ from torch import Tensor
 
 from gpu_embed.algebra.dense import per_branch, upload
 from gpu_embed.curriculum.star.linear import Linear
-from gpu_embed.curriculum.star.weighting import rarities, weighted_rows
+from gpu_embed.data.tfidf import rarities, unit_rows
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.sparse import SparseMatrix
 
@@ -91,7 +91,7 @@ class Propagator:
         return per_branch(1 / (totals + MEAN_PRIOR), self.backend.device)
 
     def _weighted(self) -> sparse.csr_array:
-        return weighted_rows(self._source, self._rarity)
+        return unit_rows(self._source, self._rarity)
 
     def _on_device(self, array: np.ndarray) -> Tensor:
         return upload(array, self.backend.device)

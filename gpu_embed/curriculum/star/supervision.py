@@ -41,7 +41,7 @@ def supervise(
     """`choosing` says whether the policy needs a reward to pick its actions."""
     if labels is not None and not can_reward(labels):
         labels = None
-    reward = None if custom is None else CustomReward(custom, len(network.ids), device)
+    reward: Reward | None = None if custom is None else CustomReward(custom, len(network.ids), device)
     if labels is None:
         if options.semi_supervised:
             raise InputError(f"`semi_supervised` needs {FEWEST_LABELS} labels of two classes or more: see `labels`.")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from scipy import sparse
 
 from gpu_embed.kernels.line.alias import segment_tables
+from gpu_embed.kernels.transfer import upload
 
 NOISE_POWER = 0.75
 
@@ -124,9 +126,7 @@ class Edges:
         order, noise_bounds = _grouped(grid.center_block[noise], blocks)
         noise = noise[order]
 
-        def on_device(array: np.ndarray) -> torch.Tensor:
-            return torch.from_numpy(array).to(device, non_blocking=True)
-
+        on_device = partial(upload, device=device)
         return cls(
             grid=grid,
             pairs=on_device(pairs),

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.transfer import upload
 
 Product = Callable[[Tensor, Tensor | None], Tensor]  # (dense, the tensor to add the product to, if any)
 _HOST_PIECE = 1 << 20  # floats of a product that is added on the CPU at a time, so that they stay in the cache
@@ -51,10 +52,7 @@ class SparseMatrix:
         return partial(_add_result, lambda dense: of_rows(of_pieces(dense)))
 
     def _on_device(self, *arrays: np.ndarray) -> list[Tensor]:
-        return [
-            torch.from_numpy(np.require(each, requirements=("C", "W"))).to(self.backend.device, non_blocking=True)
-            for each in arrays
-        ]
+        return [upload(np.require(each, requirements=("C", "W")), self.backend.device) for each in arrays]
 
     @cached_property
     def on_host(self) -> sparse.csr_array:

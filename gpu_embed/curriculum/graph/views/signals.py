@@ -13,8 +13,7 @@ from gpu_embed.algebra.svd import power_rounds, whitening
 from gpu_embed.curriculum.graph.views.columns import scaled, top_axes, unit
 from gpu_embed.curriculum.graph.views.fitted import FittedView
 from gpu_embed.curriculum.star.propagation import Propagator
-from gpu_embed.curriculum.star.weighting import rarities, weighted_rows
-from gpu_embed.data.tfidf import column_counts, idf, tfidf
+from gpu_embed.data.tfidf import column_counts, idf, rarities, tfidf, unit_rows
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.sparse import SparseMatrix
 
@@ -75,7 +74,7 @@ def _there_and_back(path: Sequence[sparse.csr_array], backend: Backend) -> Step:
         propagator = Propagator(0, path[0], backend)
         return lambda values: propagator.spread(values[None], level=False).vectors[0]
     first, second = map(_damped, path)
-    out = weighted_rows(path[0], rarities(column_counts(first), first.shape[0]))
+    out = unit_rows(path[0], rarities(column_counts(first), first.shape[0]))
     hops = [SparseMatrix(each, backend) for each in (out, *map(by_rows, (second, second.T.tocsr(), first.T.tocsr())))]
     return lambda values: product(hops, values)
 

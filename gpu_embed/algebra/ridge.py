@@ -39,8 +39,13 @@ def held_out_scores(inputs: Tensor, targets: Tensor, ridges: Sequence[float]) ->
     grams = torch.addcmul(torch.bmm(known.mT, known)[:, None], identity, per_branch(ridges, inputs.device))
     # R Rᵀ = (XᵀX + λI)^-1, which itself would need float64.
     roots = torch.linalg.solve_triangular(torch.linalg.cholesky_ex(grams).L.mT, identity, upper=True)
-    white = known[:, None] @ roots
-    scores = inputs[:, None] @ (roots @ (white.mT @ targets))
-    leverage = torch.linalg.vector_norm(white, dim=3, keepdim=True).square_()
+    weights = roots @ (roots.mT @ (known.mT @ targets)[:, None])
+    # All ridges side by side in one product, which a broadcast would pay for with a copy of the rows for each.
+    white, scores = (
+        torch.bmm(rows, each.transpose(1, 2).flatten(2)).unflatten(2, (len(ridges), -1))
+        for rows, each in ((known, roots), (inputs, weights))
+    )
+    leverage = torch.linalg.vector_norm(white, dim=3, keepdim=True).square_().transpose(1, 2)
+    scores = scores.transpose(1, 2).contiguous()
     scores[:, :, : len(targets)].addcmul_(leverage, targets, value=-1).div_(1 - leverage)
     return scores

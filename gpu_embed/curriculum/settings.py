@@ -10,6 +10,7 @@ from gpu_embed.data.networks import StarNetwork
 from gpu_embed.planning.settings import Settings
 
 RANDOM_STEPS = 40
+THOROUGH_SIMULATIONS = 14  # in each step after the first, which tries every action
 TAPER = 0.4  # equal steps overfit the small types, and steps in proportion hardly train them
 
 
@@ -21,16 +22,18 @@ class StarSettings(Settings):
 
 
 def from_a_whole_start(
-    options: SearchOptions, on_gpu: bool, steps: int, penalty: float, thorough: bool = False
+    options: SearchOptions, on_gpu: bool, steps: int, penalty: float, actions: int | None = None
 ) -> Settings:
-    """For moves whose start is a result already."""
-    values: dict[str, Any] = {"steps": steps, "simulations": 32, "penalty": penalty, "patience": 3, "updates": 3}
+    """For moves whose start is a result already. Given the start's number of `actions`, the search is thorough."""
+    simulations = 32 if actions is None else THOROUGH_SIMULATIONS
+    values: dict[str, Any] = {"steps": steps, "simulations": simulations, "penalty": penalty, "patience": 3}
+    first = max(simulations, actions or 0)
     if options.policy == "random":  # as many states in all as the tree search may simulate
-        steps = options.steps or RANDOM_STEPS
-        values |= {"steps": steps, "simulations": math.ceil(values["steps"] * values["simulations"] / steps)}
-    return Settings(
-        **_given(values, options, Settings, on_gpu), warm_up=0, optimistic=True, revisits=False, thorough=thorough
-    )
+        total, steps = first + (steps - 1) * simulations, options.steps or RANDOM_STEPS
+        values |= {"steps": steps, "simulations": math.ceil(total / steps)}
+    elif actions is not None:
+        values |= {"thorough": True, "opening": options.simulations or first}
+    return Settings(**_given(values, options, Settings, on_gpu), warm_up=0, optimistic=True, revisits=False, updates=3)
 
 
 def resolve(options: StarOptions, network: StarNetwork, labelled: int, on_gpu: bool) -> StarSettings:

@@ -11,6 +11,8 @@ from gpu_embed.planning.loop import Environment, Policy
 from gpu_embed.planning.settings import Settings
 from gpu_embed.planning.tree import STOP, Path, Tree, combined_values, exploration_bonus
 
+STALENESS = 0.15  # of λ: how much an action's reward may change in a step
+
 
 class TreeSearch(Policy):
     """DRL. Without a learner it is DRL-P, and without `planning` DRL-L."""
@@ -28,14 +30,16 @@ class TreeSearch(Policy):
         self._priors: dict[Path, np.ndarray] = {}
 
     def propose(self, tree: Tree) -> list[Path]:
-        done = self._done(tree)
+        done, budget = self._done(tree), self._budget(tree)
         rng = np.random.default_rng([self.seed, tree.step, done])
         weight = self._exploration(tree)
+        urgent = self._promising(tree, weight) if self.settings.thorough else []
         pending: Counter[Path] = Counter()  # visits that this batch will add, so that its leaves differ
         full: set[Path] = set()  # states from which the batch already holds every way on
         paths: list[Path] = []
-        while len(paths) < min(self.settings.branches, self.settings.simulations - done) and tree.root not in full:
-            if (path := self._select(tree, pending, full, weight, rng)) is not None:
+        while len(paths) < min(self.settings.branches, budget - done) and tree.root not in full:
+            path = (*tree.root, urgent.pop()) if urgent else self._select(tree, pending, full, weight, rng)
+            if path is not None:
                 pending.update(path[:length] for length in range(tree.step + 1, len(path) + 1))
                 paths.append(path)
         return paths
@@ -45,7 +49,7 @@ class TreeSearch(Policy):
         if not self.learner:
             return scores.tolist()
         wanted = [path for path in proposed if path[-1] != STOP]
-        if self._done(tree) + len(proposed) >= self.settings.simulations:
+        if self._done(tree) + len(proposed) >= self._budget(tree):
             self.learner.learn(tree, self.settings.updates)  # lines 2 and 3 of Algorithm 1, for the step to come
             self._priors.clear()
         return self._fetch_priors(self.learner, tree, wanted, scores)
@@ -56,6 +60,19 @@ class TreeSearch(Policy):
 
     def values(self, tree: Tree) -> np.ndarray:
         return self._estimates(tree, tree.root)[0]
+
+    def _budget(self, tree: Tree) -> int:
+        return self.settings.opening if self.settings.opening and not tree.step else self.settings.simulations
+
+    def _promising(self, tree: Tree, weight: float) -> list[int]:
+        """The root's untried actions that may gain, the best last. The longer ago one was tried, the more it may."""
+        hopes = np.full(tree.actions, np.inf)
+        for path, node in tree.nodes.items():
+            if path:
+                hopes[path[-1]] = tree.reward(path) + STALENESS * weight * (tree.step - node.step)
+        untried = [each for each in self.environment.allowed(tree.root) if (*tree.root, each) not in tree.nodes]
+        shuffled = np.random.default_rng([self.seed, tree.step]).permutation(untried).tolist()
+        return sorted((each for each in shuffled if hopes[each] > 0), key=hopes.__getitem__)
 
     def _done(self, tree: Tree) -> int:
         return sum(step == tree.step for step, _ in tree.simulations)
@@ -97,8 +114,6 @@ class TreeSearch(Policy):
             # Simulating STOP shows nothing at the root, or when every backup counts it anyway.
             if not allowed or (path != tree.root and not self.settings.optimistic):
                 options.append(STOP)
-            if self.settings.thorough and path == tree.root:
-                options = [each for each in options if (*path, each) not in tree.nodes] or options
             values, visits = self._estimates(tree, path)
             visits += [pending[(*path, action)] for action in (*range(tree.actions), STOP)]
             urges = values + exploration_bonus(visits, weight)

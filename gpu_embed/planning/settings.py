@@ -15,7 +15,8 @@ class Settings:
     optimistic: bool = False  # see `Tree.back_up`
     keep_best: bool = True  # the result is the best simulated state, not the last
     updates: int = 24  # of the Q-learner, before each step
-    # Try every action from the root before looking deeper, and value a state by the best way on. Then the search
-    # knows all that Greedy does. It suits actions of which a few hold most of the gain.
+    # Before looking deeper, try each action from the root that may still gain, and value a state by the best way on.
+    # It suits actions of which a few hold most of the gain.
     thorough: bool = False
+    opening: int | None = None  # simulations in the first step, if not as many as in the others
     revisits: bool = True  # a state at the horizon may be selected again, which uses up a simulation at no cost

@@ -12,6 +12,7 @@ import gpu_embed as ge
 from benchmarks.gpu.pretend_cuda import pretend_cuda
 from benchmarks.gpu.star_operations import simulating
 from gpu_embed.curriculum.graph import memory as graph_memory
+from gpu_embed.curriculum.graph.views.catalogue import Views
 from gpu_embed.curriculum.kinds import GRAPH_KINDS
 from gpu_embed.curriculum.options import GRAPH_POLICIES
 from gpu_embed.tasks.classes import classify
@@ -68,6 +69,14 @@ def test_no_policy_ends_below_its_start(mines, policy):
 def test_random_gets_as_many_reward_calls_as_the_tree_search(mines, planned):
     random = quick(policy="random", simulations=24).fit(*mines[:2])
     assert planned.summary["simulations"] <= 72 <= random.summary["simulations"] <= 75
+
+
+def test_only_the_views_of_simulated_states_are_made(mines, monkeypatch):
+    made, fetch = set(), Views.__getitem__
+    monkeypatch.setattr(Views, "__getitem__", lambda views, name: made.add(name) or fetch(views, name))
+    quick(steps=1, simulations=None).fit(*mines[:2])
+    assert "features, carried along node-node" in made
+    assert not [name for name in made if name.endswith("times")]
 
 
 def test_a_class_that_shows_at_the_second_hop_is_found(typed):
@@ -176,7 +185,8 @@ def test_a_time_limit_gives_a_run_that_continues_exactly(mines, planned, tmp_pat
 def test_a_gpu_scores_a_batch_in_few_operations_and_one_wait(mines):
     with pretend_cuda() as card:
         model = ge.MetaPaths(dim=8, device="cuda", without="line", patience=8).fit(*mines[:2])
-    assert simulating(card, "operation").total() <= 15 * model.summary["simulations"]
+    once = card.count("operation", inside="graph/samples.py")  # making the views
+    assert simulating(card, "operation").total() - once <= 15 * model.summary["simulations"]
     assert simulating(card, "wait").total() <= 0.1 * model.summary["simulations"]
     assert not card.count("float64")
     alone = ge.MetaPaths(replay=model, device="cpu").fit(*mines[:2])

@@ -67,6 +67,13 @@ def test_a_thorough_search_tries_every_action_first_and_values_it_by_the_best_wa
     assert tree.nodes[0,].value == max(node.score for path, node in tree.nodes.items() if path[:1] == (0,)) > 1
 
 
+def test_a_thorough_search_tries_again_only_the_actions_that_may_gain(toy):
+    gains = [1.0, 0.5, *[-1.0] * 18]
+    environment = toy(len(gains), lambda path: sum(gains[action] for action in path))
+    tree = environment.run(environment.search(3, 2, learning=False, optimistic=True, thorough=True, opening=20), 3)
+    assert [path for step, path in tree.simulations if step] == [(0, 0), (0, 1), (0, 0, 0), (0, 0, 1)]
+
+
 def test_the_learner_alone_finds_the_paying_action(toy):
     environment = toy(4, lambda path: path.count(2) - 0.1 * len(path))
     assert environment.run(environment.search(10, 8, planning=False), 10, patience=3).root[-5:] == (2,) * 5

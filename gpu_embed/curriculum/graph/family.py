@@ -51,7 +51,8 @@ class GraphFamily(Family[MetaPathOptions, tuple[Tensor, Encoder]]):
         if self.views.choice.left_out:
             notice(f"Left out the {self.views.choice.left_out:,} meta-paths with the fewest edges.")
         self.moves = ViewMoves(self.views, options.dim, options.without)
-        self.settings = from_a_whole_start(options, backend.device.type == "cuda", steps=8, penalty=1e-3, thorough=True)
+        on_gpu, actions = backend.device.type == "cuda", len(self.moves.allowed(()))
+        self.settings = from_a_whole_start(options, on_gpu, steps=8, penalty=1e-3, actions=actions)
 
     def fixed_plan(self) -> Sequence[str] | None:
         """Features beside their neighbours', for graphs whose linked nodes differ, and smoothed, for the others."""

@@ -10,6 +10,7 @@ from torch.nn.functional import embedding
 
 from gpu_embed.algebra.dense import per_branch, upload
 from gpu_embed.algebra.svd import power_rounds
+from gpu_embed.curriculum.graph.samples import Samples
 from gpu_embed.curriculum.graph.views.catalogue import Views
 from gpu_embed.curriculum.graph.views.mix import Mix, MixAction
 from gpu_embed.curriculum.kinds import GRAPH_KINDS, offered
@@ -30,17 +31,8 @@ class ViewMoves(PathMoves[MixAction]):
         self.mix, self._allowed = cache(self._mix), cache(self._options)
 
     def prepare(self, names: Sequence[str], rows: Tensor | None) -> None:
-        """Make these views, and keep their covariance and, for the reward, their `rows`."""
-        sample = self.views.sample()
-        wanted = sample if rows is None else torch.cat([sample, rows])
-        parts = [self.views[name].index_select(0, wanted).T for name in names]
-        self._names, self._owners = list(names), np.repeat(np.arange(len(names)), [len(part) for part in parts])
-        sampled = torch.cat([part[:, : len(sample)] for part in parts])
-        self._rewarded = torch.cat([part[:, len(sample) :] for part in parts])  # (columns, rows)
-        self._gram = sampled @ sampled.T / len(sample)
-        # By name, so that a view's part in a result does not depend on which other views were prepared.
-        guesses = [self.views.fitted(name).noise(len(part), self.dim) for name, part in zip(names, parts, strict=True)]
-        self._guess, self.samples = torch.cat(guesses), self.views.samples
+        """The search may use these views, and the reward reads their `rows`. A view is made when a state has it."""
+        self._samples = Samples(self.views, names, rows, self.dim)
 
     def reachable(self, actions: Sequence[MixAction]) -> list[str]:
         """The views that these actions can lead to, in the order of their definition."""
@@ -49,13 +41,17 @@ class ViewMoves(PathMoves[MixAction]):
     def allowed(self, path: Path) -> Sequence[int]:
         return self._allowed(path)
 
+    def advance(self, states: Sequence[State], paths: Sequence[Path]) -> list[State]:
+        self._energies(paths)
+        return list(states)
+
     def vectors(self, states: Sequence[State], paths: Sequence[Path], rows: Tensor) -> Tensor:
         columns, maps = self._maps(paths)
-        return torch.bmm(embedding(columns, self._rewarded).mT, maps)
+        return torch.bmm(embedding(columns, self._samples.rows).mT, maps)
 
     def recipe(self, path: Path) -> tuple[list[str], Tensor]:
         """The state's views, and the matrix (their columns, dim) that turns them into its vectors."""
-        return [name for name in self._names if name in self.mix(path).energies], self._maps([path])[1][0]
+        return [name for name in self._samples.names if name in self.mix(path).energies], self._maps([path])[1][0]
 
     def _mix(self, path: Path) -> Mix:
         if not path:
@@ -66,17 +62,28 @@ class ViewMoves(PathMoves[MixAction]):
     def _options(self, path: Path) -> list[int]:
         return [number for number, action in enumerate(self.actions) if action.apply(self.mix(path))]
 
+    def _energies(self, paths: Sequence[Path]) -> np.ndarray:
+        """(states, views). Those views are then at hand."""
+        mixes = [self.mix(path).energies for path in paths]
+        energies = np.array([[mix.get(name, 0.0) for name in self._samples.names] for mix in mixes])
+        self._samples.provide(energies > 0)
+        self.samples = self.views.samples
+        return energies
+
     def _maps(self, paths: Sequence[Path]) -> tuple[Tensor, Tensor]:
         """The columns in use (states, c), padded with some of no weight, and their maps (states, c, dim)."""
-        mixes = [self.mix(path) for path in paths]
-        energies = np.array([[mix.energies.get(name, 0.0) for name in self._names] for mix in mixes])
-        spread = np.sqrt(energies / energies.sum(1, keepdims=True)).astype(np.float32)[:, self._owners]
+        energies, samples = self._energies(paths), self._samples
+        shares = np.sqrt(energies / energies.sum(1, keepdims=True)).astype(np.float32)
+        spread = (shares[..., None] * samples.exists).reshape(len(paths), -1)
         used = np.argsort(spread == 0, axis=1, kind="stable")[:, : np.count_nonzero(spread, axis=1).max()]
-        weights = upload(np.take_along_axis(spread, used, 1)[..., None], self.device)
-        columns = upload(used.astype(np.int32), self.device)
-        gram = self._gram[columns[:, :, None], columns[:, None]].mul_(weights).mul_(weights.mT)
-        axes = power_rounds(gram.bmm, embedding(columns, self._guess), SUBSPACE_ROUNDS)
-        if any(tilts := [mix.tilt for mix in mixes]):
+        spread = np.take_along_axis(spread, used, 1)
+        weights, columns = (
+            upload(each, self.device) for each in (spread[..., None], np.where(spread > 0, used, used[:, :1]))
+        )
+        gram = samples.gram.take(columns[:, :, None] * len(samples.gram) + columns[:, None])
+        gram.mul_(weights).mul_(weights.mT)
+        axes = power_rounds(gram.bmm, embedding(columns, samples.guesses), SUBSPACE_ROUNDS)
+        if any(tilts := [self.mix(path).tilt for path in paths]):
             axes = _tilted(axes, gram, per_branch(tilts, self.device))
         return columns, axes * weights
 

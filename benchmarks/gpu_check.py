@@ -1,29 +1,34 @@
 """The one GPU check: `python -m benchmarks.gpu_check`. It is offline, and smaller on a machine without a GPU.
 
-Every back end is held to the CPU for agreement and final quality, then timed. The exit status is 1 if a check failed.
+Every back end is held to the CPU for agreement and final quality, and timed. The exit status is 1 if a check failed.
 """
 
 import sys
+import time
 import traceback
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
 
 import torch
 
+from benchmarks.gpu import kernels, line, search, star_actions, whole_jobs
+from benchmarks.gpu.jobs import JOBS
+from benchmarks.gpu.pretend_cuda import pretend_cuda
 from benchmarks.harness.timing import Row, label
-from benchmarks.throughput import parse, publish
+from benchmarks.throughput import parser_of, publish
 from gpu_embed.diagnostics.doctor import self_check
 from gpu_embed.kernels.backend import BACKENDS, Backend, working_backends
 
-_FIRST = "self_check"  # always runs, since it decides which back ends the other sections get
-# Modules of `gpu`, each with `run(size: str, backends: list[Backend]) -> Iterable[Row]`.
-# The first back end is the CPU's fastest, which the others are held to.
-_SECTIONS: tuple[str, ...] = (
-    "line",
-    "star",
-    "search",
-    "codes",
-)  # fmt: skip
+FIRST = "self_check"  # always runs, since it decides which back ends the other sections get
+# Each gets the size and the back ends. The first of those is the CPU's fastest, which the others are held to.
+SECTIONS: dict[str, Callable[[str, list[Backend]], Iterable[Row]]] = {
+    "kernels": kernels.run,
+    "search": search.run,
+    "line": line.run,
+    "star_actions": star_actions.run,
+} | {name: partial(whole_jobs.run, name) for name in JOBS}
 
 
 def _self_checks() -> tuple[list[Row], list[Backend]]:
@@ -46,23 +51,34 @@ def _failures(rows: list[Row]) -> int:
     return sum(row.passed is not None and not row.passed for row in rows)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    size = "full" if torch.cuda.is_available() else "quick"
-    options = parse(arguments, (_FIRST, *_SECTIONS), size, "runs/gpu_check.csv")
+def _check(sections: Iterable[str], size: str, output: Path) -> int:
+    """The number of failed checks."""
     checks, backends = _self_checks()
-    publish(options.output, _FIRST, options.size, checks)
+    publish(output, FIRST, size, checks)
     failures = _failures(checks)
     print(f"Checking {'; '.join(map(str, backends))}.", file=sys.stderr)
-    for section in (each for each in options.only if each != _FIRST):
+    for section in (each for each in sections if each != FIRST):
         rows: list[Row] = []
+        started = time.perf_counter()
         try:
-            rows.extend(import_module(f"benchmarks.gpu.{section}").run(options.size, backends))
+            rows.extend(SECTIONS[section](size, backends))
         except Exception as error:  # time on a GPU is scarce: keep what was measured, and go on
             traceback.print_exc()
             rows.append(Row(section, "all", passed=False, note=repr(error)))
-        publish(options.output, section, options.size, rows)
+        publish(output, section, size, rows)
+        print(f"{section} took {time.perf_counter() - started:.0f} s.", file=sys.stderr)
         failures += _failures(rows)
-    print(f"{failures or 'No'} failed checks. The results are in {options.output}.", file=sys.stderr)
+    return failures
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = parser_of([FIRST, *SECTIONS], None, "runs/gpu_check.csv", __doc__)
+    parser.add_argument("--pretend", action="store_true", help="on the pretend GPU, whose times mean nothing")
+    asked = parser.parse_args(arguments)
+    size = asked.size or ("tiny" if asked.pretend else "full" if torch.cuda.is_available() else "quick")
+    with pretend_cuda() if asked.pretend else nullcontext():
+        failures = _check(asked.only or SECTIONS, size, asked.output)
+    print(f"{failures or 'No'} failed checks. The results are in {asked.output}.", file=sys.stderr)
     return int(failures > 0)
 
 

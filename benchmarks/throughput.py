@@ -20,23 +20,18 @@ SECTIONS = {
 }
 
 
-def parse(
-    arguments: Sequence[str] | None, sections: Sequence[str], size: str, output: str, about: str = ""
-) -> argparse.Namespace:
+def parser_of(sections: Sequence[str], size: str | None, output: str, about: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(epilog=about, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--size", choices=list(REPEATS), default=size, help="tiny only shows that everything runs")
     parser.add_argument("--only", choices=sections, action="append", help="run this section; may be repeated")
     parser.add_argument("-o", "--output", type=Path, default=Path(output), help="the results CSV")
-    options = parser.parse_args(arguments)
-    options.only = options.only or sections
-    return options
+    return parser
 
 
 def publish(path: Path, section: str, size: str, rows: list[Row]) -> pd.DataFrame:
-    """Record and print one section, and regenerate the tables and the plot beside the CSV."""
+    """Record and print one section, and regenerate the tables beside the CSV."""
     results = record(path, section, size, rows)
     path.with_suffix(".md").write_text(markdown(results), encoding="utf-8")
-    plot(results[results["size"] == size], path.with_suffix(".png"))
     print(markdown(results[(results["section"] == section) & (results["size"] == size)]), flush=True)
     return results
 
@@ -49,8 +44,8 @@ def _measures(module: str) -> str:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     about = "\n".join(f"{section}: {_measures(module)}" for section, module in SECTIONS.items())
-    options = parse(arguments, [*SECTIONS], "quick", "runs/throughput.csv", about)
-    for section in options.only:
+    options = parser_of([*SECTIONS], "quick", "runs/throughput.csv", about).parse_args(arguments)
+    for section in options.only or SECTIONS:
         print(f"Running {section} ...", file=sys.stderr, flush=True)
         try:
             rows = list(import_module(f"benchmarks.{SECTIONS[section]}").run(options.size))
@@ -58,7 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             if str(error.name).startswith(("benchmarks", "gpu_embed")):
                 raise
             rows = [Row(section, str(error.name), note="skipped: not installed")]
-        publish(options.output, section, options.size, rows)
+        results = publish(options.output, section, options.size, rows)
+        plot(results[results["size"] == options.size], options.output.with_suffix(".png"))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import gpu_embed as ge
 from benchmarks.harness.line_runs import SCALES, STEP_SAMPLES, LineRun, micro_f1
-from benchmarks.harness.timing import REPEATS, Contender, Row, held_to_first, label, race
+from benchmarks.harness.timing import REPEATS, Contender, Row, guessing, held_to_first, label, race
 from gpu_embed.data.generate import generate_paper_star, generate_star
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.kernels.backend import Backend
@@ -55,7 +55,7 @@ def _quality(case: str, network: StarNetwork, backends: list[Backend], size: str
         Row(case, label(backend), quality=score, measure="Micro-F1", device=backend.device.type)
         for backend, score in zip(backends, scores, strict=True)
     ]
-    yield from held_to_first(rows, margin, network.labels)
+    yield from held_to_first(rows, margin, guessing(network.labels))
 
 
 def _speed(case: str, network: StarNetwork, backend: Backend, size: str, branches: int) -> Row:

@@ -44,10 +44,12 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from gpu_embed.kernels import transfer
+
 MEMORY = 15 * 10**9
 _CUDA, _CPU = torch.device("cuda", 0), torch.device("cpu")
 _STAGED = 2**16  # bytes of pageable memory that the driver copies without waiting
-_UNSEEN = (str(Path(torch.__file__).parent), __file__)
+_UNSEEN = (str(Path(torch.__file__).parent), __file__, transfer.__file__)
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
 # Their output's shape depends on values, or they read a value or a status on the host.
@@ -65,8 +67,8 @@ _FROM_DATA = {torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor}
 class Event(NamedTuple):
     kind: str  # as in the module's docstring
     op: str
-    line: str  # the innermost caller outside torch
-    files: frozenset[str]  # of all the callers
+    line: str  # the innermost caller outside torch and `upload`
+    files: frozenset[str]  # of that caller and those above it
 
 
 class Card:
@@ -99,11 +101,13 @@ class Card:
             if kind == "wait":
                 raise RuntimeError(f"CUDA error: operation not permitted when stream is capturing ({op})")
             return
-        frame, files, line = sys._getframe(), set(), ""
-        while frame := frame.f_back:
-            if not (file := frame.f_code.co_filename).startswith(_UNSEEN):
-                line = line or f"{_short(file)}:{frame.f_lineno}"
-                files.add(file)
+        frame, files = sys._getframe(), set()
+        while frame.f_code.co_filename.startswith(_UNSEEN):
+            frame = frame.f_back
+        line = f"{_short(frame.f_code.co_filename)}:{frame.f_lineno}"
+        while frame:
+            files.add(frame.f_code.co_filename)
+            frame = frame.f_back
         self.events[Event(kind, op, line, frozenset(files))] += count
 
     def copied(self, source: Tensor, to_device: bool, non_blocking: bool) -> None:
@@ -366,22 +370,23 @@ class _Graph:
             yield
         finally:
             self.card.capture = None
-            with _unwatched():
+            with unwatched(), torch.no_grad():
                 while self.undo:
                     Tensor.copy_(*self.undo.pop())
 
     def replay(self) -> None:
         self.card.record("operation", "graph replay")
         self.card.record("replayed", "graph replay", len(self.steps))
-        with _unwatched():
+        with unwatched(), torch.no_grad():
             for func, args, kwargs, outputs in self.steps:
                 for own, new in zip(outputs, _tensors(func(*args, **kwargs)), strict=False):
                     own.copy_(new)
 
 
 @contextmanager
-def _unwatched() -> Iterator[None]:
-    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), torch.no_grad():
+def unwatched() -> Iterator[None]:
+    """The card sees nothing, so that work on the CPU runs at its usual speed."""
+    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
         yield
 
 

@@ -5,10 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
-
-from gpu_embed.report.style import COLOURS
 
 # The heading, the CSV column that must have a value, and the cell's text.
 _COLUMNS: tuple[tuple[str, str, Callable[[Any], str]], ...] = (
@@ -39,7 +35,8 @@ def rounded(value: float) -> str:
 
 
 def engineering(value: float) -> str:
-    return EngFormatter(sep="")(float(f"{value:.3g}"))
+    thousands = min(max(int(f"{value:.2e}".split("e")[1]) // 3, 0), 4)
+    return f"{value / 1000**thousands:.3g}{' kMGT'[thousands]}".strip()
 
 
 def markdown(results: pd.DataFrame) -> str:
@@ -59,6 +56,10 @@ def markdown(results: pd.DataFrame) -> str:
 
 def plot(results: pd.DataFrame, path: Path) -> None:
     """Every speed that was measured against a peer, on one logarithmic axis."""
+    from matplotlib.figure import Figure  # here, so that the GPU check runs without it
+
+    from gpu_embed.report.style import COLOURS
+
     raced = results[results["speedup"].notna() & (results["contender"] != results["against"])]
     if raced.empty:
         return

@@ -23,7 +23,7 @@ from gpu_embed.diagnostics.doctor import versions
 from gpu_embed.kernels.backend import Backend
 
 REPEATS = {"tiny": 1, "quick": 3, "full": 5}
-_LEARNT = 15.0  # points of Micro-F1 above the commonest class's share
+_LEARNT = 15.0  # points above a guess
 _PEERS = "gensim", "torch-geometric", "faiss-cpu", "pycleora"
 
 
@@ -58,7 +58,7 @@ class Row:
     device: str = "cpu"  # or cuda; the file names the hardware
 
 
-def _timed(contender: Contender) -> tuple[float, Any]:
+def timed(contender: Contender) -> tuple[float, Any]:
     wait = torch.cuda.synchronize if contender.device == "cuda" else lambda: None
     if contender.prepare:
         contender.prepare()
@@ -78,7 +78,7 @@ def race(
     for turn in range(1 + repeats):
         gc.collect()
         for contender, row, own in zip(contenders, rows, times, strict=True):
-            seconds, result = _timed(contender)
+            seconds, result = timed(contender)
             own.append(seconds)
             if turn == repeats and contender.quality:
                 row.quality, row.measure = contender.quality(result), measure
@@ -95,9 +95,13 @@ def race(
     return rows
 
 
-def held_to_first(rows: Sequence[Row], margin: float, labels: Labels) -> list[Row]:
-    """A Micro-F1 passes within `margin` of the first, and well above chance, on which any two kernels agree."""
-    chance = 100 * labels.matrix.sum(axis=0).max() / len(labels)
+def guessing(labels: Labels) -> float:
+    """The Micro-F1 of always naming the commonest class."""
+    return 100 * labels.matrix.sum(axis=0).max() / len(labels)
+
+
+def held_to_first(rows: Sequence[Row], margin: float, chance: float) -> list[Row]:
+    """A score passes within `margin` of the first, and well above `chance`, on which any two kernels agree."""
     least = max(rows[0].quality - margin, chance + _LEARNT)
     return [replace(row, passed=bool(row.quality >= least), note=f"needs {least:.1f}") for row in rows]
 

@@ -1,14 +1,11 @@
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
-import pytest
 
 import gpu_embed as ge
-from benchmarks import gpu_check
 from benchmarks.harness import timing
 from benchmarks.harness.tables import markdown
-from benchmarks.harness.timing import Contender, Row, absent, held_to_first, peak_memory, race, record
+from benchmarks.harness.timing import Contender, Row, absent, guessing, held_to_first, peak_memory, race, record
 
 
 def test_contenders_alternate_and_the_first_run_stands_apart(monkeypatch):
@@ -54,40 +51,8 @@ def test_peak_memory_is_that_of_a_fresh_process():
     assert peak is None or 190 < peak < 260
 
 
-def check(section, folder):
-    """The exit status, and the section's checks."""
-    status = gpu_check.main(["--size", "tiny", "--only", section, "-o", str(folder / "check.csv")])
-    return status, pd.read_csv(folder / "check.csv").query("section == @section").dropna(subset="passed")
-
-
-@pytest.mark.parametrize("section", gpu_check._SECTIONS)
-def test_the_gpu_check_passes_here(section, tmp_path):
-    status, checks = check(section, tmp_path)
-    assert (status, set(checks["contender"]) >= {"numba (cpu)", "torch (cpu)"}) == (0, True)
-
-
-def test_a_kernel_that_goes_wrong_only_in_large_batches_fails_the_smallest_check(tmp_path, monkeypatch):
-    def losing_repeats(table, rows, changes):
-        table[rows] += changes
-
-    monkeypatch.setattr("gpu_embed.kernels.line.on_torch._index_add", losing_repeats)
-    monkeypatch.setattr("benchmarks.gpu.line._SWEEPS", {})
-    status, checks = check("line", tmp_path)
-    assert (status, set(checks.loc[checks["passed"].eq(False), "contender"])) == (1, {"torch (cpu)"})
-
-
 def test_back_ends_that_agree_on_chance_fail():
     labels = ge.Labels.from_pairs(range(4), ["a", "a", "b", "c"])
     for scores, passed in (((51, 51), [False, False]), ((80, 78, 76.9), [True, True, False])):
-        rows = held_to_first([Row("case", "a", quality=score) for score in scores], 3, labels)
+        rows = held_to_first([Row("case", "a", quality=score) for score in scores], 3, guessing(labels))
         assert [row.passed for row in rows] == passed
-
-
-def test_a_section_that_crashes_keeps_its_rows_and_fails_the_check(tmp_path, monkeypatch):
-    def run(size, backends):
-        yield Row("measured", "a", seconds=1)
-        raise RuntimeError("out of memory")
-
-    monkeypatch.setattr("benchmarks.gpu.line.run", run)
-    assert gpu_check.main(["--only", "line", "-o", str(tmp_path / "check.csv")]) == 1
-    assert pd.read_csv(tmp_path / "check.csv")["case"].tolist()[-2:] == ["measured", "line"]

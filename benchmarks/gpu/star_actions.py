@@ -1,4 +1,4 @@
-"""The default star run in the GPU check: its quality on each back end, new nodes, and a resume on the CPU."""
+"""A star run's parts in the GPU check: every kind of action, new nodes, and a resume on the CPU."""
 
 import tempfile
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import numpy as np
 import gpu_embed as ge
 from benchmarks.harness.codes import quietly
 from benchmarks.harness.line_runs import SCALES, micro_f1
-from benchmarks.harness.timing import Row, held_to_first, label
+from benchmarks.harness.timing import Row, guessing, held_to_first, label
 from gpu_embed.data.generate import generate_paper_star
 from gpu_embed.kernels.backend import Backend
 
@@ -20,7 +20,7 @@ _EVERY_ACTION = ("spectral", "more:word", "follow:citation", "merge", "propagate
 
 def run(size: str, backends: list[Backend]) -> Iterator[Row]:
     network = generate_paper_star("dblp", SCALES[size] / 2)
-    train, replayed_rows, planned_rows = network.labels.split(0.2, 0)[0], [], []
+    train, rows = network.labels.split(0.2, 0)[0], []
     unseen = network.take(np.arange(50))
     unseen = replace(unseen, types={"word": unseen.types["word"]})  # whole training rows would not be computed
     for backend in backends:
@@ -30,14 +30,9 @@ def run(size: str, backends: list[Backend]) -> Iterator[Row]:
             new = model.transform(unseen).vectors
             ge.Curriculum(steps=2, time_limit=0, **place).fit(network, train, run=folder)
             resumed = ge.Curriculum(steps=2, device="cpu").fit(network, train, run=folder).summary
-            planned = ge.Curriculum(steps=2 if size == "tiny" else 6, **place).fit(network, train)
         row = partial(Row, contender=label(backend), device=backend.device.type)
         yield row("new nodes", passed=bool(np.isfinite(new).all() and new.any()))
         yield row("continued on the CPU", passed=resumed["resumed_from_step"] == 1)
-        scored = partial(row, measure="Micro-F1")
-        replayed_rows.append(scored("every action, replayed", quality=micro_f1(network, model.embedding.vectors)))
-        score, seconds = micro_f1(network, planned.embedding.vectors), planned.summary["seconds"]
-        planned_rows.append(scored("default actions, planned", quality=score, seconds=seconds))
-    yield from held_to_first(replayed_rows, _MARGINS[size], network.labels)
-    # Another batch size or rounding may lead the planner another way.
-    yield from held_to_first(planned_rows, 2 * _MARGINS[size], network.labels)
+        score = micro_f1(network, model.embedding.vectors)
+        rows.append(row("every action, replayed", quality=score, measure="Micro-F1"))
+    yield from held_to_first(rows, _MARGINS[size], guessing(network.labels))

@@ -1,0 +1,179 @@
+"""Every job of the README, for the GPU check and the table of bounds. To add one, write a function with `@job`.
+
+It gets a size, or the folder of real data, and returns what to fit, what to ask and how to score it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_classification
+
+import gpu_embed as ge
+from benchmarks.harness.graph_data import task
+from benchmarks.harness.timing import guessing
+from gpu_embed.models.compression import Compression
+
+Size = str | Path
+ROWS = {"tiny": 240, "quick": 4000, "full": 20_000}
+
+
+@dataclass(frozen=True)
+class Job:
+    data: str
+    fit: Callable[..., Any]  # (device=, backend=) -> a model
+    question: str
+    ask: Callable[..., Any]  # (model, device=, backend=) -> an array of answers, such as labels or row numbers
+    measure: str
+    score: Callable[[Any, np.ndarray], float]  # of the model and its answers, from 0 to 100
+    chance: float  # the score of a guess
+
+
+JOBS: dict[str, Callable[[Size], Job]] = {}
+
+
+def job(make: Callable[[Size], Job]) -> Callable[[Size], Job]:
+    JOBS[make.__name__] = make
+    return make
+
+
+def _rows(size: Size) -> int:
+    """A job that has no real data gets the quick size there."""
+    return ROWS[size if isinstance(size, str) else "quick"]
+
+
+def _options(size: Size) -> dict[str, int]:
+    return {"dim": 16, "steps": 2, "simulations": 6} if size == "tiny" else {}
+
+
+def _by_id(labels: ge.Labels) -> pd.Series:
+    nodes, classes = labels.pairs()
+    return pd.Series(classes.tolist(), nodes.tolist())
+
+
+def _predicting(data: str, fit: Callable[..., Any], truth: pd.Series) -> Job:
+    """`truth` has the labels that `fit` does not see."""
+
+    def ask(model: Any, **_: str) -> np.ndarray:
+        return model.predict().set_index("id")["label"][truth.index].to_numpy()
+
+    chance = 100 * truth.value_counts(normalize=True).max()
+    return Job(data, fit, "predict", ask, "% right", lambda _, found: 100 * np.mean(found == truth), chance)
+
+
+def _planned(data: str, model: type, network: Any, size: Size, labels: ge.Labels | None = None) -> Job:
+    train, test = (labels or network.labels).split(0.2, 0)
+    network = replace(network, labels=None)
+    return _predicting(data, lambda **place: model(**_options(size), **place).fit(network, train), _by_id(test))
+
+
+def _published(case: str, folder: Path) -> Job:
+    given = task(folder / "graphs", case)
+    return _predicting(case, given.fit, given.test)
+
+
+@job
+def star(size: Size) -> Job:
+    if isinstance(size, Path):
+        edges, labels = (size / "star" / "imdb" / f"{part}.tsv.gz" for part in ("edges", "labels"))
+        return _planned("imdb", ge.Curriculum, ge.read_star(edges), size, ge.read_labels(labels))
+    return _planned("generated", ge.Curriculum, ge.generate_star(_rows(size)), size)
+
+
+@job
+def table(size: Size) -> Job:
+    values, classes = make_classification(_rows(size), 8, n_informative=4, n_clusters_per_class=1, random_state=0)
+    frame = pd.DataFrame(values).add_prefix("x").assign(band=np.digitize(values[:, 0], [-1, 0, 1]), label=classes)
+    network = ge.read_star(frame.reset_index(), id="index", label="label", category="band", number=list(frame)[:8])
+    return _planned("generated", ge.Curriculum, network, size)
+
+
+@job
+def graph(size: Size) -> Job:
+    if isinstance(size, Path):
+        return _published("dblp, hgb", size)
+    return _planned("generated", ge.MetaPaths, ge.generate_graph(5 * _rows(size), features=8), size)
+
+
+@job
+def plain_graph(size: Size) -> Job:
+    """One type of node and two classes, for which `predict` also grows boosted trees."""
+    if isinstance(size, Path):
+        return _published("minesweeper", size)
+    network = ge.generate_attributed(_rows(size), features=24, classes=2)
+    return _planned("generated", ge.MetaPaths, ge.read_graph(network), size, network.labels)
+
+
+@job
+def interactions(size: Size) -> Job:
+    if isinstance(size, Path):
+        data, log = "ml-latest-small", ge.read_interactions(size / "raw" / "ml-latest-small" / "ratings.csv")
+    else:
+        data, log = "generated", ge.generate_interactions(_rows(size), items=200 + _rows(size) // 20)
+    rest, hidden = log.split(0, by_time=False)
+
+    def fit(**place: str) -> ge.Recommender:
+        return ge.Recommender(**_options(size), **place).fit(rest)
+
+    def ask(model: ge.Recommender, **_: str) -> np.ndarray:
+        return model.recommend(k=20)[["user", "item"]].to_numpy()
+
+    def recall(_: ge.Recommender, found: np.ndarray) -> float:
+        return 100 * hidden.matrix[log.users.rows(found[:, 0]), log.items.rows(found[:, 1])].astype(bool).sum() / wanted
+
+    wanted = hidden.matrix.nnz
+    return Job(data, fit, "recommend", ask, "% of hidden pairs in 20", recall, 100 * 20 / len(log.items))
+
+
+@job
+def compress(size: Size) -> Job:
+    """Its question is 50 searches of one query each."""
+    (count, dim), random = (600, 16) if size == "tiny" else (50_000, 128), np.random.default_rng(0)
+    matrix = random.standard_normal((count, dim), np.float32) / np.arange(1, dim + 1, dtype=np.float32) ** 0.5
+    queries = matrix[: 5 if size == "tiny" else 50]
+    nearest = np.argsort(-queries @ matrix.T)[:, :10]
+
+    def fit(**place: str) -> Compression:
+        return Compression(bytes=dim // 4, **place).fit(matrix)
+
+    def ask(model: Compression, **place: str) -> np.ndarray:
+        return np.vstack([model.embedding.search(each[None], **place)[1] for each in queries])
+
+    def recall(_: Compression, found: np.ndarray) -> float:
+        return 100 * (found[:, :, None] == nearest[:, None]).any(axis=2).mean()
+
+    return Job(f"{count:,} × {dim}", fit, "single searches", ask, "recall at 10", recall, 1000 / count)
+
+
+def _coding(model: type, size: Size) -> Job:
+    if isinstance(size, Path):
+        edges, features, labels = (
+            size / "attributed" / "cora" / f"{part}.tsv.gz" for part in ("edges", "features", "labels")
+        )
+        data, network = "cora", ge.read_attributed(edges, features, labels)
+    else:
+        data, network = "generated", ge.generate_attributed(_rows(size))
+
+    def fit(**place: str) -> Any:
+        return model(**{"dim": 32} if size == "tiny" else {}, **place).fit(network)
+
+    def ask(fitted: Any, **place: str) -> np.ndarray:
+        return fitted.embedding.search(fitted.embedding.vectors[:200], **place)[1]
+
+    def micro_f1(fitted: Any, _: np.ndarray) -> float:
+        return float(ge.evaluate(fitted.embedding, network.labels, ratios=[0.2], repeats=3)["micro_f1"][0])
+
+    return Job(data, fit, "search", ask, "Micro-F1", micro_f1, guessing(network.labels))
+
+
+@job
+def codes(size: Size) -> Job:
+    return _coding(ge.SpectralCodes, size)
+
+
+@job
+def lqanr(size: Size) -> Job:
+    return _coding(ge.LQANR, size)

@@ -10,7 +10,9 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import as_frame
 from gpu_embed.data.labels import Labels
+from gpu_embed.data.spelling import spelled
 from gpu_embed.errors import InputError, quietly, suggestion
 from gpu_embed.models.curriculum import Curriculum
 from gpu_embed.options import Texts
@@ -112,7 +114,7 @@ class TableEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def _table(self, X: Any, fitting: bool) -> pd.DataFrame:
         """With texts for column names. Where roles name the columns, the others may come and go."""
-        if hasattr(X, "to_pandas"):
+        if hasattr(X := as_frame(X), "to_pandas"):  # cuDF's
             X = X.to_pandas()
         if isinstance(X, pd.Series):
             X = X.to_frame("x0" if X.name is None else X.name)
@@ -149,8 +151,9 @@ def _column(table: pd.DataFrame, name: str, argument: str) -> pd.Series:
 
 
 def _own_ids(table: pd.DataFrame, name: str) -> Ids:
-    ids = _column(table, name, "`id`").astype(str).str.strip()
-    if ids.isna().any() or not ids.is_unique:
+    column = _column(table, name, "`id`")
+    ids = spelled(Ids(column).array)
+    if column.isna().any() or len(ids.unique()) < len(ids):
         raise InputError(f"The column {name!r} has blank or repeated ids. Leave out `id`: the rows need none.")
     return Ids(ids)
 

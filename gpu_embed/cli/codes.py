@@ -67,11 +67,9 @@ def codes(
 def _compress(
     data: str, ids: Path | None, labels: Path | None, options: dict, output: Path, overwrite: bool, as_json: bool
 ) -> None:
-    from gpu_embed.evaluation.vector_files import is_vector_file, read_vectors
     from gpu_embed.models.compression import Compression
 
-    source = read_vectors(Path(data)) if is_vector_file(data) else data
     names = id_list(None, ids) if ids else None
-    model = Compression(**options).fit(source, labels, ids=names, run=output, overwrite=overwrite)
+    model = Compression(**options).fit(data, labels, ids=names, run=output, overwrite=overwrite)
     recall = f"Its recall at 10 is {model.embedding.recall:.3f}, with a sample of the rows as queries."
     show(as_json, model.summary, f"Saved {model.embedding!r} in {output}.\n{recall}")

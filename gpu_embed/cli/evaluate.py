@@ -48,7 +48,7 @@ def evaluate(
     """Score vectors or codes by F1 on classes, by R² on numbers, by AUC on hidden edges, or by recall."""
     from gpu_embed.evaluation import classes
     from gpu_embed.evaluation.links import evaluate_links, read_linked
-    from gpu_embed.evaluation.vector_files import is_vector_file
+    from gpu_embed.readers.formats.features import is_vector_file
     from gpu_embed.vectors.files import is_run
 
     name = Path(source).name

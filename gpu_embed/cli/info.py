@@ -42,6 +42,8 @@ def info(
         if arguments is not None:
             given = reading | {"features": features, "labels": labels, "validation": validation}
             start = ["star", facts["name"]] if facts["kind"] == "table" else ["graph"]
+            if facts["kind"] == "tables" and "table" not in dict(arguments):  # a database, which declares them
+                start.append(facts["name"])
             facts["command"] = _command(start, arguments, given) if arguments else None
     else:
         named = catalogue.DATASETS.items()

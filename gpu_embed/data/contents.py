@@ -11,11 +11,16 @@ _PIECE = 1 << 20  # values or letters at a time
 Block = tuple[str, Ids, sparse.csr_array | np.ndarray]  # a name, the names of its columns, and (nodes, columns)
 
 
-def contents(graph: Graph, kind: str) -> np.ndarray:
-    """(targets,) uint64, in a run on that `kind` of network. Runs store these, so the arithmetic must never change."""
+def contents(graph: Graph, kind: str, like: Graph | None = None) -> np.ndarray:
+    """(targets,) uint64, in a run on that `kind` of network, with values spelt as in the graph `like`.
+
+    Runs store these, so the arithmetic must never change.
+    """
     sums = np.zeros(len(graph.ids), np.uint64)
+    known = {name: columns for name, columns, _ in _blocks(like, kind)} if like else {}
     for name, columns, matrix in _blocks(graph, kind):
-        keys = _mixed(_hashes(columns.canonical()) ^ _hashes(Ids([name]))) | np.uint64(1)
+        spelt = known[name].respelt(columns) if name in known and known[name] != columns else columns
+        keys = _mixed(_hashes(_without_point(spelt)) ^ _hashes(Ids([name]))) | np.uint64(1)
         step = max(1, _PIECE * len(sums) // max(matrix.size, 1))
         for first in range(0, len(sums), step):
             part = matrix[first : first + step]
@@ -42,6 +47,11 @@ def _blocks(graph: Graph, kind: str) -> list[Block]:
         for each in (graph.hops(target) if kind == "graph" else graph.relations)
     ]
     return edges + [(name, each.names, each.matrix) for name, each in columns.items() if each]
+
+
+def _without_point(names: Ids) -> Ids:
+    """With 2 for 2.0, also after `type=`."""
+    return Ids(pc.replace_substring_regex(names.array, r"((?:^|=)-?\d+)[.,]0$", r"\1"))
 
 
 def _bits(values: np.ndarray) -> np.ndarray:

@@ -2,15 +2,21 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_embed.data.spelling import spelled, spelling_of, texts_of, value_keys
+
 
 class Ids:
-    """An immutable sequence of texts. Position i names row i of whatever it belongs to."""
+    """An immutable sequence of texts. Position i names row i of whatever it belongs to.
+
+    Texts are kept as they are. Values of any other type, in any container, get the text that a file's would.
+    """
 
     def __init__(self, values: "Ids | pa.Array | pa.ChunkedArray | Iterable[Any]") -> None:
         if isinstance(values, Ids):
@@ -18,8 +24,8 @@ class Ids:
         elif isinstance(values, pa.ChunkedArray):
             values = values.combine_chunks()
         elif not isinstance(values, pa.Array):
-            values = pa.array([str(value) for value in values], pa.large_string())
-        self.array: pa.Array = pc.cast(values, pa.large_string())
+            values = _as_array(values)
+        self.array: pa.Array = values if values.type == pa.large_string() else texts_of(values).cast(pa.large_string())
 
     @classmethod
     def numbered(cls, count: int, prefix: str = "") -> "Ids":
@@ -67,25 +73,33 @@ class Ids:
         return self.array.to_pylist()
 
     def rows(self, names: "Ids | Iterable[Any]") -> np.ndarray:
-        """The row of each name, or -1 where it is unknown."""
-        found = pc.index_in(Ids(names).array, value_set=self.array)
-        return pc.fill_null(found, -1).to_numpy().astype(np.int64)
+        """The row of each name, or -1 where it is unknown. Either side may be in another spelling, as 1.0 is of 1."""
+        rows = _places((names := Ids(names)).array, self.array)
+        if (unknown := rows < 0).any():
+            others = spelled(rest := names.array.filter(unknown))
+            if self.respellings is not None or not others.equals(rest):
+                rows[unknown] = _places(others, self.respellings or self.array)
+        return rows
+
+    @cached_property
+    def respellings(self) -> pa.Array | None:
+        """The ids as the readers would spell them, or None if they do. A caller's or an older run's may differ."""
+        return None if (texts := spelled(self.array)).equals(self.array) else texts
 
     def value_rows(self, values: "Ids") -> np.ndarray:
-        """Like `rows`, but 2 and 2.0 match, also after `type=`: a column's other cells decide which one is read."""
+        """Like `rows`, for the values of a column, whose other cells decide whether True or 1 is read."""
         rows = self.rows(values)
         if (unknown := rows < 0).any():
-            rows[unknown] = self.canonical().rows(values[unknown].canonical())
+            rows[unknown] = _places(values[unknown].canonical().array, self.canonical().array)
         return rows
 
     def canonical(self) -> "Ids":
-        """With 2 for 2.0."""
-        if not any(pc.any(pc.ends_with(self.array, end)).as_py() for end in (".0", ",0")):
-            return self
-        return Ids(pc.replace_substring_regex(self.array, r"((?:^|=)-?\d+)[.,]0$", r"\1"))
+        """Texts that are equal where `value_rows` would match."""
+        keys = value_keys(self.respellings or self.array)
+        return self if keys.equals(self.array) else Ids(keys)
 
     def respelt(self, values: "Ids") -> "Ids":
-        """The values, with 2 for 2.0 or the reverse where that is how these ids have them."""
+        """The values, spelt as these ids have them."""
         rows = self.value_rows(values)
         return Ids.chain(self, values)[np.where(rows >= 0, rows, len(self) + np.arange(len(values)))]
 
@@ -115,3 +129,15 @@ def checksum(*parts: Any) -> str:
             for array in (part.indptr.astype(np.int64), part.indices.astype(np.int32, copy=False), part.data):
                 hasher.update(np.ascontiguousarray(array).data)
     return hasher.hexdigest()
+
+
+def _places(names: pa.Array, known: pa.Array) -> np.ndarray:
+    return pc.fill_null(pc.index_in(names, value_set=known), -1).to_numpy().astype(np.int64)
+
+
+def _as_array(values: Any) -> pa.Array:
+    if hasattr(values, "detach"):  # a tensor, on any device
+        values = values.detach().cpu().numpy()
+    if isinstance(kind := getattr(values, "dtype", None), np.dtype) and kind.kind in "biuf" and values.ndim == 1:
+        return pc.fill_null(texts_of(pa.array(np.asarray(values, kind.newbyteorder("=")))), "nan")
+    return pa.array([value if type(value) is str else spelling_of(value) for value in values], pa.large_string())

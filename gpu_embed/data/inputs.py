@@ -1,4 +1,7 @@
-"""The files that data was read from. A run keeps the list, so that no output is written over one of them."""
+"""What every reader does with its inputs: it takes any library's frame, and lists the files that it opens.
+
+A run keeps that list, so that no output is written over one of the files.
+"""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -7,11 +10,15 @@ from dataclasses import dataclass, field, replace
 from functools import wraps
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from gpu_embed.errors import InputError
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 _Reader = TypeVar("_Reader", bound=Callable[..., Any])
+_MOST_SOURCES = 256  # a longer list or dict holds data, and no tables
 
 
 class InputFile(NamedTuple):
@@ -54,6 +61,52 @@ def _once_each(files: Iterable[InputFile]) -> tuple[InputFile, ...]:
     return tuple(dict.fromkeys(files))
 
 
+def as_frame(source: Any) -> Any:
+    """Whatever offers Arrow's interface, as polars and DuckDB do, as a DataFrame or a Series. Anything else stays."""
+    streams = hasattr(type(source), "__arrow_c_stream__")
+    if not (streams or hasattr(type(source), "__arrow_c_array__")) or hasattr(type(source), "iloc"):
+        return source
+    import pandas as pd
+    import pyarrow as pa
+
+    try:
+        cells = pa.chunked_array(source if streams else [pa.array(source)])
+        single = not pa.types.is_struct(cells.type)
+        table = pa.table([cells], [""]) if single else pa.table(cells.flatten(), [each.name for each in cells.type])
+        table = without_views(source if isinstance(source, pa.Table) else table)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"Cannot read the {type(source).__name__}: {error}") from error
+    # NumPy would turn whole numbers beside blanks into floats.
+    kept = {each.type for each in table.columns if each.null_count or not pa.types.is_integer(each.type)}
+    frame = table.to_pandas(
+        types_mapper=lambda kind: pd.ArrowDtype(kind) if kind in kept and not pa.types.is_floating(kind) else None
+    )
+    return frame[""].rename(None) if single else frame
+
+
+def without_views(table: "pa.Table") -> "pa.Table":
+    """polars keeps its texts as views, which few of Arrow's functions take."""
+    import pyarrow as pa
+
+    def plain(kind: pa.DataType) -> pa.DataType:
+        if pa.types.is_dictionary(kind):
+            return pa.dictionary(pa.int32(), plain(kind.value_type))
+        if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+            return kind if plain(kind.value_type) == kind.value_type else pa.large_list(plain(kind.value_type))
+        return {"string_view": pa.large_string(), "binary_view": pa.large_binary()}.get(str(kind), kind)
+
+    return table.cast(pa.schema([each.with_type(plain(each.type)) for each in table.schema], table.schema.metadata))
+
+
+def _with_frames(given: Any, made: dict[int, Any]) -> Any:
+    """A stream can be read only once, so each among the arguments becomes a frame at the start."""
+    if type(given) is dict and len(given) <= _MOST_SOURCES:
+        return {name: _with_frames(each, made) for name, each in given.items()}
+    if type(given) in (tuple, list) and len(given) <= _MOST_SOURCES:
+        return type(given)(_with_frames(each, made) for each in given)
+    return made[id(given)] if id(given) in made else made.setdefault(id(given), as_frame(given))
+
+
 def reader(read: _Reader) -> _Reader:
     """For each public reader: its result lists the files that it opened, and running out of memory is a refusal."""
 
@@ -61,6 +114,7 @@ def reader(read: _Reader) -> _Reader:
     def reading(*sources: Any, **options: Any) -> Any:
         outer, token = _opened.get([]), _opened.set(opened := list[InputFile]())
         try:
+            sources, options = _with_frames((sources, options), {})
             found = read(*sources, **options)
         except MemoryError:
             found = None  # leaving this block frees what was read

@@ -26,6 +26,7 @@ class Labels(FromFiles):
     classes: Ids  # sorted
     matrix: sparse.csr_array  # (nodes, classes), bool
     numbered_by: str = ""  # "array" or "Series", if the ids may only be the row numbers of one
+    marked: "Labels | None" = None  # the nodes left out for a -1, which marks no class and yet may be a quantity
 
     @classmethod
     def from_pairs(cls, nodes: Iterable[Any], labels: Iterable[Any]) -> Self:
@@ -55,6 +56,12 @@ class Labels(FromFiles):
         """Whether some node has several classes."""
         return self.matrix.nnz > len(self)
 
+    def under(self, task: str) -> "Labels":
+        """The labels as a task of that name takes them."""
+        if task != "regression" or self.marked is None:
+            return self
+        return replace(merged(self, self.marked) or self, numbered_by=self.numbered_by, inputs=self.inputs)
+
     def pairs(self) -> tuple[Ids, Ids]:
         """The inverse of `from_pairs`."""
         rows, columns = self.matrix.nonzero()
@@ -62,7 +69,7 @@ class Labels(FromFiles):
 
     def take(self, rows: np.ndarray) -> Self:
         """Some of the nodes, by position or mask, with the same list of classes."""
-        return replace(self, ids=self.ids[rows], matrix=self.matrix[rows])
+        return replace(self, ids=self.ids[rows], matrix=self.matrix[rows], marked=None)
 
     def commonest(self, count: int) -> Self:
         """With at most `count` classes, and only the nodes that have one of them."""
@@ -96,7 +103,7 @@ class Labels(FromFiles):
             raise InputError(f"`task='regression'` needs one number for each node, and {node!r} has several labels.")
         used, codes = np.unique(self.matrix.indices, return_inverse=True)
         try:
-            values = parse_numbers(self.classes[used].array, None)
+            values, _ = parse_numbers(self.classes[used].array, None)
             faulty = np.flatnonzero(~np.isfinite(values))
         except CellError as error:
             faulty = np.array([error.place])

@@ -54,7 +54,7 @@ def evaluate(
         raise InputError("`protocol` is for classes, and does not go with `task='regression'`.")
     if scoring is CLASSES and not task and labels.look_numeric:
         notice(f"The labels are {len(labels.classes):,} numbers. To score a quantity, pass `task='regression'`.")
-    rows, labels = labels.join(vectors.ids)
+    rows, labels = labels.under(scoring.name).join(vectors.ids)
     matrix, seen = vectors._take(rows).vectors, _untestable(model._result.seen if model else SeenLabels(), labels)
     if model and (held := model.summary.get("holdout")):
         main = task_named(own_task).main

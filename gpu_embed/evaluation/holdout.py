@@ -47,7 +47,7 @@ def fit_with_holdout(
         raise InputError("`validation` labels are for MetaPaths.")
     if labels is None:
         raise InputError("`fit_with_holdout` scores the run on labels, and there are none: see `label` and `labels`.")
-    labels, options = labels.join(network.ids)[1], model.options
+    labels, options = labels.under(model.options.task).join(network.ids)[1], model.options
     scoring, (train, test) = task_named(options.task), Split.of(network).divide(labels, share, options.seed, hold=True)
     if not len(test) or not len(train):
         raise InputError(f"{len(labels)} labels are too few to hold {share:.0%} of them out.")

@@ -241,7 +241,7 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
             new = result.state.encode(data, result.graph, result.neighbours.placed, self.options)
         if result.contents is not None:
             graph = data.after(result.graph) if result.network == "graph" else data.graph
-            asked = contents(graph, result.network)[graph.ids.rows(new.ids)]
+            asked = contents(graph, result.network, result.graph)[graph.ids.rows(new.ids)]
             new = recognised(new, asked, result.embedding, result.contents)
         new.fingerprint, new._source = result.embedding.fingerprint, data
         new._inputs = result.inputs + inputs_of(data)

@@ -16,7 +16,7 @@ from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.edits import Erasure, NewData
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.inputs import InputFile
+from gpu_embed.data.inputs import InputFile, as_frame
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import choose_backend
@@ -89,6 +89,7 @@ class Compression(Model[CompressOptions, Compressed, CompressionState]):
 
         Where a run's vectors were compressed, `source` may also be new data for that run to embed.
         """
+        source = as_frame(source)
         if (origin := self._result.state.origin) and ids is None and not _is_vectors(source, self.embedding.dim):
             return self._encode(origin.new_vectors(source, features, **reading))
         if features is not None or reading:
@@ -119,7 +120,8 @@ def compress(
 ) -> Compressed:
     """Return an index of at most `bytes` for each row of `matrix`, which float queries can search.
 
-    `matrix` is (n, d) floats, a .npy file, an `Embedding`, or a model or its folder. `ids` default to the row numbers.
+    `matrix` is (n, d) floats, a .npy file, an `Embedding`, a model or its folder, or a frame or file with a vector on
+    each row. `ids` default to a frame's or a file's own, and else to the row numbers.
     `metric="cosine"` scales the rows to unit length. The codebooks are learnt from `seed`, on `device` and `backend`.
     With `run`, the index is saved there, as `load(run).embedding`; `overwrite` lets it replace another run.
 
@@ -130,11 +132,16 @@ def compress(
 
 
 def _is_vectors(source: Any, dim: int) -> bool:
+    """Whether new rows are vectors already, and not data for the run that made the old ones."""
+    from gpu_embed.readers.formats.features import is_vector_file
+
+    if holds_vectors(source):
+        return True
     if isinstance(source, str | os.PathLike):
-        return Path(source).suffix.lower() == ".npy" or holds_vectors(source)
+        return Path(source).suffix.lower() == ".npy" or is_vector_file(source)
     if hasattr(source, "dtypes"):  # a DataFrame
-        return source.shape[1] == dim and all(each.kind == "f" for each in source.dtypes)
-    return isinstance(source, np.ndarray | Tensor | list | tuple) or holds_vectors(source)
+        return sum(each.kind == "f" for each in source.dtypes) == dim >= source.shape[1] - ("id" in source.columns)
+    return isinstance(source, np.ndarray | Tensor | list | tuple)
 
 
 def _read(source: Any, ids: Any, first: int) -> tuple[AttributedNetwork, Origin | None]:
@@ -144,7 +151,8 @@ def _read(source: Any, ids: Any, first: int) -> tuple[AttributedNetwork, Origin 
             raise InputError("These vectors have their own ids, so `ids` has no use.")
         rows, origin = read_origin(source)
         return rows, origin if origin.model else None
-    matrix = open_matrix(source, "Vectors")
+    matrix, own = _matrix(source)
+    ids = own if ids is None else ids
     count, dim = matrix.shape
     if not count:
         raise InputError("There are no vectors to compress: the matrix has no rows.")
@@ -158,3 +166,14 @@ def _read(source: Any, ids: Any, first: int) -> tuple[AttributedNetwork, Origin 
     if isinstance(source, str | os.PathLike):
         rows = replace(rows, name=str(source), inputs=(InputFile.at(source),))
     return rows, None
+
+
+def _matrix(source: Any) -> tuple[np.ndarray, Ids | None]:
+    """The rows, and the ids that a frame or a file gives them."""
+    from gpu_embed.readers.formats.features import read_vectors
+
+    source, path = as_frame(source), isinstance(source, str | os.PathLike)
+    if not (hasattr(source, "iloc") or (path and Path(source).suffix.lower() != ".npy")):
+        return open_matrix(source, "Vectors"), None
+    rows = read_vectors(source)
+    return rows.values, None if rows.by_position else rows.ids

@@ -92,7 +92,7 @@ class Curriculum(Planned[StarOptions, StarState]):
             network = read_star(network)
         if not network.edge_count and not network.features:
             raise InputError("The network has no edges to learn from.")
-        data = fitting.TrainingData.of(network, "star", labels)
+        data = fitting.TrainingData.of(network, "star", labels, task=self.options.task)
         made_with = self._made_with(data.labels)
         self._latest = fitting.fit(
             self, data, lambda session: self._train(network, data.labels, session), run, overwrite, made_with

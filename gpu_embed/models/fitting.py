@@ -46,11 +46,17 @@ class TrainingData:
 
     @classmethod
     def of(
-        cls, network: "StarNetwork | AttributedNetwork | Graph", kind: str, labels: Any, validation: Any = None
+        cls,
+        network: "StarNetwork | AttributedNetwork | Graph",
+        kind: str,
+        labels: Any,
+        validation: Any = None,
+        task: str = "",
     ) -> Self:
         """`labels` replace those that came with the network."""
         given = network.labels if labels is None else labels, validation
-        return cls(network, kind, *(None if each is None else as_labels(each).join(network.ids)[1] for each in given))
+        joined = (None if each is None else as_labels(each).under(task).join(network.ids)[1] for each in given)
+        return cls(network, kind, *joined)
 
     @cached_property
     def graph(self) -> Graph:

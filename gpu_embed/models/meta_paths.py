@@ -107,7 +107,7 @@ class MetaPaths(Planned[MetaPathOptions, GraphState]):
             raise InputError(
                 "`validation` labels score a model that learns from the training `labels`. Give those too."
             )
-        data = fitting.TrainingData.of(graph, "graph", graph.labels, graph.validation)
+        data = fitting.TrainingData.of(graph, "graph", graph.labels, graph.validation, self.options.task)
         graph = replace(graph, labels=data.labels, validation=data.validation)
         model, made_with = self._for_forecast(graph), self._made_with(data.labels)
         self._latest = fitting.fit(model, data, partial(model._train, graph), run, overwrite, made_with)

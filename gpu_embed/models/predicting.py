@@ -44,7 +44,7 @@ def question(result: "Result[Any]", options: Any, labels: Labels | None, task: s
     made = Question(
         known=known,
         graph=graph,
-        labels=labels,
+        labels=labels.under(task or result.task),
         validation=validation,
         shaping=result.seen.shaping,
         regression=numeric,

@@ -17,6 +17,7 @@ from gpu_embed.algebra.meta_paths import by_rows
 from gpu_embed.curriculum.filters.one_user import OneUser
 from gpu_embed.curriculum.filters.scorer import Scorer, best_unseen, blocks
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import as_frame
 from gpu_embed.data.interactions import Interactions, as_events
 from gpu_embed.errors import InputError, notice
 from gpu_embed.kernels.precision import plain_torch
@@ -147,7 +148,7 @@ def _popular(log: Interactions) -> str:
 
 
 def _by_user(history: Any) -> Mapping[Any, Any]:
-    if isinstance(history, Mapping):
+    if isinstance(history := as_frame(history), Mapping):
         return history
     items = history if lookup.is_single(history) or isinstance(history, pd.DataFrame) else list(history)
     if not isinstance(items, list) or all(map(lookup.is_single, items)):

@@ -1,6 +1,6 @@
 """From columns of ids to sparse matrices. Work on texts is done once for each distinct text, never for each edge."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import EdgeType
 from gpu_embed.data.relations import as_weights
+from gpu_embed.data.spelling import spelled
 from gpu_embed.errors import InputError, notice
 from gpu_embed.readers.hashing import distinct_texts
 
@@ -142,18 +143,18 @@ class FeatureRows(NamedTuple):
         return values
 
 
-def encode(texts: pa.Array | pa.ChunkedArray) -> Coded:
-    """Code texts, less the white space around them. The ids are in the standard order: by length, then by bytes.
+def encode(texts: pa.Array | pa.ChunkedArray, spelling: Callable[[pa.Array], pa.Array] = spelled) -> Coded:
+    """Code texts, each in its one spelling. The ids are in the standard order: by length, then by bytes.
 
     That is numerical order for whole numbers, and it does not depend on the order of a file's lines.
     """
     if not len(texts):
         return Coded(Ids([]), np.empty(0, np.int32))
     distinct, spread = distinct_texts(texts if isinstance(texts, pa.ChunkedArray) else pa.chunked_array([texts]))
-    distinct = pc.utf8_trim_whitespace(distinct)
+    distinct = spelling(distinct)
     order = _standard_order(distinct)
     ordered = distinct.take(order)
-    new = np.ones(len(order), bool)  # trimming can make two texts equal
+    new = np.ones(len(order), bool)  # spelling can make two texts equal
     new[1:] = pc.not_equal(ordered[1:], ordered[:-1])
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.cumsum(new) - 1

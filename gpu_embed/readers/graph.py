@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from gpu_embed.data.clock import Clock
 from gpu_embed.data.graphs import CENTER, NODE, Graph, require_type
-from gpu_embed.data.inputs import reader
+from gpu_embed.data.inputs import FromFiles, reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError, quietly
 from gpu_embed.options import with_keywords
@@ -14,16 +14,17 @@ from gpu_embed.readers import catalogue
 from gpu_embed.readers.assembly import Edges
 from gpu_embed.readers.datasets import load_dataset
 from gpu_embed.readers.edges.lists import read_parts
-from gpu_embed.readers.edges.opening import names_attribute, open_edges, reading_further, refuse_table_options
+from gpu_embed.readers.edges.opening import EdgeFile, names_attribute, open_edges, reading_further, refuse_table_options
 from gpu_embed.readers.formats.labels import warn_of_label_copies, warn_of_numbering
 from gpu_embed.readers.formats.matrices import is_matrix
 from gpu_embed.readers.formats.pyg import is_pyg
 from gpu_embed.readers.options import GraphKeywords, GraphOptions, ReadOptions
 from gpu_embed.readers.parts import Parts, as_graph
+from gpu_embed.readers.sheets.databases import holds_several, is_database
 from gpu_embed.readers.star import build_star
 from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
 from gpu_embed.readers.tables.related import read_related
-from gpu_embed.readers.tables.schema import Table, given_tables
+from gpu_embed.readers.tables.schema import Table, database_tables, given_tables
 from gpu_embed.readers.tables.table import further_files
 from gpu_embed.readers.tables.times import KEPT, NONE, check_inherited
 from gpu_embed.readers.text.files import file_format, source_name
@@ -95,11 +96,13 @@ def build_graph(
     name = source_name(features if source is None else source)
     given = dict(features) if isinstance(features, Mapping) else {} if features is None else {None: features}
     attribute = given.pop(None) if names_attribute(source, given.get(None), options) else None
+    if holds_several(source) or (is_database(source) and like and "keys" in (like.recipe or {})):
+        source, options = database_tables(source, options, target, like)
     if tables := _tables(source, options, like):
         parts, rows = read_related(tables, replace(options, id=None) if options.time else options, target, like)
         name = ", ".join(parts.recipe["keys"])
     elif unusable := [name for name in KEPT if getattr(options, name) not in (None, (), (NONE,))]:
-        raise InputError(f"`{unusable[0]}` is for tables: one with an `id`, or several, each given as a `table`.")
+        raise InputError(f"`{unusable[0]}` is for tables: one with roles, or several, each given as a `table`.")
     elif source is None and not given:
         raise InputError("Give the edges of a graph, or related tables with `table`.")
     else:
@@ -162,13 +165,13 @@ def _tables(source: Any, options: GraphOptions, like: Graph | None) -> dict[str,
     if like and "keys" in (like.recipe or {}):
         one = source is not None and not isinstance(source, Mapping)
         return given_tables({like.target: source} if one else source, options)
-    if isinstance(source, Mapping):
+    if isinstance(source, Mapping) and not is_pyg(source):
         keyed = any(isinstance(each, tuple) for each in source.values())
         related = keyed or options.table or options.join or options.has_roles or options.label or options.time
         return given_tables(source, options) if related else {}
     if source is not None and (options.table or options.join):
         raise InputError(f"With `table` and `join`, give {source_name(source)} as a `table` too, or as `edges`.")
-    if source is not None and options.id and options.time not in ((), (NONE,)):  # one dated table
+    if source is not None and options.has_roles and options.time not in ((), (NONE,)):  # one dated table
         return {ROWS: Table(source, options.id)}
     return given_tables(None, options)
 
@@ -177,30 +180,37 @@ def _read(
     source: Any, options: GraphOptions, attribute: str | None, hints: set[Any], like: Graph | None
 ) -> tuple[Parts, dict[str, Rows]]:
     """`hints` are names that the user has given to node types."""
-    center, rows, sides, old = CENTER, None, given_sides(options, like), (like and like.recipe) or {}
+    center, rows, recipe = CENTER, None, like.recipe if like else None
     if catalogue.is_named(source):
         center, source = catalogue.DATASETS[str(source)].nodes, load_dataset(source, options)
-    if not isinstance(source, StarNetwork | AttributedNetwork | Graph):
-        if not options.has_roles:
-            refuse_table_options(source, options)
-            if source is None or isinstance(source, Mapping):
-                return Parts(
-                    [each for item in (source or {}).items() for each in _keyed_edges(*item, options, sides)]
-                ), {}
-            star = False
-            if not (is_matrix(source) or is_pyg(source) or file_format(source) == ".mat"):
-                usual = old.get("usual", ())
-                source = open_edges(source, options, sides, hints, apart="star" in old, usual=usual, features=attribute)
-                star = not options.node_types and (source.is_star or ("star" in old and not source.is_typed))
-            if not star:
-                parts = read_parts(source, options, sides)
-                return replace(parts, recipe={"options": options.for_new_rows(), **parts.recipe}), {}
-        source, rows = build_star(source, None, options, recipe=like.recipe if like else None)
+    if not isinstance(source, FromFiles):
+        if not options.has_roles and isinstance(source := _edges(source, options, attribute, hints, like), Parts):
+            return source, {}
+        source, rows = build_star(source, None, options, recipe=recipe)
     if isinstance(source, StarNetwork):
         source = Graph.from_star(source, center, like=like)
     elif isinstance(source, AttributedNetwork):
         source = Graph.from_attributed(source)
+    elif not isinstance(source, Graph):
+        raise InputError(f"{type(source).__name__} is no graph. Give the file or the frame that it was read from.")
     return Parts.of(source), {str(source.target): rows} if rows else {}
+
+
+def _edges(
+    source: Any, options: GraphOptions, attribute: str | None, hints: set[Any], like: Graph | None
+) -> Parts | EdgeFile:
+    """A source that is no table. The edges of a star stay an opened file, to be read as a star's."""
+    refuse_table_options(source, options)
+    sides, old = given_sides(options, like), (like and like.recipe) or {}
+    if source is None or (isinstance(source, Mapping) and not is_pyg(source)):
+        return Parts([each for item in (source or {}).items() for each in _keyed_edges(*item, options, sides)])
+    if not (is_matrix(source) or is_pyg(source) or file_format(source) == ".mat"):
+        usual = old.get("usual", ())
+        source = open_edges(source, options, sides, hints, apart="star" in old, usual=usual, features=attribute)
+        if not options.node_types and (source.is_star or ("star" in old and not source.is_typed)):
+            return source
+    parts = read_parts(source, options, sides)
+    return replace(parts, recipe={"options": options.for_new_rows(), **parts.recipe})
 
 
 def given_sides(options: GraphOptions, like: Graph | None = None) -> tuple[str, str] | None:

@@ -2,9 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
+import numpy as np
+import pyarrow.compute as pc
+
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.spelling import folded
 from gpu_embed.errors import warn
 
 _SYNONYMS = {
@@ -56,7 +61,7 @@ def bare(name: str) -> str:
 @lru_cache(maxsize=1 << 14)
 def name_key(name: str) -> str:
     """What two spellings of a column's name have in common: `Movie ID` and `#movie_id` give `movieid`."""
-    return re.sub(r'[\s_"#-]', "", bare(name)).casefold()
+    return re.sub(r'[\s_"#-]', "", unicodedata.normalize("NFC", bare(name))).casefold()
 
 
 @lru_cache(maxsize=1 << 14)
@@ -181,11 +186,13 @@ def are_two_kinds(first: str, second: str) -> bool:
     return is_kind(first) and is_kind(second) and not (is_person(first) and is_person(second))
 
 
-def warn_of_lookalikes(names: Iterable[str], what: str) -> None:
-    """Values stay as typed, so Drama and drama are two classes. That is seldom meant."""
-    seen: dict[str, str] = {}
-    for name in names:
-        other = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
-        if other != name:
-            warn(f"{other!r} and {name!r} look alike, and are read as two {what}.")
-            return
+def warn_of_lookalikes(names: Ids, what: str) -> None:
+    """Capitals stay as typed, so Drama and drama are two values. That is seldom meant."""
+    if pc.all(pc.ascii_is_decimal(names.array)).as_py():
+        return
+    keys = pc.utf8_rtrim(folded(names.array), ".")
+    if keys.equals(names.array) or pc.count_distinct(keys).as_py() == len(names):
+        return
+    first = pc.index_in(keys, keys).to_numpy()
+    second = int(np.argmax(first != np.arange(len(names))))
+    warn(f"{names[first[second]]!r} and {names[second]!r} look alike, and are read as two {what}.")

@@ -1,10 +1,14 @@
 """Reading new rows in the way that a model's training data was read."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
+
+import pyarrow.compute as pc
 
 from gpu_embed.data.edits import NewData
 from gpu_embed.data.graphs import NODE, Graph
+from gpu_embed.data.ids import Ids
 from gpu_embed.data.inputs import reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.data.relations import plain_name
@@ -12,12 +16,15 @@ from gpu_embed.errors import InputError, warn
 from gpu_embed.readers.attributed import build_attributed
 from gpu_embed.readers.graph import build_graph
 from gpu_embed.readers.options import GraphOptions, ReadOptions
+from gpu_embed.readers.sheets.sheet import ROW_NUMBER
 from gpu_embed.readers.star import build_star, read_star
 
 
 @reader
 def read_new(source: Any, known: Graph, kind: str, *, features: Any = None, **options: Any) -> NewData:
     """New nodes and edges for the `known` graph of a run on that `kind` of network, read as its own were."""
+    if known.target and ROW_NUMBER in _keys(recipe := known.recipe or {}, known.target):
+        known = replace(known, recipe=recipe | {"next_row": _next_row(known.ids)})
     if kind == "graph":
         return _read_graph_like(source, known, features, options)
     network = read_like(source, known.recipe, features=features, kind=kind, **options)
@@ -26,6 +33,16 @@ def read_new(source: Any, known: Graph, kind: str, *, features: Any = None, **op
         return NewData(Graph.from_attributed(network), labelled=labelled)
     target, attributes = known.choose_target(), {each.target for each in known.relations}
     return NewData(network._as_graph(target, *known.nodes.keys() - attributes), {target: network.ids}, None, labelled)
+
+
+def _keys(recipe: dict[str, Any], target: str) -> tuple[Any, Any]:
+    return recipe.get("options", {}).get("id"), recipe.get("keys", {}).get(target)
+
+
+def _next_row(known: Ids) -> int:
+    """Where the numbers of new rows start, so that none is taken for a known row."""
+    numbers = known.array.filter(pc.match_substring_regex(known.array, r"^\d{1,18}$"))
+    return pc.max(numbers.cast("int64")).as_py() + 1 if len(numbers) else 0
 
 
 def read_like(

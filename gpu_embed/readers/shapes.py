@@ -14,6 +14,7 @@ from gpu_embed.readers.edges.opening import open_edges
 from gpu_embed.readers.formats.matrices import is_matrix
 from gpu_embed.readers.formats.pyg import is_hetero, is_pyg
 from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.sheets.databases import holds_several
 from gpu_embed.readers.text.files import file_format, is_path
 
 
@@ -22,7 +23,7 @@ def needs_graph(source: Any, options: ReadOptions | None = None, *, with_feature
     options = options or ReadOptions()
     if catalogue.is_named(source):
         return catalogue.DATASETS[str(source)].kind != "star"
-    if isinstance(source, Graph | AttributedNetwork) or file_format(source) == ".mat":
+    if isinstance(source, Graph | AttributedNetwork) or file_format(source) == ".mat" or holds_several(source):
         return True
     if is_pyg(source):
         return not is_hetero(source)

@@ -16,7 +16,9 @@ from gpu_embed.readers.edges.opening import EdgeFile, open_edges, refuse_table_o
 from gpu_embed.readers.edges.stars import UNTYPED, as_star, read_star_parts
 from gpu_embed.readers.formats.labels import warn_of_label_copies, warn_of_numbering
 from gpu_embed.readers.formats.matrices import is_matrix
+from gpu_embed.readers.formats.pyg import is_pyg
 from gpu_embed.readers.options import ReadKeywords, ReadOptions
+from gpu_embed.readers.sheets.sheet import ROW_NUMBER
 from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
 from gpu_embed.readers.tables.table import further_files, open_table, read_further_file, read_table
 from gpu_embed.readers.text.files import file_format, is_path, source_name
@@ -30,9 +32,9 @@ def read_star(
     """Return a `StarNetwork`: centre nodes and their typed edges.
 
     `source` is an edge list or a matrix, a dict of those by type, a table, a dataset's name, a NetworkX graph or a
-    PyG `HeteroData`. A table needs `id=` and roles such as `list=["actors"]`. `center` names a graph object's centre
+    PyG `HeteroData`. A table needs roles, such as `list=["actors"]`. `center` names a graph object's centre
     type. `labels` replace those that come with the data. `features` are columns of numbers for the centres, such as
-    sentence embeddings: a file, a DataFrame or a matrix.
+    sentence embeddings: a file, a frame, a matrix, or the name of the table's own column of vectors.
 
     >>> films = pd.DataFrame({"film": ["Up", "Us", "It"], "cast": ["Ed|Jo", "Jo|Al", "Al|Ed"]})
     >>> star = ge.read_star(films, id="film", list="cast")
@@ -70,8 +72,10 @@ def build_star(
     if isinstance(source, StarNetwork):
         network = source
     elif options.has_roles:
-        sheet = open_table(source, options)
-        network, rows = read_table(sheet, options, further_files(options), recipe), Rows.of(sheet, options)
+        sheet, keyed = open_table(source, options, (recipe or {}).get("next_row", 0))
+        rows = Rows.of(sheet, keyed, unnamed=keyed.id == ROW_NUMBER != options.id)
+        used = [place for place in [rows.column(features)] if place is not None]
+        network = read_table(sheet, keyed, further_files(keyed), recipe, used=used)
     else:
         network = _read_edges(source, options, center, (recipe or {}).get("usual", ()))
     if features is not None:
@@ -88,7 +92,7 @@ def _read_edges(source: Any, options: ReadOptions, center: str | None, usual: Se
         refuse_table_options(source, options)
     if is_path(source) and not is_matrix(source):
         source = open_edges(source, options, apart=True, usual=usual)
-    sources = source if isinstance(source, Mapping) else {UNTYPED: source}
+    sources = source if isinstance(source, Mapping) and not is_pyg(source) else {UNTYPED: source}
     parts = [read_star_parts(each, options, str(kind), center) for kind, each in sources.items()]
     parts += [read_further_file(file, options) for file in further_files(options)]
     recipe = {"options": options.for_new_rows(), **(source.recipe if isinstance(source, EdgeFile) else {})}

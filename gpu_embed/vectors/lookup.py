@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import as_frame
+from gpu_embed.data.spelling import first_rounded, lost_digits
 from gpu_embed.errors import InputError, suggestion
 
 _CANDIDATES = 2000  # difflib reads this many in a blink
@@ -28,12 +30,12 @@ class _SortedIds(Ids):
 
 
 def is_single(names: Any) -> bool:
-    return isinstance(names, str) or not isinstance(names, Iterable)
+    return isinstance(names, str | bytes) or not isinstance(names, Iterable) or getattr(names, "ndim", None) == 0
 
 
 def as_ids(names: Any) -> Ids:
     """One id or several. Of a DataFrame, the column `id`, or its only one."""
-    if hasattr(names, "columns") and hasattr(names, "iloc"):
+    if hasattr(names := as_frame(names), "columns") and hasattr(names, "iloc"):
         if "id" not in names.columns and names.shape[1] != 1:
             raise InputError(f"A DataFrame of ids needs a column `id`, or just one column, and has {names.shape[1]}.")
         names = names["id"] if "id" in names.columns else names.iloc[:, 0]
@@ -41,15 +43,20 @@ def as_ids(names: Any) -> Ids:
 
 
 def member_mask(ids: Ids, names: Ids) -> np.ndarray:
-    return pc.is_in(ids.array, value_set=names.array).to_numpy(zero_copy_only=False)
+    """Which of the ids are among the names, in any spelling."""
+    mask = np.array(pc.is_in(ids.array, value_set=names.array))
+    if mask.sum() < len(names) and (ids.respellings or names.respellings):
+        mask |= np.array(pc.is_in(ids.respellings or ids.array, value_set=names.respellings or names.array))
+    return mask
 
 
 def find_rows(ids: Ids, names: Ids) -> np.ndarray:
     """The row of each name, or -1. Without a saved order, it hashes the names and scans the ids."""
     if isinstance(ids, _SortedIds) and len(names) <= 1 + len(ids) // _IDS_IN_A_BISECTION:
-        return np.array([ids.bisect(name) for name in names], np.int64)
-    if len(names) == 1:
-        return np.array([pc.index(ids.array, names.array[0]).as_py()])
+        if (rows := np.array([ids.bisect(name) for name in names], np.int64)).min(initial=0) >= 0:
+            return rows
+    elif len(names) == 1 and (row := pc.index(ids.array, names.array[0]).as_py()) >= 0:
+        return np.array([row])
     hits = np.flatnonzero(member_mask(ids, names))
     return np.append(hits, -1)[ids[hits].rows(names)]
 
@@ -96,6 +103,8 @@ def _first_repeated(ids: Ids) -> str | None:
 def require_distinct(ids: Ids) -> None:
     if ids.array.null_count:
         raise InputError("An id is missing.")
+    if rounded := first_rounded(ids.array):
+        raise InputError(f"Among the ids, {lost_digits(rounded)}")
     if (name := _first_repeated(ids)) is not None:
         raise InputError(f"Each id must occur once, but {name!r} is repeated.")
 

@@ -84,7 +84,7 @@ def test_a_zero_row_is_never_found():
         (lambda index: ge.compress(ROWS, ids=["a"]), "1 ids for 2,000 rows"),
         (lambda index: ge.compress(ROWS[0]), "must be a matrix"),
         (lambda index: ge.compress(0 * ROWS), "all of them are zero"),
-        (lambda index: ge.compress(__file__), "not a whole .npy"),
+        (lambda index: ge.compress(__file__), "test_compress.py, line"),
         (lambda index: index.search(QUERIES[:, :5]), "have 5 dimensions, and the rows have 24"),
         (lambda index: index.search(QUERIES * np.nan), "must be finite"),
         (lambda index: index.search(QUERIES, rerank=ROWS[1:]), "has the shape"),

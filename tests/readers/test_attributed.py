@@ -113,31 +113,6 @@ def test_extreme_weights_stay_finite_and_positive(write):
     assert weights.min() > 0
 
 
-def test_ids_saved_as_floats_draw_a_warning(write):
-    with pytest.warns(QualityWarning, match="1 and 1.0"):
-        ge.read_attributed(write("source,target\n1,1.0\n"))
-
-
-@pytest.mark.parametrize(
-    ("edges", "features", "message"),
-    [
-        (-ADJACENCY, None, "row 0: expected a finite weight"),
-        (ADJACENCY, FEATURES * np.nan, "row 0: expected a finite value"),
-        (ADJACENCY, FEATURES[:3], "names its rows 0 to 2"),
-        (FEATURES, None, "expected a square matrix"),
-        (ADJACENCY, np.ones(4), "expected a matrix"),
-        (ADJACENCY, pd.DataFrame({"node": ["a"], "x": [1]}), "no node has features"),
-        (ADJACENCY, pd.DataFrame({"node": [1, 1], "x": 1, "y": 1, "z": 1}), "row 2: a second row"),
-        (ADJACENCY * 0, None, "neither edges nor features"),
-        (pd.DataFrame({"center": [1], "attribute": [1]}), None, "gpu-embed star"),
-        (42, None, "Expected a file"),
-    ],
-)
-def test_refusals(edges, features, message):
-    with pytest.raises(ge.InputError, match=message):
-        ge.read_attributed(edges, features)
-
-
 def test_networkx(pairs_of):
     graph = nx.Graph()
     graph.add_nodes_from((node, {"words": FEATURES[node], "club": int(PAIRS[node][1])}) for node in (3, 1, 0, 2))

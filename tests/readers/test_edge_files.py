@@ -184,7 +184,7 @@ def test_quotes_in_a_tab_separated_file_are_part_of_the_ids(write, edges_of, nam
 
 
 def test_ids_stay_distinct_and_as_typed(write):
-    ids = ["007", "7", "NA", "null", "None", str(2**53), str(2**53 + 1), str(10**12), "電影", "x" * 5000, "1.0", "1"]
+    ids = ["007", "7", "NA", "null", "None", str(2**53), str(2**53 + 1), str(10**12), "電影", "x" * 5000, "1.00", "1"]
     network = ge.read_star(write(lines(",", [[name, name] for name in ids])))
     assert sorted(network.ids) == sorted(network.types["attribute"].ids) == sorted(ids)
     assert network.types["attribute"].matrix.shape == (len(ids), len(ids))

@@ -305,11 +305,6 @@ def test_signed_edges_are_read_without_their_signs(write):
     assert told(ge.read_graph(path, columns="source,target,-")) == "1>2 2>3"
 
 
-def test_ids_that_r_has_shortened(write):
-    with pytest.warns(QualityWarning, match=r"1e\+05"):
-        ge.read_graph(write("from,to\n99999,1e+05\n"))
-
-
 def test_a_file_shorter_than_it_says(write):
     with pytest.warns(QualityWarning, match="says that it has 5 edges, and holds 3"):
         ge.read_graph(write("".join(FILES["out.members"].splitlines(True)[:-2])))

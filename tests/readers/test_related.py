@@ -110,7 +110,6 @@ def test_a_new_sale_leaves_an_old_tracks_own_numbers(shop):
     ("change", "message"),
     [
         ({"target": None}, "one of: track, album"),
-        ({"target": "sold"}, "needs a key"),
         ({"target": "trak"}, "Did you mean 'track'"),
         ({"join": "track.AlbumId"}, "NAME.COLUMN=NAME"),
         ({"join": "track.Album=album"}, "track has no column 'Album'"),

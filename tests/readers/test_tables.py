@@ -143,7 +143,6 @@ def test_words_of_other_scripts():
         ({"category": "year+rating"}, "rating is the label"),
         ({"number": "notes"}, "line 2, notes: expected a number"),
         ({"id": "lead_2"}, "line 3: expected a value for lead_2"),
-        ({"id": None}, "needs `id`"),
         ({"lsit": "cast"}, "Did you mean 'list'"),
         (dict.fromkeys(("list", "text", "category", "number"), ()), "Give a column a role"),
     ],

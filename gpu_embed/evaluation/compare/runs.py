@@ -41,7 +41,10 @@ class Runs:
     ) -> None:
         if network.labels is None:
             raise InputError("A comparison scores on labels, and there are none: see `label` and `labels`.")
-        self.labels, self.network = network.labels.join(network.ids)[1], replace(network, labels=None)
+        self.labels, self.network = (
+            network.labels.under(options.task).join(network.ids)[1],
+            replace(network, labels=None),
+        )
         self.options, self.share, self.scoring = options, share, task_named(options.task)
         self.methods = methods_for(network, self.scoring)
         self.scoring.on(self.labels)

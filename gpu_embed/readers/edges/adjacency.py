@@ -12,9 +12,11 @@ import pyarrow.compute as pc
 
 from gpu_embed.data.graphs import NODE
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.numbers import looks_numeric
 from gpu_embed.errors import InputError
 from gpu_embed.readers.assembly import GRID, ONE_TYPE, encode
 from gpu_embed.readers.edges.declared import Declared, edge_sheet
+from gpu_embed.readers.names import is_id_name, is_person, meaning
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheets.sheet import Sheet, as_text
 from gpu_embed.readers.sheets.sources import text_of
@@ -107,8 +109,10 @@ def _are_all(digit: str, cells: Iterable[Any]) -> bool:
 def read_matrix(sheet: Sheet) -> tuple[Sheet, Declared]:
     """An edge for each cell that is neither 0 nor blank. Rows and columns without names are numbered from 0."""
     sheet = _with_header(sheet)
-    named_rows = any(sheet.names) and (sheet.indexed or len(sheet) != len(sheet.columns))
-    if named_rows or not sheet.mostly_numbers(0):
+    if sheet.indexed and _is_corner(sheet.names[1:]):  # a frame's running numbers
+        sheet = sheet.without(0)
+    named_rows = any(sheet.names) and (sheet.indexed or _is_corner(sheet.names) or len(sheet) != len(sheet.columns))
+    if named_rows or not sheet.only_numbers(0):
         rows, sheet = _row_ids(sheet), sheet.without(0)
     else:
         rows = Ids(sheet.names) if any(sheet.names) else Ids.numbered(len(sheet))
@@ -140,7 +144,17 @@ def _with_header(sheet: Sheet) -> Sheet:
     body = replace(sheet.take(np.arange(1, len(sheet))), names=top, notes={})
     if top == [*map(str, range(len(top)))] and len(body) == len(top) > 3:  # pandas' names, without its index
         return body
-    return body if not top[0] or (not top[0][0].isdigit() and {*top[1:]} == {*_row_ids(body)}) else sheet
+    if not top[0] or _is_corner(top):
+        return body
+    numbers = not looks_numeric(top[0]) and body.mostly_numbers(0)
+    return body if numbers or (not top[0][0].isdigit() and {*top[1:]} == {*_row_ids(body)}) else sheet
+
+
+def _is_corner(names: list[str]) -> bool:
+    """Whether the first name, such as user_id, says what the rows are, and is not one of the columns' own series."""
+    if len(names) < 2 or re.search(r"\d$", names[0]):
+        return False
+    return is_id_name(names[0]) or is_person(names[0]) or meaning(names[0]) in ("node", "title")
 
 
 def _row_ids(sheet: Sheet) -> Ids:

@@ -66,7 +66,8 @@ def by_name(sheet: Sheet, given: Mapping[str, int]) -> EdgeColumns:
         roles |= {"time": None, "weight": best_place(names, "weight")} | dict(given)
         free = [place for place in places if place not in roles.values()]
     if not ends and len(free) < len(missing):
-        raise LayoutError(f"{sheet.name}: expected two columns of nodes, found {len(free)}. Check `separator`.")
+        advice = " Check `separator`." * bool(sheet.separator)
+        raise LayoutError(f"{sheet.name}: expected two columns of nodes, found {len(free)}.{advice}")
     if len(missing) == 1:  # one end is given, and the names may still tell the other
         wanted, own = (
             "center" if missing == ["source"] else "attribute",

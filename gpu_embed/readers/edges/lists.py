@@ -12,7 +12,7 @@ from scipy import sparse
 from gpu_embed.data.graphs import NODE
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.relations import plain_name
-from gpu_embed.errors import InputError, notice, warn
+from gpu_embed.errors import InputError, notice
 from gpu_embed.readers.assembly import GRID, ONE_TYPE, Coded, Edges, Pairs, encode, union
 from gpu_embed.readers.edges.layouts import NAME_THEM
 from gpu_embed.readers.edges.opening import EdgeFile, open_edges
@@ -23,7 +23,7 @@ from gpu_embed.readers.formats.pyg import from_pyg, is_hetero, is_pyg
 from gpu_embed.readers.names import name_key, warn_of_lookalikes
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.parts import Parts
-from gpu_embed.readers.sheets.sheet import Sheet
+from gpu_embed.readers.sheets.sheet import NegativeWeightError, Sheet
 from gpu_embed.readers.text import files
 
 
@@ -31,9 +31,13 @@ def read_weights(sheet: Sheet, place: int | None) -> np.ndarray:
     try:
         weights = sheet.finite(place)
     except InputError as error:
-        raise files.LayoutError(
-            f"{error} To read the edges without weights, write - for that column in `columns`."
-        ) from error
+        advice = "To read the edges without weights, write - for that column in `columns`."
+        if isinstance(error, NegativeWeightError):
+            advice = (
+                "If it means dislike, leave out such rows, or give them a relation of their own and a weight above 0. "
+                "Only if they are links like the others, write - for that column in `columns`."
+            )
+        raise files.LayoutError(f"{error} {advice}") from error
     if zeros := len(weights) - np.count_nonzero(weights):
         notice(f"{sheet.name}: dropped {zeros:,} edges of weight 0.")
     return weights
@@ -70,6 +74,8 @@ def read_parts(
         pairs = link_pairs(array, files.source_name(source), square=sides[0] == sides[1])
         return Parts([Edges(None, *sides, pairs)], recipe={"sides": sides})
     file = open_edges(source, options, sides, features=features, typed=typed)
+    if file.columns.time is not None and not files.is_path(source):  # a file's notice has said so
+        notice(f"{file.name}: the times in {file.sheet.heading(file.columns.time)} are unused.")
     edges = _relations(file) if typed else [Edges(None, NODE, NODE, _links(file))]
     own, recipe = file.declared, {**file.recipe, "sides": file.sides}
     return Parts(edges, features=dict(own.features), labels=dict(own.labels), recipe=recipe)
@@ -106,11 +112,7 @@ def _prefixed(kinds: pa.Array | pa.Scalar, ids: Ids) -> pa.Array:
 def _pairs(file: EdgeFile) -> Pairs:
     """With one set of ids for both ends."""
     first, second = file.sheet.ids(file.columns.source, file.columns.target)
-    floats = first.ids.array.filter(pc.ends_with(first.ids.array, ".0"))
-    if len(floats) and (whole := floats[0].as_py()[:-2]) in first.ids:
-        warn(f"{file.name}: {whole} and {whole}.0 are read as two nodes. Was a column saved as floats?")
-    if (short := pc.index(pc.match_substring_regex(first.ids.array, r"^\d(\.\d{1,6})?[eE]\+\d\d$"), True).as_py()) >= 0:
-        warn(f"{file.name} has the id {first.ids[short]}, as R and Excel shorten long numbers. Save the ids as text.")
+    warn_of_lookalikes(first.ids, "nodes")
     return Pairs(first, second, read_weights(file.sheet, file.columns.weight))
 
 

@@ -82,7 +82,10 @@ def names_attribute(source: Any, features: Any, options: ReadOptions) -> bool:
 
 def refuse_table_options(source: Any, options: ReadOptions) -> None:
     if options.title or (options.label and not has_attributes(source, options)):
-        raise InputError("`label` and `title` name a table's columns, and need `id`. For a file, use `labels`.")
+        raise InputError(
+            "`label` and `title` name a table's columns, and need `id` or a role such as `category`; "
+            "`gpu-embed info` suggests them. For a file of edges, use `labels`."
+        )
 
 
 @contextmanager
@@ -139,7 +142,9 @@ def open_edges(
         sheet = replace(sheet, names=by_looks(sheet, counted=declared.counted))
     elif layout or not headed:
         sheet = replace(sheet, names=by_layout(sheet, layout or declared.layout))
-    columns = by_name(sheet, choose(sheet))
+    columns = by_name(sheet, given := choose(sheet))
+    if headed and not (layout or options.columns):
+        _check_wide(sheet, columns, named="target" in given)
     if columns.direction is not None:
         sheet, declared = _with_directions(sheet, columns, declared)
     declared = replace(declared, sides=_named_sides(sheet, columns, hints) or declared.sides)
@@ -190,6 +195,22 @@ def _check_index(sheet: Sheet) -> None:
         raise files.LayoutError(
             f"{sheet.name} has named rows of numbers. Pass `layout='matrix'` if each column is a node too, "
             "or `layout='edges'` if the first two columns of numbers are the nodes."
+        )
+
+
+def _check_wide(sheet: Sheet, columns: EdgeColumns, *, named: bool) -> None:
+    """A row for each user and a column for each item, whose cells are no ids. The target may have been `named`."""
+    name, unused = sheet.names[columns.target], [place for place in range(len(sheet.columns)) if place not in columns]
+    if not unused or end_places(sheet.names) or not all(map(sheet.only_numbers, range(1, min(len(sheet.columns), 50)))):
+        return
+    # item_1, item_2 and item_3 are a series, and V1 to V4 may be any columns.
+    series = [*map(stem, sheet.names)].count(stem(name)) >= (3 if is_kind(name) else 5)
+    known = columns.target > 0 and (meaning(name) == "attribute" or is_kind(name) or is_id_name(name))
+    explained = (named or known) and len(unused) < 10
+    if series or (not explained and pc.count_distinct(sheet.texts(0)).as_py() == len(sheet) > 2):
+        raise files.LayoutError(
+            f"{sheet.name} looks like a matrix, with a row for each node and a column for each other one. "
+            f"If so, pass `layout='matrix'`. If its rows are edges: {NAME_THEM}"
         )
 
 

@@ -13,11 +13,10 @@ from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.data.relations import same_entries
 from gpu_embed.errors import InputError, notice
-from gpu_embed.readers.assembly import Coded, Edges, Pairs, edge_type, encode, union
+from gpu_embed.readers.assembly import Coded, Edges, Pairs, edge_type, union
 from gpu_embed.readers.edges.lists import check_type_count, read_parts, read_weights
 from gpu_embed.readers.edges.opening import EdgeFile, open_edges
 from gpu_embed.readers.formats.matrices import is_matrix, matrix_pairs
-from gpu_embed.readers.formats.networkx import is_networkx
 from gpu_embed.readers.formats.pyg import is_pyg
 from gpu_embed.readers.names import warn_of_lookalikes
 from gpu_embed.readers.options import ReadOptions
@@ -31,25 +30,30 @@ def read_star_parts(source: Any, options: ReadOptions, default: str, center: str
     """`default` names the edges that have no type, and `center` chooses among the node types of a whole graph."""
     if is_matrix(source):
         return Parts([Edges(default, CENTER, default, matrix_pairs(source))])
-    if is_pyg(source) or is_networkx(source):
+    if is_pyg(source):
         return _around_center(read_parts(source, options), source_name(source), None, center, mirrored=True)
     file = open_edges(source, options, apart=True)
     if file.is_typed or file.is_plain:
         mirrored = file.is_plain or file.declared.directed is False
-        return _around_center(read_parts(file, options), file.name, default, center, mirrored=mirrored)
+        by_nodes = file.is_typed and file.declared.nodes  # a whole graph, which lists them
+        return _around_center(
+            read_parts(file, options), file.name, None if by_nodes else default, center, mirrored=mirrored
+        )
     return Parts([Edges(name, CENTER, name, pairs) for name, pairs in _two_sets(file, default).items()])
 
 
 def _two_sets(file: EdgeFile, default: str) -> dict[str, Pairs]:
     sheet, columns = file.sheet, file.columns
     with ThreadPoolExecutor() as pool:  # Arrow lets go of the interpreter while it hashes
-        firsts, seconds = pool.submit(sheet.ids, columns.source), pool.submit(encode, sheet.texts(columns.target))
+        firsts, seconds = pool.submit(sheet.ids, columns.source), pool.submit(sheet.coded, columns.target)
         kinds = None if columns.relation is None else sheet.ids(columns.relation)[0]
         if kinds:
             check_type_count(len(kinds.ids), f"{sheet.name} has")
             warn_of_lookalikes(kinds.ids, "edge types")
         weights = read_weights(sheet, columns.weight)
         (centers,), attributes = firsts.result(), seconds.result()
+    warn_of_lookalikes(centers.ids, "nodes")
+    warn_of_lookalikes(attributes.ids, "values")
     if attributes.has_blank:
         notice(f"{sheet.name}: {np.sum(attributes.codes == 0):,} rows name no attribute, and give no edge.")
         weights = np.where(attributes.codes == 0, 0, weights)
@@ -77,7 +81,7 @@ def _note_one_type(name: str, centers: Ids, attributes: Ids) -> None:
 def _around_center(parts: Parts, name: str, default: str | None, center: str | None, *, mirrored: bool) -> Parts:
     """Every node of the centres' type is a centre. If `mirrored`, an undirected edge among them counts for both ends.
 
-    A type is named after its relation. Objects, which have no `default`, name it after the other nodes where they can.
+    A type is named after its relation, or without a `default`, after the other nodes where it can be.
     """
     linked = [each for each in parts.edges if len(each.pairs.weights)]
     if not linked:
@@ -87,11 +91,12 @@ def _around_center(parts: Parts, name: str, default: str | None, center: str | N
     likely = (
         ([*parts.labels] if default is None and len(parts.labels) == 1 else likely) if center is None else [str(center)]
     )
-    if len(likely) != 1 or (center := likely[0]) not in parts.types:
+    if len(likely) != 1 or likely[0] not in parts.types:
         raise InputError(
             f"{name} has no one type of node at the centre of its edges. Use `gpu-embed graph`, or in Python choose "
             f"with center=, one of: {', '.join(parts.types)}."
         )
+    center = likely[0]
     centers, found = parts.ids_of(center), list[Edges]()
     for each in linked:
         if center not in (each.source, each.target):
@@ -104,7 +109,7 @@ def _around_center(parts: Parts, name: str, default: str | None, center: str | N
             one.target == other and same_entries(one.pairs.matrix(centers, ids), matrix) for one in found
         ):
             found.append(Edges(each.name, CENTER, other, Pairs.of(matrix, centers, ids)))
-    others, edges = Counter(each.target for each in found), []
+    others, edges = Counter(kind for kind, _ in {(each.target, each.name) for each in found}), []
     for each in found:
         shared = len({one.target for one in linked if one.name == each.name} - {center}) > 1
         if not each.name or (default is None and others[each.target] == 1):

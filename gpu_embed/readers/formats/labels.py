@@ -6,24 +6,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from scipy import sparse
 
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
-from gpu_embed.errors import InputError, warn
+from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.readers.assembly import Coded
 from gpu_embed.readers.formats.matrices import as_array, as_matrix, is_matrix, read_mat
 from gpu_embed.readers.names import warn_of_lookalikes
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheets import cells
-from gpu_embed.readers.sheets.sheet import Sheet
+from gpu_embed.readers.sheets.sheet import Sheet, key_names
 from gpu_embed.readers.sheets.sources import open_sheet
 from gpu_embed.readers.text.files import file_format, source_name
 
 _SUSPECT_CLASSES = {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N", "(no genres listed)"}
+_MARKERS = [-1, -100]
 _COPY_OVERLAP = 0.95  # of a class's nodes and an attribute's, as intersection over union
 
 
@@ -42,28 +42,47 @@ def labels_in(source: Any, options: ReadOptions) -> Labels:
         raise InputError(f"{name} holds no labels.")
     if isinstance(source, Labels):
         return source
-    numbered_by = ""
     if is_matrix(source) or isinstance(source, list):
-        array = as_array(source)
-        if array.ndim == 2 and min(array.shape) > 1:
-            return replace(_indicator_labels(array, name), numbered_by="array")
-        source = _without_markers(pd.Series(array.toarray().ravel() if sparse.issparse(array) else array.ravel()))
-        numbered_by = "array"
-    elif isinstance(series := as_series(source), pd.Series):
-        numbered_by = _numbered_by(series)
+        return replace(array_labels(as_array(source), name, options), numbered_by="array")
+    numbered_by = _numbered_by(series) if isinstance(series := as_series(source), pd.Series) else ""
     if isinstance(source, Mapping | pd.Series):
         series = pd.Series(source)
         source = pd.DataFrame({"node": series.index.to_flat_index(), "label": series.array})
-    sheet = open_sheet(source, options, [name for name in (options.id, options.label) if name])
+    sheet = open_sheet(source, options, [*key_names(options.id), *filter(None, [options.label])])
     sheet, node, label = _label_columns(sheet, options)
     return replace(column_labels(sheet, label, sheet.ids(node)[0])[0], numbered_by=numbered_by)
 
 
-def _without_markers(values: pd.Series) -> pd.Series:
-    """Among class numbers, -1 or -100 marks a node without a label. A quantity may be negative."""
-    if values.dtype.kind not in "if" or (values.dropna() % 1).any() or values[values < 0].nunique() > 2:
-        return values
-    return values[values >= 0]
+def array_labels(
+    array: Any, name: str, options: ReadOptions, rows: np.ndarray | None = None, like: np.ndarray | None = None
+) -> Labels:
+    """A value for each of the nodes `rows`, or a column of 0 and 1 for each class. `like` are further such values."""
+    if array.ndim == 2 and array.shape[1] > 1 and (len(array) > 1 or rows is not None):
+        matrix = sparse.coo_array(as_matrix(array, name))
+        if not np.isin(matrix.data, (0, 1)).all():
+            raise InputError(f"{name}: a matrix of labels has a column for each class, and holds only 0 and 1.")
+        nodes, classes = matrix.nonzero()
+        return Labels.from_pairs(nodes if rows is None else rows[nodes], classes)
+    values = array.toarray().ravel() if sparse.issparse(array) else array.ravel()
+    series = pd.Series(values, rows).rename_axis("node")
+    marked = np.isin(values, _markers(values if like is None else np.r_[values, like.ravel()]))
+    if not marked.any():
+        return labels_in(series, options)
+    notice(
+        f"{name}: took {values[marked][0]:g} as no label, for {marked.sum():,} nodes, unless the task is regression. "
+        "If it is a class, give the labels as a Series."
+    )
+    kept = labels_in(series[~marked], options) if series[~marked].notna().any() else Labels.from_pairs([], [])
+    return replace(kept, marked=labels_in(series[marked], options))
+
+
+def _markers(values: np.ndarray) -> list[int]:
+    """Among class numbers, -1 or -100 marks a node without a label. Beside 1 alone, -1 is the other class."""
+    if values.dtype.kind not in "if":
+        return []
+    found = np.unique(values[~np.isnan(values)])
+    numbered = not (found % 1).any() and np.isin(found[found < 0], _MARKERS).all()
+    return _MARKERS if numbered and found.tolist() != [-1, 1] else []
 
 
 def _numbered_by(series: pd.Series) -> str:
@@ -73,22 +92,15 @@ def _numbered_by(series: pd.Series) -> str:
     return "Series" if series.name is not None else "array" if series.index.equals(pd.RangeIndex(len(series))) else ""
 
 
-def _indicator_labels(array: Any, name: str) -> Labels:
-    matrix = sparse.coo_array(as_matrix(array, name))
-    if not np.isin(matrix.data, (0, 1)).all():
-        raise InputError(f"{name}: a matrix of labels has a column for each class, and holds only 0 and 1.")
-    rows, columns = matrix.nonzero()
-    return Labels.from_pairs(pa.array(rows), pa.array(columns))
-
-
 def _label_columns(sheet: Sheet, options: ReadOptions) -> tuple[Sheet, int, int]:
     if file_format(sheet.name) == ".content":
         return sheet, 0, len(sheet.columns) - 1
-    if options.id is None:
-        sheet = sheet.without_index(2)
+    sheet = sheet.without_index(2) if options.id is None else sheet.with_key(options.id)
+    parts = sheet.key_parts(options.id) if options.id else []
     node = sheet.require(options.id) if options.id else sheet.meaning("node")
     label = sheet.require(options.label) if options.label else sheet.meaning("label")
-    free = [place for place in range(len(sheet.columns)) if place not in (node, label)]
+    first = int(sheet.indexed and bool(parts))
+    free = [place for place in range(first, len(sheet.columns)) if place not in (node, label, *parts)]
     if node is None and free:
         node = free.pop(0)
     if label is None and len(free) == 1:
@@ -98,6 +110,8 @@ def _label_columns(sheet: Sheet, options: ReadOptions) -> tuple[Sheet, int, int]
             f"{sheet.name}: expected a column of nodes and one of labels, found {len(sheet.columns)}. "
             "Name those two node and label, and write several labels as a|b."
         )
+    if unused := [sheet.heading(place) for place in free if place != label and sheet.names[place]]:
+        notice(f"{sheet.name}: unused columns: {', '.join(unused)[:300]}.")
     return sheet, node, label
 
 

@@ -84,6 +84,9 @@ def read_mat(source: Any) -> dict[str, Any]:
     found = {part: stored[name] for part, names in _MAT_NAMES.items() for name in names[::-1] if name in stored}
     if "edges" not in found:
         raise InputError(f"{source} has no matrix named network. It holds: {', '.join(name for name, *_ in listed)}.")
+    used = {next(name for name in _MAT_NAMES[part] if name in stored) for part in found}
+    if unused := [name for name, *_ in listed if name.lower() not in used]:
+        notice(f"{source}: unused variables: {', '.join(unused)}.")
     return found
 
 
@@ -103,9 +106,12 @@ def as_matrix(source: Any, name: str = "", *, signed: bool = False) -> Any:
 
 
 def matrix_pairs(source: Any, name: str = "") -> Pairs:
-    """An edge from row to column for each entry."""
-    matrix = as_matrix(source, name).astype(np.float64)
-    return Pairs.of(matrix, *map(Ids.numbered, matrix.shape))
+    """An edge from row to column for each entry, in their order."""
+    matrix = as_matrix(source, name)
+    pairs = Pairs.of(
+        matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix, *map(Ids.numbered, matrix.shape)
+    )
+    return pairs._replace(weights=pairs.weights.astype(np.float64))  # SciPy's own `astype` would sort the entries
 
 
 def link_pairs(source: Any, name: str = "", *, square: bool = True) -> Pairs:
@@ -123,7 +129,7 @@ def link_pairs(source: Any, name: str = "", *, square: bool = True) -> Pairs:
 def edge_index_matrix(index: Any, weights: Any = None, shape: tuple[int, int] | None = None) -> sparse.coo_array:
     """The matrix of a (2, edges) array of row numbers."""
     rows, columns = index = as_array(index)
-    weights = np.ones(len(rows)) if weights is None else as_array(weights).ravel()
+    weights = np.ones(len(rows)) if weights is None else as_array(weights).ravel().astype(np.float64)
     try:
         return sparse.coo_array((weights, (rows, columns)), shape or (int(index.max(initial=0)) + 1,) * 2)
     except ValueError as error:

@@ -9,7 +9,8 @@ import pandas as pd
 from gpu_embed.data.graphs import NODE
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.relations import plain_name
-from gpu_embed.errors import InputError, suggestion, warn
+from gpu_embed.data.spelling import spelling_of
+from gpu_embed.errors import InputError, notice, suggestion, warn
 from gpu_embed.readers.assembly import encode
 from gpu_embed.readers.formats.features import read_features, stacked
 from gpu_embed.readers.formats.labels import labels_in
@@ -44,7 +45,7 @@ def from_networkx(
     vectors, kinds = values[features] if features else {}, dict.fromkeys(ids, NODE)
     keys = [key for key in _TYPE_NAMES if typed and key != options.label and values[key]]
     if whole := [key for key in keys if len(values[key]) == len(ids)]:
-        kinds = {node: str(kind).strip().removeprefix(":") for node, kind in values[whole[0]].items()}
+        kinds = {node: spelling_of(kind).strip().removeprefix(":") for node, kind in values[whole[0]].items()}
     elif keys:
         warn(f"Only some nodes of {name} have the attribute {keys[0]}, so all are read as one type.")
     members, parts = defaultdict(list), Parts()
@@ -59,7 +60,14 @@ def from_networkx(
             parts.features[kind] = rows._replace(ids=Ids(own), by_position=False)
     usual = graph.graph.get("edge_default", {})
     edges = [(names[first], names[second], usual | own) for first, second, own in graph.edges(data=True)]
-    return _edge_frame(edges, kinds, typed=bool(whole)), parts
+    frame, unused = _edge_frame(edges, kinds, typed=bool(whole))
+    used = features, *whole[:1], options.label or ("label" if classes else None)
+    # An attribute that repeats the id is used as that.
+    left = [key for key, own in values.items() if key not in used and any(str(own[node]) != node for node in own)]
+    for what, found in ("nodes", left), ("edges", unused):
+        if found:
+            notice(f"{name}: unused attributes of {what}: {', '.join(sorted(found))[:300]}.")
+    return frame, parts
 
 
 def _are_classes(labels: dict[str, Any]) -> bool:
@@ -69,7 +77,10 @@ def _are_classes(labels: dict[str, Any]) -> bool:
     )
 
 
-def _edge_frame(edges: list[tuple[str, str, dict]], kinds: dict[str, str], *, typed: bool) -> pd.DataFrame:
+def _edge_frame(
+    edges: list[tuple[str, str, dict]], kinds: dict[str, str], *, typed: bool
+) -> tuple[pd.DataFrame, set[str]]:
+    """And the attributes that it leaves out, apart from the names that files give to edges."""
     columns: dict[str, list] = {"source": [edge[0] for edge in edges], "target": [edge[1] for edge in edges]}
     if typed:
         columns |= {f"{end}_type": [kinds[node] for node in nodes] for end, nodes in columns.items()}
@@ -84,4 +95,5 @@ def _edge_frame(edges: list[tuple[str, str, dict]], kinds: dict[str, str], *, ty
         ]
     if (place := weight_place(keys)) is not None:
         columns["weight"] = [about.get(keys[place], 1) for *_, about in edges]
-    return pd.DataFrame(columns, dtype=object)
+    unused = {*keys} - {*relations[:1], None if place is None else keys[place], "id", "networkx_key"}
+    return pd.DataFrame(columns, dtype=object), unused

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.spelling import folded, spelled_column
 from gpu_embed.readers.assembly import Coded, encode
 from gpu_embed.readers.sheets.sheet import Sheet, as_text, is_list
 
@@ -27,7 +28,7 @@ class Items(NamedTuple):
 
     def without(self, texts: tuple[str, ...]) -> "Items":
         ids, codes = self.values
-        wanted = Ids(["", *map(str.strip, texts)]).rows(ids) < 0
+        wanted = Ids(["", *texts]).rows(ids) < 0
         kept = wanted[codes]
         return Items(self.rows[kept], Coded(ids[wanted], (np.cumsum(wanted, dtype=np.int32) - 1)[codes[kept]]))
 
@@ -42,11 +43,7 @@ def values(sheet: Sheet, place: int, separator: str = "") -> Items:
     rows = np.arange(len(sheet))
     if is_list(column.type):
         rows, column = _flatten(column, sheet.name)
-    items = Items(rows, encode(column)).without(sheet.options.missing)
-    ids, codes = items.values
-    if pc.all(pc.match_substring_regex(ids.array, r"^-?\d+[.,]0$")).as_py():  # pandas' whole numbers beside blanks
-        items = Items(items.rows, Coded(Ids(pc.utf8_slice_codeunits(ids.array, 0, -2)), codes))
-    return items.without(sheet.options.missing)
+    return Items(rows, encode(column, spelled_column)).without(sheet.options.missing)
 
 
 def _written_lists(texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
@@ -75,7 +72,7 @@ def _flatten(lists: pa.ChunkedArray, name: str) -> tuple[np.ndarray, pa.ChunkedA
 
 def words(cells: Items, word_break: str) -> Items:
     """The lower-case words of texts. Chinese has no spaces, so each of its characters is a word."""
-    texts = pc.utf8_lower(pc.utf8_normalize(cells.values.ids.array, "NFKC"))
+    texts = folded(cells.values.ids.array)
     spaced = pc.replace_substring_regex(texts, r"(\p{Han})", r" \1 ")
     split = pc.split_pattern_regex(spaced, word_break).take(cells.values.codes)
     owners, tokens = _flatten(pa.chunked_array([split]), "text")

@@ -10,7 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_embed.data.ids import Ids
 from gpu_embed.data.numbers import CellError, looks_numeric, parse_numbers
+from gpu_embed.data.spelling import first_rounded, lost_digits, spelled_column, texts_of
 from gpu_embed.errors import InputError, suggestion
 from gpu_embed.readers.assembly import Coded, encode
 from gpu_embed.readers.names import best_place, name_key
@@ -19,6 +21,11 @@ from gpu_embed.readers.sheets.dates import look_like_dates, parse_dates, readabl
 from gpu_embed.readers.text import files
 
 LARGEST = 1e38  # of a weight or a feature; float32 ends just above it
+ROW_NUMBER = "(row)"  # the key of a table that has none
+
+
+class NegativeWeightError(InputError):
+    """It needs other advice than a weight that is no number."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +39,8 @@ class Sheet(files.Opened):
     above: tuple[str, ...] = field(default=(), kw_only=True)  # the comments and titles before its first row
     notes: dict[str, str] = field(default_factory=dict, kw_only=True)  # notices not yet given, by their topic
     frame: pd.DataFrame | None = field(default=None, kw_only=True)  # the source, if it is one
+    own_key: str = field(default="", kw_only=True)  # a primary key, or an index that names the rows
+    derived: tuple[str, ...] = field(default=(), kw_only=True)  # the columns that `with_key` added
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -81,7 +90,9 @@ class Sheet(files.Opened):
 
     def require(self, name: str) -> int:
         if (place := self.find(name)) is None:
-            known = f" Its columns are {', '.join(filter(None, self.names))[:300]}."
+            known = (
+                f" Its columns are {', '.join(each for each in self.names if each not in ('', *self.derived))[:300]}."
+            )
             raise InputError(f"{self.name} has no column {name!r}.{suggestion(name, self.names) or known}")
         return place
 
@@ -96,29 +107,72 @@ class Sheet(files.Opened):
             raise InputError(f"{self.where(row)}: a field is longer than the limit of {files.MAX_FIELD >> 20} MiB.")
         return texts
 
-    def ids(self, *places: int) -> list[Coded]:
-        """Columns without blanks, coded with one set of ids."""
+    def coded(self, *places: int) -> Coded:
+        """Columns of ids, one after another. A blank is the empty id."""
         chunks = [chunk for place in places for chunk in self.texts(place).chunks]
         if len({chunk.type for chunk in chunks}) != 1:
             chunks = [chunk.cast(pa.large_string()) for chunk in chunks] or [pa.array([], pa.string())]
-        coded = encode(pa.chunked_array(chunks))
+        coded = encode(pa.chunked_array(chunks), spelled_column)
+        if rounded := first_rounded(coded.ids.array):
+            column, row = divmod(int(np.argmax(coded.codes == coded.ids.rows([rounded])[0])), len(self))
+            raise InputError(f"{self.where(row)}, {self.heading(places[column])}: {lost_digits(rounded)}")
+        return coded
+
+    def ids(self, *places: int) -> list[Coded]:
+        """Columns without blanks, coded with one set of ids."""
+        coded = self.coded(*places)
         if coded.has_blank:
             column, row = divmod(int(np.argmin(coded.codes)), len(self))
             raise InputError(f"{self.where(row)}: expected a value for {self.heading(places[column])}, found none.")
         return [Coded(coded.ids, codes) for codes in np.split(coded.codes, len(places))]
+
+    def key_parts(self, key: str) -> list[int]:
+        """The columns behind a key such as `store+week`. None for a column of that very name."""
+        if "+" not in key or (self.find(key) is not None and key not in self.derived):
+            return []
+        return [self.require(name) for name in key_names(key)[1:]]
+
+    def with_key(self, key: str, first: int = 0) -> "Sheet":
+        """With a column of that name: the rows' numbers from `first`, or the cells of `store+week` joined by +."""
+        if key in self.names or not (key == ROW_NUMBER or self.key_parts(key)):
+            return self
+        if key == ROW_NUMBER:
+            texts = pa.array(np.arange(first, first + len(self)))
+        else:
+            parts = map(self._key_part, self.key_parts(key))
+            texts = pc.binary_join_element_wise(*parts, pa.scalar("+", pa.large_string()))
+        columns = [*self.columns, pa.chunked_array([texts])]
+        return replace(self, names=[*self.names, key], columns=columns, derived=(*self.derived, key))
+
+    def _key_part(self, place: int) -> pa.Array:
+        """A blank leaves the whole key blank. A + of its own is escaped, so that other cells give another key."""
+        ids, codes = self.coded(place)
+        texts = pc.replace_substring_regex(ids.array, r"[+\\]", r"\\\0")
+        return pc.if_else(Ids(["", *self.options.missing]).rows(ids) < 0, texts, None).take(codes)
 
     def mostly_numbers(self, place: int) -> bool:
         sample = Counter(text.strip() for text in as_text(self.columns[place][:200], self.name).to_pylist())
         del sample[""]
         return 2 * sum(count for text, count in sample.items() if looks_numeric(text)) >= max(sample.total(), 1)
 
+    def only_numbers(self, place: int) -> bool:
+        """Whether the first cells are mostly numbers, or all blank."""
+        if is_list(self.columns[place].type):
+            return False
+        return self.mostly_numbers(place) or not any(as_text(self.columns[place][:200], self.name).to_pylist())
+
     def numbers(self, place: int, missing: Sequence[str] = ()) -> np.ndarray:
         """float64, with NaN for blanks."""
+        return self.quantities(place, missing)[0]
+
+    def quantities(self, place: int, missing: Sequence[str] = (), usual: str = "") -> tuple[np.ndarray, str]:
+        """The numbers, and their unit. See `parse_numbers`."""
         if not (self.semicolons or missing or self.options.decimal == ","):
             with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):  # the plain case needs no look at styles
-                return self.columns[place].cast(pa.float64(), safe=False).to_numpy()
+                return self.columns[place].cast(pa.float64(), safe=False).to_numpy(), usual
         with self._distinct(place, missing) as (texts, codes):
-            return parse_numbers(texts, self.options.decimal, semicolons=self.semicolons)[codes]
+            values, unit = parse_numbers(texts, self.options.decimal, semicolons=self.semicolons, usual=usual)
+        return values[codes], unit
 
     def dates(self, place: int, form: str = "", usual: str = "") -> tuple[np.ndarray, str]:
         """float64 days since 1970, with NaN for blanks, and their format. See `parse_dates`."""
@@ -139,9 +193,9 @@ class Sheet(files.Opened):
     @contextmanager
     def _distinct(self, place: int, missing: Sequence[str]) -> Iterator[tuple[pa.Array, np.ndarray]]:
         """A column's distinct texts, to be parsed once each, and each row's. A fault in one gets its first line."""
-        distinct, codes = encode(self.texts(place))
+        distinct, codes = encode(self.texts(place), pc.utf8_trim_whitespace)
         try:
-            yield pc.if_else(pc.is_in(distinct.array, pa.array(missing, pa.large_string())), "", distinct.array), codes
+            yield pc.if_else(Ids(missing).rows(distinct) < 0, distinct.array, ""), codes
         except CellError as error:
             row = int(np.argmax(codes == error.place))
             raise InputError(f"{self.where(row)}, {self.heading(place)}: {error}.") from error
@@ -155,6 +209,13 @@ class Sheet(files.Opened):
         return values
 
 
+def key_names(key: str | None) -> list[str]:
+    """The names that a header may hold for a key: its own, or those of its parts."""
+    if not key or key == ROW_NUMBER:
+        return []
+    return [key, *(name.strip() for name in key.split("+") if "+" in key)]
+
+
 def check_values(values: np.ndarray, where: Callable[[int], str], *, signed: bool = False) -> None:
     lowest = -LARGEST if signed else 0
     if values.size and not (float(values.min()) >= lowest and float(values.max()) <= LARGEST):
@@ -162,7 +223,8 @@ def check_values(values: np.ndarray, where: Callable[[int], str], *, signed: boo
         place = int(np.argmin((flat >= lowest) & (flat <= LARGEST)))
         expected = f"a finite {'value' if signed else 'weight'} from {lowest:g} to {LARGEST:g}"
         found = "a blank or nan" if np.isnan(flat[place]) else f"{flat[place]:g}"
-        raise InputError(f"{where(place)}: expected {expected}, found {found}.")
+        kind = NegativeWeightError if flat[place] < 0 and not signed else InputError
+        raise kind(f"{where(place)}: expected {expected}, found {found}.")
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -170,20 +232,10 @@ def is_list(kind: pa.DataType) -> bool:
 
 
 def as_text(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
-    """Any column as a CSV file would spell it, with empty texts for blanks, and 1 for the 1.0 that blanks cause."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    if pa.types.is_boolean(column.type):
-        column = pc.if_else(column, "True", "False")
-    elif pa.types.is_floating(column.type):
-        values = column.to_numpy()
-        blank = np.isnan(values)
-        values = np.where(blank, 0, values)
-        whole = np.all((values == np.round(values)) & (np.abs(values) <= 2**53))
-        column = pa.chunked_array([pa.array(values.astype(np.int64) if whole else values.astype(str), mask=blank)])
-    if column.type not in (pa.string(), pa.large_string()):
-        try:
-            column = column.cast(pa.string())
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-            raise InputError(f"{name}: expected text or numbers, found {column.type}.") from error
+    """Any column as texts, which are empty for blanks."""
+    try:
+        column = pa.chunked_array([texts_of(chunk) for chunk in column.chunks] or [pa.array([], pa.string())])
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        advice = " Give it the role `list`, or if they are vectors, name it in `features`." * is_list(column.type)
+        raise InputError(f"{name}: expected one text or number in each cell, found {column.type}.{advice}") from error
     return pc.fill_null(column, "") if column.null_count else column

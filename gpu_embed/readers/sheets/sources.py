@@ -1,4 +1,4 @@
-"""One way in for everything that has rows and columns: text files, Parquet, DataFrames and Arrow tables."""
+"""One way in for everything that has rows and columns: text files, Parquet, SQLite, and frames of any library."""
 
 import io
 import json
@@ -9,12 +9,16 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import parquet
+from pyarrow import feather, parquet
 
+from gpu_embed.data.inputs import as_frame, without_views
+from gpu_embed.data.spelling import spelling_of
 from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.sheets import databases, vectors
 from gpu_embed.readers.sheets.sheet import Sheet
 from gpu_embed.readers.text.delimited import read_delimited
 from gpu_embed.readers.text.files import (
@@ -27,7 +31,7 @@ from gpu_embed.readers.text.files import (
     source_name,
 )
 
-_UNREAD = ".xls", ".ods", ".pkl", ".pickle", ".pt", ".tar", ".tgz"
+_UNREAD = ".xls", ".ods", ".pkl", ".pickle", ".pt", ".tar", ".tgz", ".h5", ".duckdb", ".faiss", ".word2vec-binary"
 _UNREAD_GRAPHS = ".gdf", ".dl", ".dot", ".gv", ".lgl", ".tgf", ".xgmml", ".cyjs"
 _GRAPHS = ".graphml", ".gexf", ".gml", ".pajek"
 
@@ -44,15 +48,23 @@ def read_sheet(source: Any, options: ReadOptions, wanted: Collection[str] = ()) 
     """Like `open_sheet`, with its notices left for the caller to give."""
     if isinstance(source, Sheet):
         return source
-    name, suffix = source_name(source), _format(source, options)
+    name, suffix, source = source_name(source), _format(source, options), as_frame(source)
+    key = ""
+    if hasattr(type(source), "num_events"):
+        source = _events(source)
     if suffix in _UNREAD:
         raise InputError(f"{name}: {suffix} files are not read. Save the data as CSV, .xlsx or Parquet.")
     if suffix in _UNREAD_GRAPHS and options.layout == "auto":
         raise InputError(f"{name}: {suffix} files are not read. Save the graph as GraphML, or its edges as CSV.")
     if suffix in _GRAPHS:
         raise InputError(f"{name} holds a graph, not rows and columns. Give it as the data, with no roles.")
-    if suffix in (".parquet", ".pq"):
-        source = _read_parquet(source)
+    if suffix in (".parquet", ".pq", ".feather"):
+        source = _read_arrow(source, suffix)
+    elif suffix in (".vectors", ".word2vec"):
+        source = vectors.read_npz(source) if suffix == ".vectors" else vectors.read_word2vec(source, options.encoding)
+    elif table := databases.table_at(source):
+        rows, key = databases.read_rows(*table)
+        source = pa.table([_column(series) for _, series in rows.items()], [*rows.columns])
     elif suffix in (".jsonl", ".ndjson", ".json"):
         source = _read_json_lines(source, options)
     if is_path(source):
@@ -65,9 +77,9 @@ def read_sheet(source: Any, options: ReadOptions, wanted: Collection[str] = ()) 
     elif isinstance(source, pd.DataFrame | pa.Table) and source.shape[1]:
         names, columns = _frame_columns(source) if isinstance(source, pd.DataFrame) else _table_columns(source)
         frame = source if isinstance(source, pd.DataFrame) else None
-        sheet = Sheet(name, names, columns, options, str, frame=frame).named(name)
+        sheet = Sheet(name, names, columns, options, str, frame=frame, own_key=key or _index_key(frame)).named(name)
     else:
-        raise InputError(f"Expected a file, a dataset's name or a DataFrame with columns, found {name}.")
+        raise InputError(_no_table(source))
     if options.columns is None:
         return sheet
     names = [each.strip() for each in options.columns.split(",")]
@@ -76,6 +88,28 @@ def read_sheet(source: Any, options: ReadOptions, wanted: Collection[str] = ()) 
         raise InputError(f"`columns` gives {len(names)} names, and {name} has {len(sheet.columns)} columns.")
     kept = [place for place, each in enumerate(names) if each != "-"] or [0]
     return replace(sheet, names=[names[place] for place in kept], columns=[sheet.columns[place] for place in kept])
+
+
+def _no_table(source: Any) -> str:
+    kind = type(source)
+    if isinstance(source, pd.DataFrame):
+        return "The DataFrame has no columns."
+    if isinstance(source, pd.Series):
+        return "Expected a table, and found one column. If its index is the other, pass series.reset_index()."
+    library = kind.__module__.partition(".")[0]
+    found = kind.__name__ if library == "builtins" else f"{library}'s {kind.__name__}"
+    ways = [way for way in ("toPandas", "to_pandas", "collect", "compute", "df") if hasattr(kind, way)]
+    advice = f"Call its {ways[0]}() first." if ways else "Make a pandas DataFrame of it."
+    return f"Expected a file, or a frame of pandas or with Arrow's stream interface, and found {found}. {advice}"
+
+
+def _events(data: Any) -> pd.DataFrame:
+    """PyG's TemporalData, under its own names src, dst and t."""
+    tensors = {name: each.detach().cpu() for name, each in data.to_dict().items() if hasattr(each, "detach")}
+    columns = {name: each.reshape(-1).numpy() for name, each in tensors.items() if each.numel() == data.num_events}
+    if unused := [name for name in data.to_dict() if name not in columns]:
+        notice(f"TemporalData: unused attributes: {', '.join(unused)}.")
+    return pd.DataFrame(columns)
 
 
 def _format(source: Any, options: ReadOptions) -> str:
@@ -121,14 +155,18 @@ def _read_json_lines(source: Any, options: ReadOptions) -> pa.Table:
         return pa.table([_column(series) for _, series in frame.items()], names)
 
 
-def _read_parquet(source: Any) -> pa.Table:
-    with opening(source, pa.ArrowException, ValueError, LookupError) as path, parquet.ParquetFile(path) as file:
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_unpacked_size(path, sum(group.total_byte_size for group in groups))
-        table = file.read()
+def _read_arrow(source: Any, suffix: str) -> pa.Table:
+    with opening(source, pa.ArrowException, ValueError, LookupError) as path:
+        if suffix == ".feather":
+            table = feather.read_table(path)
+        else:
+            with parquet.ParquetFile(path) as file:
+                groups = map(file.metadata.row_group, range(file.num_row_groups))
+                check_unpacked_size(path, sum(group.total_byte_size for group in groups))
+                table = file.read()
         table.validate(full=True)
         names, columns = _table_columns(table)
-        return pa.table(columns, names)
+        return without_views(pa.table(columns, names))
 
 
 def _table_columns(table: pa.Table) -> tuple[list[str], list[pa.ChunkedArray]]:
@@ -137,6 +175,15 @@ def _table_columns(table: pa.Table) -> tuple[list[str], list[pa.ChunkedArray]]:
     places = sorted(range(table.num_columns), key=lambda place: table.column_names[place] not in index)
     names = [table.column_names[place].replace("__index_level_0__", "") for place in places]
     return names, [table.column(place) for place in places]
+
+
+def _index_key(frame: pd.DataFrame | None) -> str:
+    """An index names the rows if it has a name or holds texts. Mere numbers are left over from sorting or a split."""
+    if frame is None or not frame.index.is_unique:
+        return ""
+    if None not in frame.index.names:
+        return "+".join(str(name).strip() for name in frame.index.names)
+    return "index" if frame.index.inferred_type == "string" else ""
 
 
 def is_bare(frame: pd.DataFrame) -> bool:
@@ -163,10 +210,12 @@ def _column(series: Any) -> pa.ChunkedArray:
         column = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):  # mixed Python objects
         cells = pd.Series(series, dtype=object).where(pd.notna(series), None)
-        many = list, tuple, set
+        if any(hasattr(cell, "detach") for cell in cells):  # tensors
+            return _column(pd.Series([cell.tolist() if hasattr(cell, "detach") else cell for cell in cells]))
+        many = list, tuple, set, np.ndarray
         if any(isinstance(cell, many) for cell in cells):
             lists = (cell if isinstance(cell, many) else [cell] for cell in cells)
-            column = pa.array([[str(item) for item in each if item is not None] for each in lists])
+            column = pa.array([[spelling_of(item) for item in each if item is not None] for each in lists])
         else:
-            column = pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
+            column = pa.array([None if cell is None else spelling_of(cell) for cell in cells], pa.string())
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])

@@ -21,7 +21,8 @@ from gpu_embed.readers.graph import given_sides, read_graph
 from gpu_embed.readers.interactions import read_interactions
 from gpu_embed.readers.names import end_places, is_time_name, name_key, triple_places, weight_place
 from gpu_embed.readers.options import ROLES, GraphOptions
-from gpu_embed.readers.sheets.sheet import Sheet
+from gpu_embed.readers.sheets.databases import declarations, holds_several
+from gpu_embed.readers.sheets.sheet import Sheet, key_names
 from gpu_embed.readers.sheets.sources import open_sheet, read_sheet
 from gpu_embed.readers.star import read_star
 from gpu_embed.readers.suggest.suggestions import Arguments, Facts, suggest_joins, suggest_roles
@@ -55,7 +56,12 @@ def describe(
         return Description({"kind": "tables", **facts}, arguments)
     data: Any = sources[0] if sources else None
     about = {"name": data} if data else {}
-    typed = bool(target or validation or any(features) or options.keys() & _GRAPH_OPTIONS)
+    if (database := holds_several(data)) and not (has_roles or reading.table or reading.join):
+        declared = declarations(data)
+        sheets = [open_sheet(f"{data}/{name}", reading) for name in declared.keys]
+        facts, arguments = suggest_joins(sheets, target, reading, declared)
+        return Description(about | {"kind": "tables", **facts}, arguments)
+    typed = bool(database or target or validation or any(features) or options.keys() & _GRAPH_OPTIONS)
     attributed = bool(features and not has_roles) or file_format(data) in (".mat", ".mtx", ".cites")
     if catalogue.is_named(data):
         about |= {name: getattr(catalogue.DATASETS[data], name) for name in ("kind", "about", "credit", "licence")}
@@ -63,18 +69,16 @@ def describe(
         if about["kind"] == "interactions":
             log = read_interactions(data, **options)
             return Description(about | {"users": len(log.users), "items": len(log.items), "pairs": log.edge_count})
-    elif data and not (has_roles or is_matrix(data) or file_format(data) == ".mat"):
-        named = [name for name in (reading.id, reading.label) if name]
+    elif data and not (has_roles or database or is_matrix(data) or file_format(data) == ".mat"):
+        named = [*key_names(reading.id), *filter(None, [reading.label])]
         found = _table_or_edges(data, reading, named, must_be_edges=typed or attributed, hints={target, *features})
         if isinstance(found, Sheet):
             facts, arguments = suggest_roles(found, reading)
             return Description(about | {"kind": "table", **facts}, arguments)
-        sheet, declared = found.sheet, found.declared
+        sheet, sides = found.sheet, found.declared.sides
         plain = {"source", "target"} <= {*map(name_key, sheet.names)} and found.headed
-        attributed = attributed or (plain and found.columns.relation is None and not declared.sides)
-        typed = (
-            typed or found.is_typed or bool(declared.sides) or (found.columns.relation in (0, 1) and not found.is_star)
-        )
+        attributed = attributed or (plain and found.columns.relation is None and not sides)
+        typed = typed or found.is_typed or bool(sides) or (found.columns.relation in (0, 1) and not found.is_star)
         data, options = found, {name: value for name, value in options.items() if name != "label"}
     if typed:
         graph = read_graph(data, features, labels=labels, validation=validation, target=target, **options)
@@ -107,6 +111,8 @@ def _is_table(sheet: Sheet) -> bool:
         return False
     if end_places(sheet.names) or triple_places(sheet.names):
         return False
+    if sheet.own_key and "+" not in sheet.own_key:
+        return True
     known = {sheet.meaning("type"), weight_place(sheet.names)}
     others = [name for place, name in enumerate(sheet.names) if place not in known and not is_time_name(name)]
     return len(others) > 2 or pc.count_distinct(sheet.texts(0)).as_py() == len(sheet)

@@ -17,9 +17,11 @@ from gpu_embed.readers.formats.labels import column_labels
 from gpu_embed.readers.names import is_id_name, name_key, stem
 from gpu_embed.readers.options import ROLES, GraphOptions, ReadOptions
 from gpu_embed.readers.sheets import cells
+from gpu_embed.readers.sheets.databases import Declarations, Reference
 from gpu_embed.readers.sheets.dates import DATE_NAME, look_like_dates
-from gpu_embed.readers.sheets.sheet import Sheet, is_list
+from gpu_embed.readers.sheets.sheet import ROW_NUMBER, Sheet, is_list
 from gpu_embed.readers.sheets.sources import open_sheet
+from gpu_embed.readers.sheets.vectors import holds_vectors
 from gpu_embed.readers.suggest.times import suggest_times
 from gpu_embed.readers.text.files import MAX_TYPES
 
@@ -32,19 +34,24 @@ Arguments = list[tuple[str, str]]  # (name, value), where a name may repeat
 
 
 def suggest_roles(sheet: Sheet, options: ReadOptions) -> tuple[Facts, Arguments]:
-    """A table's columns, and the arguments that would read it: none if no column can be its id."""
+    """A table's columns, and the arguments that would read it: none if no column can have a role."""
     columns = _columns(sheet)
     arguments = _label(sheet, columns, options.label)
-    keys = [columns[sheet.require(options.id)]] if options.id else []
-    keys += [each for each in _keys(columns, len(sheet), _UNIQUE) if each not in keys]
-    if keys:
+    key = options.id or sheet.own_key
+    keys = (
+        [columns[place] for place in sheet.key_parts(key) or [sheet.require(key)]] if key != ROW_NUMBER and key else []
+    )
+    likely = [each for each in _keys(columns, len(sheet), _UNIQUE) if each not in keys]
+    if not key and likely:
+        key, keys = likely[0]["column"], [likely.pop(0)]
+    if len(keys) == 1:
         keys[0]["role"] = "id"
-        titles = (
-            [options.title] if options.title else [each["column"] for each in keys[1:] if _is_title(each["column"])]
-        )
-        arguments = [("id", keys[0]["column"]), *(("title", name) for name in titles[:1]), *arguments, *_roles(columns)]
+    titles = [options.title] if options.title else [each["column"] for each in likely if _is_title(each["column"])]
+    vectors = [("features", each["column"]) for each in columns if each["role"] == "features"][:1]
+    roles = _roles(columns) + vectors
+    arguments = [*([("id", key)] if key else []), *(("title", name) for name in titles[:1]), *arguments, *roles]
     facts = {"rows": len(sheet), "columns": _shown(columns), "possible_labels": _possible_labels(columns)}
-    return facts, arguments if keys else []
+    return facts, arguments if key or roles else []
 
 
 def likely_roles(source: Any, **options: Any) -> dict[str, list[str]]:
@@ -72,17 +79,26 @@ class _Join(NamedTuple):
         return f"{self.table.name}.{self.column['column']}={self.other.name}"
 
 
-def suggest_joins(sheets: list[Sheet], target: str | None, options: GraphOptions) -> tuple[Facts, Arguments]:
-    """Related tables, their joins, and the arguments that would read them as one graph."""
+def suggest_joins(
+    sheets: list[Sheet], target: str | None, options: GraphOptions, declared: Declarations | None = None
+) -> tuple[Facts, Arguments]:
+    """Related tables, their joins, and the arguments that would read them as one graph.
+
+    What a database has `declared` needs no argument. Joins are guessed only if it declares none.
+    """
     tables: dict[str, _Table] = {}
-    for sheet in sheets:
+    for place, sheet in enumerate(sheets):
         name = re.sub(r"\W+", "_", Path(sheet.name).name.split(".")[0]).lower() or "table"
         while name in tables:
             name += "_"
+        name = [*declared.keys][place] if declared else name
         columns = _columns(sheet)
         keys = [each for each in _keys(columns, len(sheet), 1.0) if each["place"] == 0 or is_id_name(each["column"])]
         tables[name] = _Table(name, sheet, columns, max(keys, key=lambda each: _names(each, name), default=None))
-    joins = _joins(list(tables.values()))
+    if declared:
+        tables = {name: _with_key(table, declared.keys[name]) for name, table in tables.items()}
+    own = [each for each in declared.references if each.leads_to(declared.keys[each.other])] if declared else []
+    joins = [_declared_join(tables, each) for each in own] or _joins(list(tables.values()))
     home, label = _target(tables, joins, target, options.label)
     arguments = [("target", home.name), *_label(home.sheet, home.columns, label)]
     joins = [join for join in joins if join.column["role"] != "label"]
@@ -97,7 +113,9 @@ def suggest_joins(sheets: list[Sheet], target: str | None, options: GraphOptions
     listed, given, roles = [], [], []
     for table in tables.values():
         # Rows that nothing refers to are only there to link others.
-        key = table.key if table is home or any(join.other is table for join in joins) else None
+        needed = table is home or any(join.other is table for join in joins)
+        primary = own and table.sheet.own_key and not table.sheet.key_parts(table.sheet.own_key)
+        key = table.key if needed or primary else None
         if table.key and table.key["role"] != "join":
             table.key["role"] = "id" if key else "unused"
         listed.append({"table": table.name, "rows": len(table.sheet), "key": key["column"] if key else ""})
@@ -112,7 +130,31 @@ def suggest_joins(sheets: list[Sheet], target: str | None, options: GraphOptions
         "possible_labels": _possible_labels(home.columns),
         "possible_times": offered,
     }
-    return facts, [*given, *(("join", str(join)) for join in joins), *arguments, *times, *roles]
+    structure = [] if own else [*given, *(("join", str(join)) for join in joins)]
+    return facts, [*structure, *arguments, *times, *roles]
+
+
+def _with_key(table: _Table, key: str | None) -> _Table:
+    return table._replace(key=_key_column(table, key)) if key else table
+
+
+def _key_column(table: _Table, key: str) -> Facts:
+    """A key of several columns is not listed among them."""
+    if not table.sheet.key_parts(key):
+        return table.columns[table.sheet.require(key)]
+    return _column(table.sheet.with_key(key), len(table.sheet.columns))
+
+
+def _declared_join(tables: dict[str, _Table], reference: Reference) -> _Join:
+    table, other = tables[reference.table], tables[reference.other]
+    for place in table.sheet.key_parts(reference.column):
+        table.columns[place]["role"] = "join"
+    column = _key_column(table, reference.column)
+    return _Join(table, column, other, _unmatched(column, other.key or column))
+
+
+def _unmatched(column: Facts, key: Facts) -> int:
+    return int(np.sum(key["values"].ids.value_rows(column["values"].ids)[column["values"].codes] < 0))
 
 
 def _names(column: Facts, table: str) -> bool:
@@ -138,14 +180,14 @@ def _joined_by_keys(joins: list[_Join], table: _Table, other: _Table) -> bool:
 
 def _join(table: _Table, column: Facts, other: _Table) -> _Join | None:
     """Small numbers match any key, so numbers also need a name that fits. Texts may match by their values alone."""
-    key, values = other.key, column["values"]
+    key = other.key
     if key is None or column is key or column["role"] in ("list", "date") or not column["filled"]:
         return None
     alike = name_key(column["column"]) == name_key(key["column"]) not in ("id", "index")
     by_name = _names(column, other.name) or (alike and not _names(column, table.name))
     if not by_name and (column is table.key or table.sheet.mostly_numbers(column["place"])):
         return None
-    unmatched = int(np.sum(key["values"].ids.value_rows(values.ids)[values.codes] < 0))
+    unmatched = _unmatched(column, key)
     return _Join(table, column, other, unmatched) if unmatched <= (0.5 if by_name else 0.1) * column["filled"] else None
 
 
@@ -153,15 +195,16 @@ def _target(
     tables: dict[str, _Table], joins: list[_Join], target: str | None, label: str | None
 ) -> tuple[_Table, str | None]:
     """The table that is given, or else has the label, or else has the most joins, and the label's column in it."""
-    if label and (owner := label.partition(".")[0].lower()) in tables and "." in label:
+    names = [name.lower() for name in tables]
+    if label and (owner := label.partition(".")[0].lower()) in names and "." in label:
         target, label = target or owner, label.partition(".")[2]
     keyed = [table for table in tables.values() if table.key]
     if target is not None:
-        if target.lower() not in tables:
+        if target.lower() not in names:
             raise InputError(
                 f"There is no table {target!r}.{suggestion(target, tables)} The tables are: {', '.join(tables)}."
             )
-        keyed = [table for table in keyed if table.name == target.lower()]
+        keyed = [table for table in keyed if table.name.lower() == target.lower()]
     if label and target is None:
         places = {table.name: table.sheet.find(label) for table in keyed}
         keyed = [table for table in keyed if table.key and places[table.name] not in (None, table.key["place"])]
@@ -185,7 +228,9 @@ def _label(sheet: Sheet, columns: list[Facts], name: str | None) -> Arguments:
 
 def _keys(columns: list[Facts], rows: int, share: float) -> list[Facts]:
     """The columns without blanks that differ in that share of the rows, the likeliest id first."""
-    keys = [each for each in columns if each["role"] != "label" and not each["blanks"]]
+    keys = [each for each in columns if each["role"] not in ("label", "features") and not each["blanks"]]
+    # A measurement may differ in every row too.
+    keys = [each for each in keys if each["role"] != "number" or (each["place"] == 0 and "." not in each["example"])]
     keys = [each for each in keys if each["distinct"] >= rows or each["distinct"] > share * rows]
     return sorted(keys, key=lambda each: (not is_id_name(each["column"]), not _is_title(each["column"])))
 
@@ -195,7 +240,7 @@ def _is_title(name: str) -> bool:
 
 
 def _possible_labels(columns: list[Facts]) -> list[str]:
-    usable = [each for each in columns if each["role"] not in ("unused", "id", "date", "time")]
+    usable = [each for each in columns if each["role"] not in ("unused", "id", "date", "time", "features")]
     return [each["column"] for each in usable if each["distinct"] <= min(_MOST_CLASSES, each["filled"] / 2)]
 
 
@@ -208,6 +253,16 @@ def _columns(sheet: Sheet) -> list[Facts]:
 
 
 def _column(sheet: Sheet, place: int) -> Facts:
+    kind = sheet.columns[place].type
+    vectors = holds_vectors(sheet, place, fractions=True)
+    if vectors or (pa.types.is_nested(kind) and not (is_list(kind) and not pa.types.is_nested(kind.value_type))):
+        shown = {
+            "column": sheet.heading(place),
+            "role": "features" if vectors else "unused",
+            "blanks": 0,
+            "distinct": 0,
+        }
+        return shown | {"example": "[...]", "place": place, "filled": 0, "form": "", "values": encode(pa.array([]))}
     plain = _is_plain_numbers(sheet, place)  # a wide table has thousands of these, and they need few checks
     rows, coded = (np.arange(len(sheet)), encode(sheet.texts(place))) if plain else cells.values(sheet, place)
     values, filled, name, form = coded.ids, len(np.unique(rows)), sheet.heading(place), ""
@@ -220,7 +275,7 @@ def _column(sheet: Sheet, place: int) -> Facts:
         role, form = "date", written
     elif found := _list_entries(sheet, place, filled):
         role, (form, values) = "list", found
-    elif sheet.mostly_numbers(place) and not is_id_name(name) and _parses(sheet, place):
+    elif (sheet.mostly_numbers(place) or _has_units(values)) and not is_id_name(name) and _parses(sheet, place):
         role = "number"
     elif len(values) > filled / 2 and _spaces(values) >= (0.25 if _is_title(name) and distinct else 1.5):
         role = "text"
@@ -239,6 +294,13 @@ def _is_plain_numbers(sheet: Sheet, place: int) -> bool:
         return bool(np.isfinite(sheet.texts(place).cast(pa.float64())).all())
     except pa.ArrowInvalid:
         return False
+
+
+def _has_units(values: Ids) -> bool:
+    """Such as 74 bhp, or 1:02:03. Without a space, 12A is as likely a code."""
+    return (
+        pc.mean(pc.match_substring_regex(values.array, r"^-?[\d.,]*\d( \D|:\d\d|[a-z]{2}|h \d)|^PT?\d")).as_py() > 0.5
+    )
 
 
 def _spaces(values: Ids) -> float:
@@ -275,7 +337,7 @@ def _list_entries(sheet: Sheet, place: int, filled: int) -> tuple[str, Ids] | No
     entries = cells.values(sheet, place, sheet.options.list_separator)
     if is_list(sheet.columns[place].type) or len(entries.rows) > 1.1 * filled:
         return "", entries.values.ids
-    if sheet.mostly_numbers(place) and _parses(sheet, place):
+    if (sheet.mostly_numbers(place) or _has_units(entries.values.ids)) and _parses(sheet, place):
         return None
     for sign in ";,":  # sentences have these too, but their parts are long and do not come again
         rows, (ids, _) = cells.values(sheet, place, sign)

@@ -1,5 +1,7 @@
 """Labels and features that come beside a table. They name their nodes by id, or go by the table's rows."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +15,12 @@ from gpu_embed.readers.formats.features import read_features, stacked
 from gpu_embed.readers.formats.labels import as_series
 from gpu_embed.readers.formats.matrices import as_array, is_matrix
 from gpu_embed.readers.labels import labels_from
-from gpu_embed.readers.names import meaning, name_key
+from gpu_embed.readers.names import is_id_name, meaning, name_key
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.sheets.sheet import Sheet
+from gpu_embed.readers.sheets.sheet import ROW_NUMBER, Sheet, key_names
+from gpu_embed.readers.sheets.sources import open_sheet
+from gpu_embed.readers.sheets.vectors import column_vectors
+from gpu_embed.readers.text.files import is_path
 
 
 class Rows(NamedTuple):
@@ -25,15 +30,28 @@ class Rows(NamedTuple):
     key: str
     label: str | None
     nodes: Coded
+    unnamed: bool = False  # the rows are numbered because the user named no key
 
     @classmethod
-    def of(cls, sheet: Sheet, options: ReadOptions) -> "Rows":
+    def of(cls, sheet: Sheet, options: ReadOptions, *, unnamed: bool = False) -> "Rows":
         key = sheet.require(str(options.id))
-        return cls(sheet, sheet.heading(key), options.label, sheet.ids(key)[0])
+        return cls(sheet, sheet.heading(key), options.label, sheet.ids(key)[0], unnamed)
 
     @property
     def index(self) -> pd.Index:
         return pd.RangeIndex(len(self.sheet)) if self.sheet.frame is None else self.sheet.frame.index
+
+    def column(self, source: Any) -> int | None:
+        """The place of the table's own column, if the source is the name of one and of no file."""
+        return self.sheet.find(str(source)) if is_path(source) and not Path(source).exists() else None
+
+    def require_named(self, argument: str) -> None:
+        """Row numbers would match a file's ids by chance, where those are meant for a column of the table."""
+        if self.unnamed and (names := [name for name in self.sheet.names if is_id_name(name)]):
+            raise InputError(
+                f"{self.sheet.name} has no `id`, so it is unclear which rows {argument} name. "
+                f"Pass `id` {names[0]}, or `id` '{ROW_NUMBER}' if they name the rows by their numbers from 0."
+            )
 
     def by_rows(self, values: Any, argument: str, *, strict: bool = False) -> Any:
         """A Series or a frame whose index is the table's own, indexed by id instead. None if its index holds ids.
@@ -76,6 +94,10 @@ class Rows(NamedTuple):
 
 def labels_beside(source: Any, options: ReadOptions, table: Rows | None, argument: str = "labels") -> Labels:
     options, source = options.for_other_files(), as_series(source)
+    if table and is_path(source) and not is_matrix(source):
+        table.require_named(f"`{argument}`")
+    if table and table.sheet.key_parts(table.key):
+        source = _keyed(source, options, table.key)
     if table and isinstance(source, pd.Series) and (named := table.by_rows(source, argument)) is not None:
         return labels_from(named, options)
     labels = labels_from(source, options)
@@ -90,6 +112,17 @@ def labels_beside(source: Any, options: ReadOptions, table: Rows | None, argumen
     return labels
 
 
+def _keyed(source: Any, options: ReadOptions, key: str) -> Any:
+    """Labels that name their rows in the several columns of a key, with one column for those."""
+    names = key_names(key)[1:]
+    if isinstance(source, pd.Series) and source.index.nlevels == len(names):
+        source = source.rename("label").rename_axis(source.index.names if all(source.index.names) else names).to_frame()
+    if is_matrix(source) or not (is_path(source) or isinstance(source, pd.DataFrame)):
+        return source
+    sheet = open_sheet(source, options)
+    return labels_from(sheet, replace(options, id=key)) if None not in map(sheet.find, names) else sheet
+
+
 def features_beside(source: Any, options: ReadOptions, table: Rows | None) -> FeatureRows:
     options = options.for_other_files()
     if isinstance(source, pd.Series) and not (len(source) and np.ndim(source.iloc[0])):
@@ -99,23 +132,34 @@ def features_beside(source: Any, options: ReadOptions, table: Rows | None) -> Fe
         source = vectors if isinstance(source, list) else pd.DataFrame(vectors, source.index)
     if table is None:
         return read_features(source, options)
+    if (place := table.column(source)) is not None:
+        source = column_vectors(table.sheet, place)
     if is_matrix(source):
-        found, nodes = read_features(source, options), table.nodes.ids[table.nodes.codes]
-        if len(found.ids) != len(nodes):
-            raise InputError(
-                f"`features` has {len(found.ids):,} rows and {table.sheet.name} has {len(nodes):,}. "
-                f"A matrix needs one for each row of the table; a file or a frame may name them in {table.key}."
-            )
-        first = np.unique(table.nodes.codes, return_index=True)[1]
-        return FeatureRows(table.nodes.ids, found.names, found.by_rows()[first])
+        return _by_position(read_features(source, options), table)
     if isinstance(source, pd.DataFrame) and not any(_names_nodes(str(name), table.key) for name in source.columns):
         named = table.by_rows(source, "features", strict=True)
         if named is None and source.index.name is None and source.index.equals(pd.RangeIndex(len(source))):
-            return features_beside(source.to_numpy(), options, table)
+            cells = source.iloc[:, 0] if source.shape[1] == 1 else source.to_numpy()
+            return features_beside(list(cells) if source.shape[1] == 1 else cells, options, table)
         source = source if named is None else named[~named.index.duplicated()]
         source = source.rename_axis(table.key) if source.index.nlevels == 1 else source
-    return read_features(source, options, key=table.key, label=table.label)
+    found = read_features(source, options, key=table.key, label=table.label)
+    if found.by_position:
+        return _by_position(found, table)
+    if is_path(source):
+        table.require_named("`features`")
+    return found
+
+
+def _by_position(found: FeatureRows, table: Rows) -> FeatureRows:
+    if len(found.ids) != len(table.sheet):
+        raise InputError(
+            f"`features` has {len(found.ids):,} rows and {table.sheet.name} has {len(table.sheet):,}. "
+            f"A matrix needs one for each row of the table; a file or a frame may name them in {table.key}."
+        )
+    first = np.unique(table.nodes.codes, return_index=True)[1]
+    return FeatureRows(table.nodes.ids, found.names, found.by_rows()[first])
 
 
 def _names_nodes(column: str, key: str) -> bool:
-    return name_key(column) == name_key(key) or meaning(column) == "node"
+    return name_key(column) in map(name_key, key_names(key)) or meaning(column) == "node"

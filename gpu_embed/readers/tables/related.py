@@ -9,12 +9,13 @@ from gpu_embed.data.features import Features
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import EdgeType
+from gpu_embed.data.spelling import first_rounded, lost_digits
 from gpu_embed.errors import InputError, notice
 from gpu_embed.readers.assembly import Coded, Edges, Pairs, values_by_row
 from gpu_embed.readers.options import GraphOptions
 from gpu_embed.readers.parts import Parts
 from gpu_embed.readers.sheets import cells
-from gpu_embed.readers.sheets.sheet import Sheet
+from gpu_embed.readers.sheets.sheet import ROW_NUMBER, Sheet, key_names
 from gpu_embed.readers.sheets.sources import open_sheet
 from gpu_embed.readers.tables import times
 from gpu_embed.readers.tables.beside import Rows
@@ -30,7 +31,7 @@ from gpu_embed.readers.tables.schema import (
     schema_of,
     without_label,
 )
-from gpu_embed.readers.tables.table import as_numbers, learning, read_cells, read_table
+from gpu_embed.readers.tables.table import as_numbers, learning, read_cells, read_table, unused_columns
 from gpu_embed.readers.text.files import is_path
 
 
@@ -51,9 +52,11 @@ def read_related(
     schema, sheets = times.with_forecast_role(schema), {}
     for name, table in tables.items():
         own = schema.options_of(name)
-        wanted = column_names(own) + times.named_columns(schema, name)
-        sheet = open_sheet(table.source, own, wanted)
+        named = [each for column in times.named_columns(schema, name) for each in key_names(column)]
+        sheet = open_sheet(table.source, own, column_names(own) + named)
         sheets[name] = sheet if is_path(table.source) else sheet.named(name)
+        for key in filter(None, [own.id, *(join.column for join in schema.joins if join.table == name)]):
+            sheets[name] = sheets[name].with_key(key, (earlier or {}).get("next_row", 0))
     if not earlier:
         check_owners(schema, sheets[schema.target])
         schema = connected(without_label(schema, tables, sheets))
@@ -65,7 +68,7 @@ def read_related(
         sheet, own = sheets[name], schema.options_of(name)
         used = [place for column in times.named_columns(schema, name) if (place := sheet.find(column)) is not None]
         star = read_table(sheet, own, [], earlier and earlier["tables"][name], prefix=f"{name}.", used=used)
-        parts.nodes[name], rows[name] = star.ids, Rows.of(sheet, own)
+        parts.nodes[name], rows[name] = star.ids, Rows.of(sheet, own, unnamed=own.id == ROW_NUMBER != tables[name].key)
         learned[name] = {key: value for key, value in (star.recipe or {}).items() if key != "options"}
         _attach(parts, schema, name, star.ids, star.types, star.numbers)
         if name == schema.target:
@@ -102,6 +105,8 @@ def _match(sheet: Sheet, join: Join, keys: Ids, *, new: bool) -> Coded:
     rows, (values, codes) = cells.values(sheet, sheet.require(join.column))
     if not np.diff(rows).all():
         raise InputError(f"{join} holds lists, and a join needs one key in a cell. Give it the role `list`.")
+    if rounded := first_rounded(values.array):
+        raise InputError(f"{join}: {lost_digits(rounded)}")
     found = keys.value_rows(values)
     if len(unknown := values[found < 0]):
         if len(unknown) == len(values) and not new:
@@ -135,6 +140,8 @@ def _read_keyless(
 ) -> None:
     """Each row links the rows that it joins, and gives its roles' values to each of them."""
     roles = parse_roles(sheet, schema.options_of(name), f"{name}.")
+    if unused := unused_columns(sheet, roles, [*map(sheet.find, times.named_columns(schema, name))]):
+        notice(f"{sheet.name}: unused columns: {', '.join(unused)[:300]}.")
     if not (matched := np.any([end.codes >= 0 for end in ends.values()], axis=0)).all():
         sheet = sheet.take(np.flatnonzero(matched))
     items, raw = read_cells(sheet, roles, learned) if len(sheet) else ({}, {})

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gpu_embed.errors import InputError
 from gpu_embed.readers.names import meaning
 from gpu_embed.readers.options import ROLES, FurtherEdges, ReadOptions
-from gpu_embed.readers.sheets.sheet import Sheet
+from gpu_embed.readers.sheets.sheet import Sheet, key_names
 
 
 class Role(NamedTuple):
@@ -29,7 +29,7 @@ def column_names(options: ReadOptions) -> list[str]:
     """Every name that the header may hold. A role may be a name as it stands, signs and all."""
     given = [text for role in ROLES for text in getattr(options, role)]
     parts = [name for text in given for name in _parts(text)[1]]
-    return [name for name in (options.id, options.label, options.title, *given, *parts) if name]
+    return [name for name in (*key_names(options.id), options.label, options.title, *given, *parts) if name]
 
 
 def parse_roles(sheet: Sheet, options: ReadOptions, prefix: str = "") -> list[Role]:

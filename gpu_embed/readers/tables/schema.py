@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from gpu_embed.data.graphs import Graph
 from gpu_embed.errors import InputError, notice, suggestion, warn
 from gpu_embed.readers.names import name_key
 from gpu_embed.readers.options import ROLES, GraphOptions, ReadOptions
-from gpu_embed.readers.sheets.sheet import Sheet
+from gpu_embed.readers.sheets.databases import declarations
+from gpu_embed.readers.sheets.sheet import ROW_NUMBER, Sheet
 from gpu_embed.readers.tables.roles import column_names, parse_roles
 from gpu_embed.readers.text.files import is_path
 
@@ -64,6 +66,8 @@ def given_tables(source: Any, options: GraphOptions) -> dict[str, Table]:
         table = Table(*each) if isinstance(each, tuple) and len(each) == 2 else Table(each, None)
         if table.key is None and isinstance(each, pd.DataFrame) and each.index.name is not None:
             table = Table(each, str(each.index.name))
+        elif isinstance(table.key, list | tuple):
+            table = Table(table.source, "+".join(table.key))
         tables[str(name)] = table
     for text in options.table:
         found = re.fullmatch(r"([^=]+)=((?:[A-Za-z]:[/\\])?.+?)(?::([^:/\\]+))?", text)
@@ -74,6 +78,29 @@ def given_tables(source: Any, options: GraphOptions) -> dict[str, Table]:
         whole = text[len(found[1]) + 1 :]
         tables[found[1]] = Table(whole, None) if Path(whole).is_file() else Table(found[2], found[3])
     return tables
+
+
+def database_tables(
+    source: Any, options: GraphOptions, target: str | None, like: Graph | None
+) -> tuple[dict[str, Any], GraphOptions]:
+    """A SQLite file's tables with their keys, and the options with its joins. One that `table` gives comes first."""
+    (keys, references), given = declarations(source), given_tables(None, options)
+    if like:
+        known = (like.recipe or {}).get("keys", {})
+        return {name: f"{source}/{name}" for name in keys if name in known and name not in given}, options
+    needed = {target or _owner(options.label or "", keys, "")[0], *(each.other for each in references)}
+    needed |= {text.rpartition("=")[2].split(".")[0] for text in options.join}
+    # A key of several columns that nothing refers to only keeps rows from repeating. Such rows link others.
+    keys = {name: None if "+" in (key or "") and name not in needed else key for name, key in keys.items()}
+    tables = {name: (f"{source}/{name}", key) for name, key in keys.items() if name not in given}
+    keys |= {name: table.key for name, table in given.items()}
+    joins = [str(each) for each in references if each.leads_to(keys[each.other])]
+    for each in (each for each in references if not each.leads_to(keys[each.other])):
+        notice(
+            f"{source}: left out the join {each}, which does not lead to that table's key. "
+            f"To use it, pass `table` {each.other}={source}/{each.other}:{each.key}."
+        )
+    return tables, replace(options, join=(*joins, *options.join))
 
 
 def known_table(name: str, tables: Mapping[str, Any]) -> str:
@@ -93,15 +120,14 @@ def _owner(text: str, tables: Mapping[str, Any], default: str) -> tuple[str, str
 def schema_of(keys: dict[str, str | None], options: GraphOptions, target: str | None) -> Schema:
     if options.id or options.columns:
         raise InputError("`id` and `columns` are for one table. Give each of several its key, as NAME=FILE:KEY.")
-    keyed = [name for name, key in keys.items() if key]
-    if not keyed:
-        raise InputError("No table has a key. Name its column of ids: NAME=FILE:KEY, or (frame, KEY) in Python.")
+    keyed = [name for name, key in keys.items() if key] or [*keys]
     target = target or _owner(options.label or "", keys, keyed[0] if len(keyed) == 1 else "")[0]
     if not target:
         raise InputError(f"Choose the table whose rows get vectors with `target`, one of: {', '.join(keyed)}.")
+    joins = list(dict.fromkeys(_join(text, keys) for text in options.join))
     if not keys[known_table(target, keys)]:
-        raise InputError(f"The target table {target} needs a key, the column that names each row.")
-    return Schema(keys, target, list(dict.fromkeys(_join(text, keys) for text in options.join)), options)
+        notice(f"The target table {target} has no key, so its rows are numbered from 0.")
+    return Schema(keys | {target: keys[target] or ROW_NUMBER}, target, joins, options)
 
 
 def _join(text: str, keys: dict[str, str | None]) -> Join:
@@ -112,9 +138,17 @@ def _join(text: str, keys: dict[str, str | None]) -> Join:
     other, key = (end, "") if end in keys else _owner(end, keys, end)
     known_table(table, keys)
     if not (own := keys[known_table(other, keys)]):
-        raise InputError(f"`join` {text}: {other} has no key to join to. Give it one, or join it to {table}.")
+        raise InputError(
+            f"`join` {text}: {other} has no key to join to. Name its column of ids, as NAME=FILE:KEY or (frame, KEY), "
+            f"or join it to {table}."
+        )
     if key and name_key(key) != name_key(own):
         raise InputError(f"`join` {text}: a column joins to the key of {other}, which is {own}.")
+    columns, parts = column.split("+"), [*map(name_key, own.split("+"))]
+    if sorted(map(name_key, columns)) == sorted(parts):  # week+store for store+week
+        column = "+".join(sorted(columns, key=lambda each: parts.index(name_key(each))))
+    elif len(columns) < len(parts):
+        raise InputError(f"`join` {text}: the key of {other} is {own}, so name {len(parts)} columns, joined by +.")
     return Join(table, column, other)
 
 
@@ -134,9 +168,10 @@ def without_label(schema: Schema, tables: dict[str, Table], sheets: dict[str, Sh
     for name in [name for name, table in tables.items() if _same_source(table.source, home)]:
         sheet, key = sheets[name], schema.keys[name]
         taken = [each for role in parse_roles(sheet, schema.options_of(name)) for each in role.places]
-        if place in taken or (key and sheet.require(key) == place):
+        if place in taken or (key and place in (sheet.require(key), *sheet.key_parts(key))):
             raise InputError(f"{name}.{label} is the label, so it cannot also give edges. Take away one role.")
-        for join in [join for join in joins if join.table == name and sheet.require(join.column) == place]:
+        own = [join for join in joins if join.table == name]
+        for join in [join for join in own if place in (sheet.require(join.column), *sheet.key_parts(join.column))]:
             notice(f"Left out the join {join}={join.other}: its column is the label, which it would give away.")
             joins = [each for each in joins if each != join]
     return replace(schema, joins=joins)
@@ -144,7 +179,8 @@ def without_label(schema: Schema, tables: dict[str, Table], sheets: dict[str, Sh
 
 def _same_source(first: Any, second: Any) -> bool:
     if is_path(first) and is_path(second):
-        return Path(first).expanduser().samefile(Path(second).expanduser())
+        one, other = (Path(each).expanduser() for each in (first, second))
+        return one.samefile(other) if one.exists() and other.exists() else one.resolve() == other.resolve()
     return first is second
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,22 +19,28 @@ from gpu_embed.readers.edges.lists import check_type_count, read_weights
 from gpu_embed.readers.edges.opening import reading_further
 from gpu_embed.readers.edges.stars import read_star_parts
 from gpu_embed.readers.formats.labels import column_labels
+from gpu_embed.readers.names import warn_of_lookalikes
 from gpu_embed.readers.options import FurtherEdges, ReadOptions
 from gpu_embed.readers.parts import Parts
 from gpu_embed.readers.sheets import cells, dates
 from gpu_embed.readers.sheets.cells import Items
-from gpu_embed.readers.sheets.sheet import LARGEST, Sheet
+from gpu_embed.readers.sheets.sheet import LARGEST, ROW_NUMBER, Sheet, key_names
 from gpu_embed.readers.sheets.sources import open_sheet
+from gpu_embed.readers.sheets.vectors import holds_vectors
 from gpu_embed.readers.tables.roles import Role, column_names, parse_further_file, parse_roles
 from gpu_embed.readers.text.files import source_name
 
 _FEW_CONFLICTS = 0.05  # below this share, ids whose rows differ in their label are namesakes, not multi-labelled
 
 
-def open_table(source: Any, options: ReadOptions) -> Sheet:
+def open_table(source: Any, options: ReadOptions, first: int = 0) -> tuple[Sheet, ReadOptions]:
+    """With its key as a column, and the options with that as `id`. Without one, the rows count from `first`."""
+    sheet = open_sheet(source, options, column_names(options))
     if options.id is None:
-        raise InputError("A table needs `id`, the column that names each row. `gpu-embed info` suggests one.")
-    return open_sheet(source, options, column_names(options))
+        options = replace(options, id=sheet.own_key or ROW_NUMBER)
+        if not sheet.own_key:
+            notice(f"{sheet.name}: no `id` is given, so the rows are numbered from {first}.")
+    return sheet.with_key(str(options.id), first), options
 
 
 def learning(recipe: dict[str, Any] | None) -> dict[str, Any]:
@@ -41,7 +48,7 @@ def learning(recipe: dict[str, Any] | None) -> dict[str, Any]:
     earlier = recipe or {}
     learned = {"words": earlier.get("words", cells.WORD_BREAK), "bins": dict(earlier.get("bins", {}))}
     learned |= {"time": earlier["time"]} if "time" in earlier else {}
-    return learned | ({"dates": dict(earlier["dates"])} if "dates" in earlier else {})
+    return learned | {name: dict(earlier[name]) for name in ("dates", "units") if name in earlier}
 
 
 def read_table(
@@ -77,8 +84,7 @@ def read_table(
     labels = None if label is None or options.no_labels else _labels(sheet, label, nodes)
     titles = None if title is None else Ids(pc.utf8_trim_whitespace(sheet.texts(title).take(first_rows)))
     if recipe is None:
-        places = {key, label, title, *used, *(place for role in roles for place in role.places)}
-        _report(sheet, types, places, labels, prefix)
+        _report(sheet, types, labels, prefix, unused_columns(sheet, roles, {key, label, title, *used}))
     else:  # a known row loses the old values of these cells, also where they are blank
         labelled = "label" in recipe and sheet.find(recipe["label"]) is not None and not options.no_labels
         learned["cells"] = {"types": sorted(items), "label": labelled}
@@ -121,12 +127,16 @@ def further_files(options: ReadOptions) -> list[FurtherEdges]:
 
 def read_further_file(file: FurtherEdges, options: ReadOptions) -> Parts:
     """An edge list, or the named column of a table that also has the id column."""
+    if options.id == ROW_NUMBER:
+        raise InputError("`edges` name the table's rows by their ids, so the table needs `id`.")
     if file.column is None:
         with reading_further(options) as own:
             return read_star_parts(file.source, own, file.type)
     if file.column == options.label:
         raise InputError(f"{file.column} is the label, so it cannot also give edges.")
-    sheet = open_sheet(file.source, options.for_other_files(), [*filter(None, (options.id, file.column, file.weight))])
+    wanted = [*key_names(options.id), *filter(None, (file.column, file.weight))]
+    sheet = open_sheet(file.source, options.for_other_files(), wanted)
+    sheet = sheet.with_key(options.id) if options.id else sheet
     (centers,) = sheet.ids(sheet.require(options.id) if options.id else int(sheet.indexed))
     weights = read_weights(sheet, sheet.require(file.weight) if file.weight else None)
     rows, values = cells.values(sheet, sheet.require(file.column))
@@ -145,6 +155,7 @@ def _check_roles(sheet: Sheet, roles: list[Role], label: int | None) -> None:
 def _nodes(sheet: Sheet, key: int) -> tuple[Coded, np.ndarray]:
     """The node of each row, with the nodes in the table's order, and the first row of each node."""
     ((ids, codes),) = sheet.ids(key)
+    warn_of_lookalikes(ids, "nodes")
     first_rows = np.sort(np.unique(codes, return_index=True)[1])
     if len(ids) < len(sheet):
         counts = np.bincount(codes)
@@ -160,7 +171,9 @@ def _bin_items(sheet: Sheet, role: Role, learned: dict[str, Any], raw: dict[str,
     found = []
     for place, name in zip(role.places, role.columns, strict=True):
         if role.kind == "number":
-            raw[name] = sheet.numbers(place, sheet.options.missing)
+            raw[name], unit = sheet.quantities(place, sheet.options.missing, learned.get("units", {}).get(name, ""))
+            if unit:
+                learned.setdefault("units", {})[name] = unit
             continue
         forms = learned.setdefault("dates", {})
         raw[name], forms[name] = sheet.dates(place, role.form, forms.get(name, ""))
@@ -178,8 +191,12 @@ def _text_items(sheet: Sheet, role: Role, nodes: Coded | None, learned: dict[str
     found = [cells.values(sheet, place, role.form) for place in role.places]
     if role.kind == "text":
         return [cells.words(_once_a_node(items, nodes) if nodes else items, learned["words"]) for items in found]
-    if role.kind == "list":
-        for items in found:
+    for place, items in zip(role.places, found, strict=True):
+        if holds_vectors(sheet, place, fractions=True) and len(items.values.ids) > len(items.rows) * 0.9:
+            name = sheet.heading(place)
+            raise InputError(f"{sheet.name}: {name} holds vectors, which are no {role.kind}. Pass `features` {name}.")
+        warn_of_lookalikes(items.values.ids, f"values of {role.type}")
+        if role.kind == "list":
             _check_separator(role, items)
     return found
 
@@ -224,9 +241,13 @@ def _labels(sheet: Sheet, place: int, nodes: Coded) -> Labels:
     return Labels.from_pairs(*labels.take(~several).pairs())
 
 
-def _report(
-    sheet: Sheet, types: dict[str, EdgeType], used: set[int | None], labels: Labels | None, prefix: str
-) -> None:
+def unused_columns(sheet: Sheet, roles: list[Role], used: Collection[int | None]) -> list[str]:
+    parts = (place for key in sheet.derived for place in sheet.key_parts(key))
+    used = {*used, *parts, *(place for role in roles for place in role.places)}
+    return [sheet.heading(place) for place, name in enumerate(sheet.names) if name and place not in used]
+
+
+def _report(sheet: Sheet, types: dict[str, EdgeType], labels: Labels | None, prefix: str, unused: list[str]) -> None:
     lines = [f"{sheet.name}: {len(sheet):,} rows."]
     for name, edges in types.items():
         blanks = np.sum(np.diff(edges.matrix.indptr) == 0)
@@ -237,5 +258,4 @@ def _report(
             warn(f"{name} differs in every row, so it links no two nodes.")
     if labels:
         lines.append(f"  labels: {len(labels):,} nodes in {labels.variety}")
-    unused = [sheet.heading(place) for place, name in enumerate(sheet.names) if name and place not in used]
     notice("\n".join([*lines, f"  unused columns: {', '.join(unused)}"] if unused else lines))

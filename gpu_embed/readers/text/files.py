@@ -30,6 +30,18 @@ _CHUNK = 1 << 20
 _BYTES_A_ROW = 30  # the least that a row takes as columns and codes, beyond its text
 _SURELY_FREE = 16 << 20  # bytes
 _BANNERS = {
+    ".sqlite": rb"SQLite format 3\0",
+    ".parquet": rb"PAR1\x15",
+    ".feather": rb"ARROW1\0",
+    ".duckdb": rb"(?s).{0,8}DUCK.\0",
+    ".h5": rb"\x89HDF\r",
+    ".pkl": rb"\x80[\x02-\x05]",
+    ".vectors": rb"(?s)PK\x03\x04.{26}(ids|vectors)\.npy",  # an .npz, as `export` writes it
+    ".faiss": rb"(IxF[I2]|IBxF)..\0\0",
+    # The sizes, and then an id with four or more numbers, or with bytes. Fewer numbers could be an edge.
+    ".word2vec": rb"\d+ \d+ *\r?\n\S+(?=.*( -\d|\.\d))( [\d.e+-]+){4}",
+    ".word2vec-binary": rb"\d+ \d+\n\S+ [^\n]*[\0-\x08\x0e-\x1f]",
+    ".xls": rb"\xd0\xcf\x11\xe0",
     ".mtx": rb"(?i)%%?MatrixMarket\s",
     ".pajek": rb"(?i)(%.*\s+)*+(\*network.*\s+)?(%.*\s+)*+\*vertices\s+\d",
     ".graphml": rb"(?s)(?=<).*<graphml[\s>]",

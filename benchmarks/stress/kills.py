@@ -1,8 +1,9 @@
 """Kill runs of every kind at random moments, and compare what each rerun saves with an unbroken run's bytes.
 
-Run: python -m benchmarks.stress.kills [KILLS]. It needs Linux. The tests do the same with a few kills.
+Run: python -m benchmarks.stress.kills [KILLS] [--only JOB...]. It needs Linux. The tests do the same with a few kills.
 """
 
+import argparse
 import io
 import json
 import logging
@@ -12,43 +13,21 @@ import random
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
 import torch
 
 import gpu_embed as ge
-from gpu_embed.models.compression import Compression
+from benchmarks.harness.kill_jobs import JOBS
+from gpu_embed.models.base import Model
 from gpu_embed.vectors.files import MANIFEST
 
 PACKAGE = str(Path(ge.__file__).parent)
 SAVING = ("keep", "_checksum", "move_into_place", "_switch", "_sweep")
-COMMON = {"device": "cpu", "checkpoint_seconds": 0}
-PLANNED = {"dim": 16, "steps": 3, "simulations": 2}
-
-
-def _table():
-    draw = np.random.default_rng(0).integers
-    columns = {"id": range(120), "tags": [f"{row % 3}|t{draw(30)}" for row in range(120)], "size": draw(0, 99, 120)}
-    frame = pd.DataFrame(columns).assign(kind=draw(0, 3, 120))
-    return ge.read_star(frame, id="id", list="tags", number="size", label="kind")
-
-
-JOBS = {
-    "star": (lambda: ge.generate_star(120), ge.Curriculum, PLANNED | {"step_samples": 2000}),
-    "line": (lambda: ge.generate_star(120), ge.Curriculum, PLANNED | {"step_samples": 2000, "actions": "line"}),
-    "table": (_table, ge.Curriculum, PLANNED | {"step_samples": 2000}),
-    "graph": (lambda: ge.generate_graph(300), ge.MetaPaths, PLANNED),
-    "recommender": (lambda: ge.generate_interactions(60), ge.Recommender, PLANNED),
-    "lqanr": (lambda: ge.generate_attributed(120), ge.LQANR, {"dim": 16, "iterations": 3}),
-    "spectral": (lambda: ge.generate_attributed(120), ge.SpectralCodes, {"dim": 16}),
-    "compress": (lambda: np.random.default_rng(0).normal(size=(600, 16)), Compression, {"bytes": 4}),
-}
 
 
 class Outcome(NamedTuple):
@@ -102,18 +81,17 @@ def saved_bytes(run: Path) -> list[bytes]:
     return [(run / file["name"]).read_bytes() for file in (result["tensors"], *result["tables"].values())]
 
 
+def _facts(model: Model) -> str:
+    return json.dumps([model.summary.get(name) for name in ("fingerprint", "curriculum", "rewards", "holdout")])
+
+
 def kill_and_rerun(job: str, count: int, folder: Path, seed: int = 0) -> Iterator[Outcome]:
     """Of `count` kills, two come as the result is saved, one within a write, and the rest in steps and other saves.
 
     Call it with one thread, so that the children round as their parent does.
     """
-    generate, model, options = JOBS[job]
-    network, calls, unbroken = generate(), [], folder / "unbroken"
-
-    def fit(run: Path):
-        return model(**COMMON, **options).fit(network, run=run)
-
-    fit(unbroken)
+    fit, calls, unbroken = partial(JOBS[job].work, JOBS[job].data()), [], folder / "unbroken"
+    facts = _facts(fit(unbroken))
     watching(calls.append, partial(fit, folder / "counted"))
     draw, saving = random.Random(seed).sample, (count - 3) // 2
     in_saves = [moment for moment, name in enumerate(calls) if name in SAVING]
@@ -123,22 +101,23 @@ def kill_and_rerun(job: str, count: int, folder: Path, seed: int = 0) -> Iterato
     for number, die in enumerate(deaths):
         run = folder / str(number)
         died = in_child(partial(die, partial(fit, run))) in (-signal.SIGKILL, -signal.SIGXFSZ)
-        step = fit(run).summary["resumed_from_step"]
+        model = fit(run)
+        same = saved_bytes(run) == saved_bytes(unbroken) and _facts(model) == facts
         files = [len(list(each.iterdir())) for each in (run, unbroken)]
-        yield Outcome(died, saved_bytes(run) == saved_bytes(unbroken), files[0] == files[1], step)
+        yield Outcome(died, same, files[0] == files[1], model.summary["resumed_from_step"])
 
 
-def main(kills: int = 200) -> bool:
+def main(kills: int = 200, jobs: Sequence[str] = tuple(JOBS)) -> bool:
     logging.getLogger("gpu_embed").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     passed = True
-    for job in JOBS:
+    for job in jobs:
         with TemporaryDirectory() as folder:
-            outcomes = list(kill_and_rerun(job, -(-kills // len(JOBS)), Path(folder), seed=1))
+            outcomes = list(kill_and_rerun(job, max(3, -(-kills // len(jobs))), Path(folder), seed=1))
         died, same, clean, steps = zip(*outcomes, strict=True)
         print(
-            f"{job:12} {sum(died)} of {len(died)} killed; {sum(same)} with the same bytes; {sum(clean)} left no file; "
+            f"{job:16} {sum(died)} of {len(died)} killed; {sum(same)} with the same bytes; {sum(clean)} left no file; "
             f"resumed from steps {sorted(set(steps))}",
             flush=True,
         )
@@ -147,4 +126,8 @@ def main(kills: int = 200) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(not main(*map(int, sys.argv[1:])))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kills", type=int, nargs="?", default=200, help="in all, and at least 3 for each job")
+    parser.add_argument("--only", choices=JOBS, nargs="+", default=[*JOBS])
+    asked = parser.parse_args()
+    sys.exit(not main(asked.kills, asked.only))

@@ -37,6 +37,8 @@ def read_events(source: Any, log: Interactions, **options: Any) -> NewData:
     """Where there are times, an event that equals a stored one is that one, sent again, and counts once."""
     events = source if isinstance(source, Interactions) else _read_like(source, log, options)
     rows, timed = events.rows, log.times is not None
+    if not len(rows):
+        raise InputError(f"{events.name} holds no event.")
     if timed and rows.times is None:
         raise InputError(f"The log has times, so {events.name or 'the new events'} needs them too.")
     users, items = log.users.respelt(events.users), log.items.respelt(events.items)

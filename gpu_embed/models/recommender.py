@@ -51,6 +51,8 @@ class FilterState:
     spectrum: Spectrum  # on the host
 
     def scorer(self, log: Interactions, options: FilterOptions) -> Scorer:
+        if not log.edge_count:
+            raise InputError("No pair is left in the run's log. Add events, or train again.")
         backend, (values, vectors) = choose_backend(options.device, options.backend), self.spectrum
         added = len(log.items) - len(vectors)
         graph = ItemGraph(log, len(values), backend, options.again, added)

@@ -1,6 +1,8 @@
 """The paper's planner: tree search (section 4.1) guided by the learning module (section 4.3)."""
 
-from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -12,6 +14,17 @@ from gpu_embed.planning.settings import Settings
 from gpu_embed.planning.tree import STOP, Path, Tree, combined_values, exploration_bonus
 
 STALENESS = 0.15  # of λ: how much an action's reward may change in a step
+
+
+@dataclass
+class _Fork:
+    """A simulated state, as the batch that is being chosen sees it."""
+
+    values: np.ndarray  # (actions + 1,), by Eq. 7
+    visits: np.ndarray  # with those that the batch will add, so that its leaves differ
+    options: list[int]  # the actions behind which there is a state that the batch does not hold yet
+    last: bool  # whether no action may follow
+    full: bool = False  # whether the batch holds every way on
 
 
 class TreeSearch(Policy):
@@ -34,13 +47,14 @@ class TreeSearch(Policy):
         rng = np.random.default_rng([self.seed, tree.step, done])
         weight = self._exploration(tree)
         urgent = self._promising(tree, weight) if self.settings.thorough else []
-        pending: Counter[Path] = Counter()  # visits that this batch will add, so that its leaves differ
-        full: set[Path] = set()  # states from which the batch already holds every way on
-        paths: list[Path] = []
-        while len(paths) < min(self.settings.branches, budget - done) and tree.root not in full:
-            path = (*tree.root, urgent.pop()) if urgent else self._select(tree, pending, full, weight, rng)
+        fork, paths = cache(partial(self._fork, tree)), list[Path]()
+        while len(paths) < min(self.settings.branches, budget - done) and not fork(tree.root).full:
+            path = (*tree.root, urgent.pop()) if urgent else self._select(tree, fork, weight, rng)
             if path is not None:
-                pending.update(path[:length] for length in range(tree.step + 1, len(path) + 1))
+                for length in range(tree.step, len(path)):
+                    fork(path[:length]).visits[path[length]] += 1
+                if path[-1] != STOP:
+                    fork(path[:-1]).options.remove(path[-1])
                 paths.append(path)
         return paths
 
@@ -97,27 +111,26 @@ class TreeSearch(Policy):
         learned = self._priors.get(path, np.zeros_like(planned))
         return (combined_values(planned, learned, visits) if self.planning else learned), visits
 
+    def _fork(self, tree: Tree, path: Path) -> _Fork:
+        allowed = self.environment.allowed(path) if len(path) < self.settings.steps else []
+        return _Fork(*self._estimates(tree, path), list(allowed), last=not allowed)
+
     def _select(
-        self, tree: Tree, pending: Counter[Path], full: set[Path], weight: float, rng: np.random.Generator
+        self, tree: Tree, fork: Callable[[Path], _Fork], weight: float, rng: np.random.Generator
     ) -> Path | None:
         """Follow Eq. 4 to an unvisited state or to STOP. None when it meets a state that has become full."""
         path = tree.root
         while path in tree.nodes:
-            allowed = self.environment.allowed(path) if len(path) < self.settings.steps else []
-            children = ((each, (*path, each)) for each in allowed)
-            options = [
-                each for each, child in children if (child not in full if child in tree.nodes else not pending[child])
-            ]
-            if not options and (allowed or not self.settings.revisits):
-                full.add(path)
+            here = fork(path)
+            if not here.options and not (here.last and self.settings.revisits):
+                here.full = True
+                if path != tree.root:
+                    fork(path[:-1]).options.remove(path[-1])
                 return None
             # Simulating STOP shows nothing at the root, or when every backup counts it anyway.
-            if not allowed or (path != tree.root and not self.settings.optimistic):
-                options.append(STOP)
-            values, visits = self._estimates(tree, path)
-            visits += [pending[(*path, action)] for action in (*range(tree.actions), STOP)]
-            urges = values + exploration_bonus(visits, weight)
-            order = rng.permutation(options)  # ties must not favour the first actions
+            stops = here.last or (path != tree.root and not self.settings.optimistic)
+            urges = here.values + exploration_bonus(here.visits, weight)
+            order = rng.permutation(here.options + [STOP] * stops)  # ties must not favour the first actions
             path = (*path, int(order[urges[order].argmax()]))
         return path
 

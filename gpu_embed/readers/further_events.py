@@ -8,6 +8,7 @@ import pandas as pd
 
 from gpu_embed.data.edits import NewData
 from gpu_embed.data.graphs import Graph
+from gpu_embed.data.ids import Ids
 from gpu_embed.data.inputs import reader
 from gpu_embed.data.interactions import ITEM, LOG, USER, Interactions, as_events, weights_of
 from gpu_embed.data.networks import StarNetwork
@@ -26,6 +27,10 @@ def holds_events(source: Any, log: Interactions, options: dict[str, Any]) -> boo
     if isinstance(source, Interactions | StarNetwork) or source is None or options.get("user"):
         return isinstance(source, Interactions) or bool(options.get("user"))
     names = [] if (sheet := _sheet(source, log, options)) is None else sheet.names
+    if sheet is not None and len(names) > 1 and not any(names) and log.attributes and "bins" not in (log.recipe or {}):
+        # This run's items came as edges to their attributes, which need no header either.
+        users, items = (Ids(sheet.texts(place)) for place in (0, 1))
+        return bool((log.users.rows(users) >= 0).any() or (log.items.rows(items) >= 0).any())
     if not any(names) or log.reading.get("names", {}).get(USER) in names:
         return True
     people = [name for name in names if is_person(name) and name not in log.attributes]

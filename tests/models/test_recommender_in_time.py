@@ -156,7 +156,7 @@ def test_further_events_may_come_in_other_shapes(model, tmp_path):
         ({"who": ["u1"], "what": ["x"]}, "need the column day"),
         ({"who": ["u1"], "what": ["x"], "day": [7]}, "Write them alike"),
         ({"who": ["u1", "u2"], "what": ["x", "y"], "day": ["2024-06-01", ""]}, "expected a time"),
-        ({"who": [], "what": [], "day": []}, "holds no event"),
+        ({"who": [], "what": [], "day": []}, "holds no"),
         ({"what": ["x"], "colour": ["red"]}, "give them the column who"),
     ],
 )
@@ -165,6 +165,17 @@ def test_bad_further_events_change_nothing(model, rows, message):
     with pytest.raises(ge.InputError, match=message):
         model.add(pd.DataFrame(rows))
     assert events(model) == before
+
+
+def test_rows_without_a_header_are_events_if_they_name_a_known_user_or_item():
+    model = ge.Recommender(**QUICK, policy="start").fit(ge.generate_interactions(40))
+    model.add([("u1", "by an event")])
+    model.add(pd.DataFrame([("by its genre", "genre1")]))
+    log = model.interactions
+    assert len(log.users) == 40 and log.popularity[log.items.rows(["by an event", "by its genre"])].tolist() == [1, 0]
+    model.remove(log.users, type="user")
+    with pytest.raises(ge.InputError, match="No pair is left"):
+        model.recommend("u1")
 
 
 def test_a_plan_is_replayed_on_a_log_of_another_size(model):

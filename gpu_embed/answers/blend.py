@@ -5,16 +5,19 @@ from typing import Self
 
 import numpy as np
 import torch
-from scipy import optimize
 from torch import Tensor
+from torch.nn.functional import pad
 
+from gpu_embed.algebra import ridge
+from gpu_embed.kernels.transfer import upload
 from gpu_embed.tasks.numbers import NUMBERS
 from gpu_embed.tasks.task import Task
 
 COVERAGE = 0.8
-_EVENNESS = 2.0  # the cost, in nats, of resting on one model alone: it decides where few labels cannot
+EVENNESS = 2.0  # the cost, in nats, of resting on one model alone: it decides where few labels cannot
 _LEAST_SHARE = 0.06
-_BAND = 300  # held-out labels for each of the interval's widths
+_LEAST_WEIGHT = 0.01  # so a model still orders the classes where a handful of labels cannot vouch for it
+_BAND = 150  # held-out labels for each of the interval's widths
 
 
 @dataclass(frozen=True)
@@ -24,48 +27,61 @@ class Blend:
     shift: float
 
     @classmethod
-    def fit(cls, scores: dict[str, Tensor], targets: Tensor, task: Task) -> Self:
-        alone = {name: calibrate([each], targets, task) for name, each in scores.items()}
-        scales = {name: float(weights[0]) for name, (_, weights, _) in alone.items()}
-        least = min(loss for loss, _, _ in alone.values())
+    def fit(cls, scores: dict[str, Tensor], truth: Tensor, task: Task, evenness: float = EVENNESS) -> Self:
+        """Each model's scores are (outputs, held), as `truth` is."""
+        stack = torch.stack([*scores.values()])
+        losses, alone = calibrate(stack[:, None], truth, task, rounds=12)
+        stack *= alone[:, :1, None]
+        # A model that says the same of all nodes has no share in the answer.
+        spreads = stack.var(dim=2, correction=0).sum(1).sqrt() + 1e-12
+        losses, scales, spreads = torch.stack([losses, alone[:, 0], spreads]).cpu().numpy().astype(float)
         # A squared error is in nats only after it is divided by the noise's variance.
-        cost = _EVENNESS * (2 * least / len(targets) if task is NUMBERS else 1)
-        names = list(scores)
+        cost = evenness * (2 * losses.min() / truth.shape[1] if task is NUMBERS else 1)
+        names, kept = np.array([*scores]), np.arange(len(scores))
         while True:
-            calibrated = [scales[name] * scores[name] for name in names]
-            _, weights, shift = calibrate(calibrated, targets, task, cost * (len(names) > 1))
-            sways = weights * [_spread(each) for each in calibrated]
-            shares = dict(zip(names, (sways / sways.sum()).tolist(), strict=True))
-            kept = [name for name in names if shares[name] >= _LEAST_SHARE]
-            if kept == names:
-                return cls(
-                    {name: scales[name] * float(w) for name, w in zip(names, weights, strict=True)}, shares, shift
+            found = calibrate(stack[None, upload(kept, stack.device)], truth, task, cost * (len(kept) > 1), 10)[1]
+            *weights, shift = found[0].tolist()
+            sways = spreads[kept] * weights
+            if (shares := sways / sways.sum()).min() >= _LEAST_SHARE:
+                by_name = (
+                    dict(zip(names[kept].tolist(), each.tolist(), strict=True))
+                    for each in (scales[kept] * weights, shares)
                 )
-            names = kept
+                return cls(next(by_name), next(by_name), shift)
+            kept = kept[shares >= _LEAST_SHARE]
 
     def __call__(self, scores: dict[str, Tensor]) -> Tensor:
         return torch.stack([weight * scores[name] for name, weight in self.weights.items()]).sum(0) + self.shift
 
 
-def _spread(scores: Tensor) -> float:
-    """How far the scores differ between nodes. A model that says the same of all has no share in the answer."""
-    return float(scores.var(dim=0, correction=0).sum().sqrt()) + 1e-12
+def calibrate(scores: Tensor, truth: Tensor, task: Task, cost: float = 0, rounds: int = 6) -> tuple[Tensor, Tensor]:
+    """Platt's fit by Newton's method, for a batch (blends, models, outputs, held). `cost` is on the squared weights.
 
+    It returns each blend's loss, and (blends, models + 1): positive weights, and a shift.
+    """
+    count, soft = scores.shape[1], task.softened(truth)
+    terms = pad(scores, (0, 0, 0, 0, 0, 1), value=1.0)
+    flat, costs = terms.flatten(2), pad(scores.new_full((count,), 2 * cost), (0, 1))
+    floor = pad(scores.new_full((count,), _LEAST_WEIGHT), (0, 1), value=-torch.inf)[:, None]
 
-def calibrate(scores: list[Tensor], targets: Tensor, task: Task, cost: float = 0) -> tuple[float, np.ndarray, float]:
-    """The loss, the positive weights and the shift of Platt's fit. `cost` is on the squared weights."""
-    stack, soft = torch.stack(scores).double().flatten(1), task.softened(targets.double())
+    def objective(point: Tensor) -> tuple[Tensor, Tensor]:
+        mixed = torch.bmm(point.mT, flat).view(-1, 1, *truth.shape)
+        return task.loss(mixed, soft).sum(2, keepdim=True) + costs[None] @ point.square() / 2, mixed
 
-    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = point[:-1]
-        mixed = (stack.new_tensor(weights) @ stack).view_as(soft) + point[-1]
-        slopes = (task.expected(mixed) - soft).ravel()
-        gradient = np.append((stack @ slopes).cpu().numpy() + 2 * cost * weights, slopes.sum().item())
-        return task.loss(mixed, soft).item() + cost * weights @ weights, gradient
-
-    start, bounds = [1 / len(scores)] * len(scores) + [0], [(1e-4, 1e3)] * len(scores) + [(-20, 20)]
-    best = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6})
-    return float(best.fun), best.x[:-1], float(best.x[-1])
+    point = pad(scores.new_full((len(scores), count, 1), 1 / count), (0, 0, 0, 1))
+    (value, mixed), trust = objective(point), scores.new_ones(len(scores), 1, 1)
+    for _ in range(rounds):
+        expected = task.expected(mixed)
+        gradient = torch.baddbmm(costs[:, None] * point, flat, (expected - soft).flatten(2).mT)
+        free = (point > floor) | (gradient < 0)
+        hessian = torch.bmm(task.bend(expected, terms).flatten(2), flat.mT).mul_(free).mul_(free.mT)
+        damping = hessian.diagonal(dim1=1, dim2=2).abs().mul_(1e-4).add_(costs + 1e-8 * flat.shape[2])
+        trial = torch.maximum(point - trust * ridge.solve(hessian, gradient.mul_(free), damping), floor)
+        found, moved = objective(trial)
+        better, value = found < value, torch.fmin(found, value)
+        point, mixed = torch.where(better, trial, point), torch.where(better[..., None], moved, mixed)
+        trust = torch.where(better, (2 * trust).clamp_max_(1), trust / 3)
+    return value.ravel(), point[:, :, 0]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
-"""The blocks of columns that a candidate may read, each on a scale that suits every learner."""
+"""Any nodes as the rows of one dense and one sparse matrix, which is all that the learners see."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,89 +10,117 @@ from scipy import sparse
 from torch import Tensor
 
 from gpu_embed.algebra.meta_paths import PathOperator
+from gpu_embed.answers.examples import Examples
 from gpu_embed.answers.label_hops import LabelHops
-from gpu_embed.answers.learners import Batch, State, dense_on
+from gpu_embed.answers.learners import network, surroundings
 from gpu_embed.answers.nodes import Nodes
-from gpu_embed.answers.raw import Raw
+from gpu_embed.answers.raw import Linked, Raw
+from gpu_embed.answers.sources import COLUMNS, COMMON, NETWORK, VECTORS, Source, Sources, labels_along, path_needs
 from gpu_embed.data.graphs import Graph
+from gpu_embed.data.relations import path_name
 from gpu_embed.kernels.backend import Backend
+from gpu_embed.kernels.transfer import upload
 
-# The blocks, by the names that a summary shows.
-VECTORS, NUMBERS, HOPS, COMMON, COLUMNS = "vectors", "numbers", "label hops", "common columns", "raw columns"
 _COMMON = 48  # sparse columns that also come as dense ones
 _MOST_WEIGHTS = 2**21  # sparse columns × outputs
 
 
-@dataclass(frozen=True, eq=False)
-class Blocks:
-    dense: dict[str, Tensor]  # each (nodes, its width)
-    columns: sparse.csr_array | None
-    backend: Backend
+class Rows(NamedTuple):
+    dense: Tensor  # (nodes, d), or (folds, nodes, d): the vectors, numbers, common columns and label hops
+    columns: sparse.csr_array  # (nodes, m)
 
-    @property
-    def names(self) -> set[str]:
-        wide = {name for name, block in self.dense.items() if block.shape[1]}
-        return wide if self.columns is None else {*wide, COLUMNS}
 
-    def take(self, rows: np.ndarray) -> Self:
-        dense = {name: block[torch.from_numpy(rows)] for name, block in self.dense.items()}
-        return type(self)(dense, None if self.columns is None else self.columns[rows], self.backend)
+class Walked(NamedTuple):
+    """What the paths have brought through a graph, before their first hops."""
 
-    def with_hops(self, hops: Tensor) -> Self:
-        return type(self)(self.dense | {HOPS: hops}, self.columns, self.backend)
-
-    def scales(self) -> State:
-        """For each block (2, width): the centre, and the factors that give its rows about unit length."""
-        scales = {}
-        for name in sorted(self.names - {COLUMNS}):
-            variance, centre = torch.var_mean(self.dense[name], dim=0, correction=0)
-            # The vectors' own spectrum says which of their directions matter. Other columns have unrelated units.
-            spread = variance + 0.01 * variance.mean() if name != VECTORS else torch.ones_like(variance)
-            factors = spread.clamp_min(1e-8).rsqrt() * (variance > 1e-12)
-            scales[name] = torch.stack([centre, factors / (variance @ factors.square()).sqrt().clamp_min(1e-6)])
-        return scales
-
-    def batch(self, names: tuple[str, ...], scales: State) -> Batch:
-        parts = [(self.dense[name] - scales[name][0]) * scales[name][1] for name in names if name != COLUMNS]
-        dense = torch.cat([self.dense[VECTORS][:, :0], *parts], dim=1)
-        return Batch(dense, self.columns if COLUMNS in names else None, self.backend)
+    operator: PathOperator
+    numbers: Linked
+    labels: list[Tensor]
 
 
 class Inputs:
-    """Makes any nodes' blocks from the run's graph, if it has one, and from the labels `targets` of its `rows`.
-
-    For nodes that have joined the graph, paths run through `grown`. The columns and their scales stay the run's.
-    """
+    """From the run's graph, if it has one, and the `examples`' labels. `planned` is as for `Request`."""
 
     def __init__(
-        self,
-        graph: Graph | None,
-        rows: np.ndarray,
-        targets: sparse.csr_array,
-        backend: Backend,
-        grown: Graph | None = None,
+        self, graph: Graph | None, examples: Examples, backend: Backend, planned: Collection[str] | None
     ) -> None:
-        self.backend, self._outputs = backend, targets.shape[1]
+        self.graph, self.examples, self.backend, self._planned = graph, examples, backend, planned
         self.raw: Raw | None = None
         self.hops: LabelHops | None = None
         if graph is not None:
-            operator = PathOperator(grown or graph, backend)
-            self.raw, hops = Raw(graph, operator), LabelHops(graph, operator, rows, targets)
-            self.hops = hops if hops.paths else None
+            self._operator = PathOperator(graph, backend)
+            self.raw, hops = Raw(graph, backend), LabelHops(self._operator, examples.nodes.rows, examples.targets)
+            self.hops = hops if hops.paths and not examples.is_dated else None  # a later label must stay unknown
+
+    def walked(self, grown: Graph | None = None) -> Walked | None:
+        """Through the run's graph, or through that graph after new nodes have joined it."""
+        return self._own_walk if grown is None or not self.raw else self._walk(PathOperator(grown, self.backend))
 
     def choose_columns(self, labelled: Nodes) -> np.ndarray:
         """The sparse columns that some of the nodes have, the most common first."""
         counts = np.bincount(self.raw.columns(labelled).indices if self.raw else np.zeros(0, int))
-        return np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_WEIGHTS // self._outputs)]
+        most = min(np.count_nonzero(counts), _MOST_WEIGHTS // self.examples.targets.shape[1])
+        return np.argsort(-counts, kind="stable")[:most]
 
-    def blocks(self, nodes: Nodes, kept: np.ndarray, wanted: set[str] | None = None) -> Blocks:
-        """All but the label hops, or those of them that are wanted. `kept` is from `choose_columns`."""
-        wanted, device = wanted or {NUMBERS, COLUMNS}, self.backend.device
-        vectors = torch.from_numpy(nodes.vectors.vectors).to(device, torch.float64)
-        dense, columns = {VECTORS: torch.nn.functional.normalize(vectors, eps=1e-300).float()}, None
-        if self.raw and NUMBERS in wanted:
-            dense[NUMBERS] = self.raw.numbers(nodes)
-        if self.raw and len(kept) and wanted & {COMMON, COLUMNS}:
+    def rows(self, nodes: Nodes, kept: np.ndarray, walked: Walked | None, hops: Tensor | None = None) -> Rows:
+        """`kept` is from `choose_columns`. Labelled nodes need their `hops` from `LabelHops.without_echo`."""
+        device = self.backend.device
+        vectors = upload(nodes.vectors.vectors, device).float()
+        vectors = vectors / vectors.abs().amax(1, keepdim=True).clamp_min(1e-37)  # so that no square overflows
+        parts, columns = [torch.nn.functional.normalize(vectors)], sparse.csr_array((len(nodes), 0), dtype="f")
+        if self.raw and walked:
             columns = self.raw.columns(nodes)[:, kept]
-            dense[COMMON] = dense_on(columns[:, :_COMMON], device).sign()
-        return Blocks(dense, columns, self.backend)
+            common = upload(columns[:, self._common(kept)].toarray(), device).sign()
+            parts += [self.raw.numbers(nodes, walked.operator, walked.numbers), common]
+            if self.hops:
+                parts.append(self.hops.columns(nodes, walked.operator, walked.labels) if hops is None else hops)
+        return Rows(torch.cat([each.expand(*parts[-1].shape[:-1], -1) for each in parts], dim=-1), columns)
+
+    def sources(self, kept: np.ndarray, with_network: bool = False) -> Sources:
+        """Of the columns of `rows`. A network's scores come after them."""
+        dense, (of_sparse, owners) = [Source(VECTORS, VECTORS)] * self.examples.nodes.vectors.dim, self._owners(kept)
+        if self.raw and self.graph:
+            dense += self.raw.number_sources()
+            dense += [of_sparse[each]._replace(block=COMMON) for each in owners[self._common(kept)]]
+            for path in self.hops.paths if self.hops else ():
+                dense += [labels_along(self.graph, path)] * self.hops.width  # type: ignore[union-attr]
+            if with_network:
+                name = f"nodes along {', '.join(map(path_name, self.followed))}"
+                needs = frozenset().union(*(path_needs(self.graph, path) for path in self.followed))
+                dense += [Source(NETWORK, name, needs)] * self.examples.targets.shape[1]
+        places = {source: place for place, source in enumerate(dict.fromkeys([*of_sparse, *dense]))}
+        return Sources(
+            [*places],
+            np.array([places[each] for each in dense]),
+            np.array([places[each] for each in of_sparse], int)[owners],
+        )
+
+    @cached_property
+    def followed(self) -> list[surroundings.MetaPath]:
+        """The paths of a network, where one could learn."""
+        labelled, outputs = self.examples.targets.shape
+        if not self.graph or self._planned is None or self.examples.is_dated or (self.examples.nodes.rows < 0).any():
+            return []
+        enough = labelled >= network.FEWEST_LABELS and outputs <= network.MOST_OUTPUTS
+        return surroundings.followed(self.graph, self._planned) if enough else []
+
+    def around(self, grown: Graph | None = None) -> surroundings.Surroundings:
+        assert self.graph
+        return surroundings.Surroundings(self.graph, grown or self.graph, self.followed, self.backend)
+
+    @cached_property
+    def _own_walk(self) -> Walked | None:
+        return self._walk(self._operator) if self.raw else None
+
+    def _walk(self, operator: PathOperator) -> Walked:
+        assert self.raw
+        return Walked(operator, self.raw.linked(operator), self.hops.tables(operator) if self.hops else [])
+
+    def _owners(self, kept: np.ndarray) -> tuple[list[Source], np.ndarray]:
+        """The sparse columns' sources, and which of them each kept column has."""
+        sources, widths = self.raw.column_sources() if self.raw else ([], [])
+        return sources, np.cumsum(widths).searchsorted(kept, "right")
+
+    def _common(self, kept: np.ndarray) -> np.ndarray:
+        sources, owners = self._owners(kept[: 2 * _COMMON])
+        return np.flatnonzero([sources[each].block == COLUMNS for each in owners])[:_COMMON]

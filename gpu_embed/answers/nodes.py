@@ -11,6 +11,7 @@ from gpu_embed.data.edits import NewData
 from gpu_embed.data.features import Features
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.relations import Hop
+from gpu_embed.tasks.splits import row_keys
 from gpu_embed.vectors.base import Vectors
 
 
@@ -22,6 +23,7 @@ class Nodes:
     features: Features | None = None  # in the run's columns
     numbers: Features | None = None
     grown: Graph | None = None  # the run's graph with these nodes in it, where they have joined it
+    not_given: frozenset[str] = frozenset()  # the run's linked tables that did not come with these nodes
 
     @classmethod
     def of(cls, vectors: Vectors, graph: Graph | None = None) -> Self:
@@ -34,11 +36,13 @@ class Nodes:
         return cls(vectors, rows, links, graph.features.get(target), graph.numbers.get(target))
 
     @classmethod
-    def within(cls, vectors: Vectors, grown: Graph, graph: Graph) -> Self:
+    def within(cls, vectors: Vectors, grown: Graph, graph: Graph, not_given: frozenset[str] = frozenset()) -> Self:
         """Nodes of `grown`, which is the run's `graph` after more data has joined it."""
         nodes = cls.of(vectors, grown)
         hops = graph.hops(graph.choose_target())
-        return replace(nodes, links=dict(zip(hops, nodes.links.values(), strict=True)), grown=grown)
+        return replace(
+            nodes, links=dict(zip(hops, nodes.links.values(), strict=True)), grown=grown, not_given=not_given
+        )
 
     @classmethod
     def apart(cls, vectors: Vectors, data: Graph, graph: Graph) -> Self:
@@ -69,6 +73,11 @@ class Nodes:
         for hop, matrix in self.links.items():
             found[rows] |= np.diff(blank.own(matrix)[:, : hop.matrix.shape[1]].indptr) > 0
         return found
+
+    def keys(self) -> np.ndarray:
+        """Equal for nodes with equal edges and features."""
+        columns = (each.matrix for each in (self.features, self.numbers) if each)
+        return row_keys([*self.links.values(), *columns], self.rows)
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, vectors=self.vectors._take(rows), rows=self.rows[rows])

@@ -33,7 +33,14 @@ def loops(graph: Graph) -> list[MetaPath]:
     return [*sorted([*inner(graph), *returns], key=len), *(2 * path for path in narrow)]
 
 
-def gather(operator: PathOperator, nodes: Nodes, paths: list[MetaPath], tables: Iterable[Tensor]) -> list[Tensor]:
+def turn(path: MetaPath) -> int:
+    """The hops of one of the `loops` before it heads back. All of them, for one that stays within the target type."""
+    if all(hop.source == hop.target for hop in path):
+        return len(path)
+    return next(place for place in range(1, len(path)) if path[place] == path[place - 1].reverse())
+
+
+def gather(operator: PathOperator, nodes: Nodes, paths: list[MetaPath], tables: Iterable[Tensor]) -> Iterator[Tensor]:
     """Take each path's first hop along the nodes' own edges. Its table holds what the other hops have brought."""
     first = {hop: operator.first_hop(hop, nodes.own(nodes.links[hop])) for hop in {path[0] for path in paths}}
-    return [first[path[0]] @ table for path, table in zip(paths, tables, strict=True)]
+    return (first[path[0]] @ table for path, table in zip(paths, tables, strict=True))

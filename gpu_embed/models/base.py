@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from gpu_embed.answers.nodes import Nodes
-    from gpu_embed.answers.predict import Question
+    from gpu_embed.answers.request import Request
 
 OptionsT = TypeVar("OptionsT", bound=TrainingOptions)
 
@@ -99,19 +99,26 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         return self._encode(read_new(source, self._result.graph, self._result.network, features=features, **reading))
 
     def predict(
-        self, labels: Any = None, *, nodes: Any = None, probabilities: bool = False, task: str | None = None
+        self,
+        labels: Any = None,
+        *,
+        nodes: Any = None,
+        probabilities: bool = False,
+        task: str | None = None,
+        explain: bool = False,
     ) -> "pd.DataFrame":
         """Return the `id`, `label` and calibrated `confidence` of each unlabelled node, or of `nodes`.
 
         It learns from `labels`, or else from those that the run was given, and keeps what it learnt for the next call.
         `nodes` are new rows, or their vectors from `transform`. `probabilities` adds a column p:CLASS for each class.
         Where the `task`, by default the run's, is "regression", it gives `value` and an 80% interval, `low` to `high`.
+        `explain` adds `because`: the columns or paths that moved each answer most.
 
         >>> answers = model.predict(probabilities=True)
         """
         import pandas as pd
 
-        tables = self._answers(labels, nodes, task, lambda question, asked: question.table(asked, probabilities))
+        tables = self._answers(labels, nodes, task, lambda request, asked: request.table(asked, probabilities, explain))
         return pd.concat(tables, ignore_index=True)
 
     def predict_proba(self, labels: Any = None, *, nodes: Any = None) -> "pd.DataFrame":
@@ -123,7 +130,7 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         """
         import pandas as pd
 
-        return pd.concat(self._answers(labels, nodes, None, lambda question, asked: question.probabilities(asked)))
+        return pd.concat(self._answers(labels, nodes, None, lambda request, asked: request.probabilities(asked)))
 
     def similar(
         self,
@@ -218,17 +225,17 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         return html_table(repr(self), {name: fact for name, fact in facts.items() if np.isscalar(fact)})
 
     def _answers(
-        self, labels: Any, nodes: Any, task: str | None, answer: Callable[["Question", "Nodes | None"], "pd.DataFrame"]
+        self, labels: Any, nodes: Any, task: str | None, answer: Callable[["Request", "Nodes | None"], "pd.DataFrame"]
     ) -> list["pd.DataFrame"]:
         from gpu_embed.models import predicting
 
         result, given = self._result, None if labels is None else as_labels(labels)
         with plain_torch():
-            question, pieces = predicting.question(result, self.options, given, task)
+            request, pieces = predicting.request(result, self.options, given, task)
             vectors = nodes if nodes is None or isinstance(nodes, Vectors) else self.transform(nodes)
-            tables = [answer(question, each) for each in pieces(vectors)]
-        if question.summary:
-            result.summary["predictor"] = question.summary
+            tables = [answer(request, each) for each in pieces(vectors)]
+        if request.summary:
+            result.summary["predictor"] = request.summary
         return tables
 
     def _subjects(self) -> list[str]:

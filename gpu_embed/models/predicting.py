@@ -1,18 +1,18 @@
-"""From a run's result to the question that `answers` takes."""
+"""From a run's result to the request that `answers` takes."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gpu_embed.answers.nodes import Nodes
-from gpu_embed.answers.predict import Question
+from gpu_embed.answers.request import Request
 from gpu_embed.data.clock import Clock
+from gpu_embed.data.edits import NewData
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import StarNetwork
 from gpu_embed.errors import InputError, notice
-from gpu_embed.kernels.backend import choose_backend
+from gpu_embed.kernels.backend import Backend, choose_backend
 from gpu_embed.models.dated import DatedCases
 from gpu_embed.runs import predictors
 from gpu_embed.tasks import task_named
@@ -25,33 +25,43 @@ if TYPE_CHECKING:
 Asking = Callable[[Vectors | None], Iterable[Nodes | None]]  # the nodes of some vectors, in pieces
 
 
-def question(result: "Result[Any]", options: Any, labels: Labels | None, task: str | None) -> tuple[Question, Asking]:
-    """`labels` take the place of the run's own, and of its validation labels."""
-    own, numeric = labels is None and task in (None, result.task), task_named(task or result.task) is NUMBERS
-    backend, asking = choose_backend(options.device, options.backend), None
+def request(result: "Result[Any]", options: Any, labels: Labels | None, task: str | None) -> tuple[Request, Asking]:
+    """`labels` take the place of the run's own, and of its validation labels. A repeated call gets the same request."""
+    own, backend = labels is None and task in (None, result.task), choose_backend(options.device, options.backend)
+    latest: dict[Any, tuple[Request, Asking]] = result.derived(f"request for {'own' if own else 'other'} labels", dict)
+    if (key := (backend, options.seed, task, labels and labels.digest())) not in latest:
+        latest.clear()
+        latest[key] = _request(result, labels, task, own, options.seed, backend)
+    return latest[key]
+
+
+def _request(
+    result: "Result[Any]", labels: Labels | None, task: str | None, own: bool, seed: int, backend: Backend
+) -> tuple[Request, Asking]:
+    chosen, asking = task_named(task or result.task), None
     graph: Graph | None
     if Clock.of(result.graph):
-        make = partial(DatedCases, result, labels, numeric, options.seed, backend)
-        cases = result.derived(f"cases on {backend}", make) if own else make()
+        cases = DatedCases(result, labels, chosen is NUMBERS, seed, backend)
         graph, known, asking, labels, validation = cases.graph, cases.known, cases.asked, cases.graph.labels, None
     else:
         labels, validation = (result.graph.labels, result.graph.validation) if labels is None else (labels, None)
         known = Nodes.of(result.embedding, graph := _graph(result))
     if labels is None:
         raise InputError("This run has no labels to learn from. Give some with `labels`.")
-    if not task and result.task != "regression" and labels.look_numeric:
+    if not task and chosen is not NUMBERS and labels.look_numeric:
         notice(f"The labels are {len(labels.classes):,} numbers. To predict a quantity, pass `task='regression'`.")
-    made = Question(
+    made = Request(
         known=known,
         graph=graph,
         labels=labels.under(task or result.task),
         validation=validation,
         shaping=result.seen.shaping,
-        regression=numeric,
-        seed=options.seed,
+        task=chosen,
+        planned=_planned(result) if result.summary["kind"] == "meta-paths" and not asking else None,
+        seed=seed,
         backend=backend,
         cache=result.predictors,
-        slots=(predictors.OWN, predictors.OWN_PLAIN) if own else (predictors.OTHER, predictors.OTHER_PLAIN),
+        slots=(predictors.OWN, predictors.OWN_PART) if own else (predictors.OTHER, predictors.OTHER_PART),
     )
     return made, asking or (lambda vectors: [None if vectors is None else _asked(vectors, result, graph)])
 
@@ -62,8 +72,21 @@ def _asked(vectors: Vectors, result: "Result[Any]", graph: Graph | None) -> Node
     if graph is None or (data := vectors._source) is None:
         return Nodes.of(vectors, graph)
     if result.network == "graph":
-        return Nodes.within(vectors, data.after(graph), graph)
+        return Nodes.within(vectors, data.after(graph), graph, _not_given(data, graph))
     return Nodes.apart(vectors, _with_citations(data.graph, like=graph), graph)
+
+
+def _not_given(data: NewData, graph: Graph) -> frozenset[str]:
+    """The tables whose rows name the target's, or those of such a table, and that did not come with the new rows."""
+    tables, children = (graph.recipe or {}).get("keys", ()), {graph.choose_target()}
+    for _ in tables:
+        children |= {each.source for each in graph.relations if each.target in children and each.source in tables}
+    return frozenset({*children, *graph.records} - {graph.choose_target(), *data.rows, *data.graph.records})
+
+
+def _planned(result: "Result[Any]") -> set[str]:
+    """The parts of the views' stable names, among which are their meta-paths."""
+    return {part for name in result.state.encoder.names for part in name.split(":")}
 
 
 def _graph(result: "Result[Any]") -> Graph | None:

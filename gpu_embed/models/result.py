@@ -19,7 +19,7 @@ from gpu_embed.models.seen import SeenLabels
 from gpu_embed.runs.folder import RunFolder
 from gpu_embed.runs.migrations import FORMAT_VERSION
 from gpu_embed.runs.parts import data_bundle, data_from, vectors_from
-from gpu_embed.runs.predictors import OWN, Predictors
+from gpu_embed.runs.predictors import OWN, PredictorCache
 from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.neighbours import Neighbours
 
@@ -62,7 +62,9 @@ class Result(Generic[StateT]):
     edited: bool = False
     inputs: tuple[InputFile, ...] = ()
     versions: dict[Path, str] = field(default_factory=dict)  # what each folder held when this last read or wrote it
-    predictors: Predictors = field(default_factory=Predictors, init=False)  # so an edited result starts with none
+    predictors: PredictorCache = field(
+        default_factory=PredictorCache, init=False
+    )  # so an edited result starts with none
     _derived: dict[str, Any] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:

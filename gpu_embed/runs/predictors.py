@@ -17,17 +17,12 @@ from gpu_embed.errors import InputError, notice
 from gpu_embed.runs.store import separate, to_json
 from gpu_embed.vectors.files import is_run, replacing
 
-# For the run's own labels or for the latest others; reading all the data, or the vectors alone.
-SLOTS = OWN, OWN_PLAIN, OTHER, OTHER_PLAIN = (
-    "predictor",
-    "predictor-vectors",
-    "predictor-other",
-    "predictor-other-vectors",
-)
+# For the run's own labels or for the latest others; reading all the data, or the latest part of it.
+SLOTS = OWN, OWN_PART, OTHER, OTHER_PART = "predictor", "predictor-part", "predictor-other", "predictor-other-part"
 _UNREADABLE = OSError, SafetensorError, ValueError, KeyError, TypeError
 
 
-class Predictors:
+class PredictorCache:
     def __init__(self) -> None:
         self.folder: Path | None = None
         self._held: dict[str, Bundle] = {}
@@ -62,9 +57,10 @@ class Predictors:
         """Make these the folder's only predictors, and store further ones there."""
         held = {slot: self.get(slot) for slot in SLOTS}
         self.folder = folder
-        for slot, bundle in held.items():
+        for file in folder.glob("predictor*.safetensors"):  # an earlier release's have other names
             with suppress(OSError):
-                _file(folder, slot).unlink()
+                file.unlink()
+        for slot, bundle in held.items():
             if bundle:
                 self.put(slot, bundle)
 

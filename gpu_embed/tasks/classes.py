@@ -11,7 +11,7 @@ from torch.nn.functional import softplus
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
-from gpu_embed.tasks.metrics import Metric, Scores, f1
+from gpu_embed.tasks.metrics import Metric, Scores, chosen_classes, f1, ranking_scores
 from gpu_embed.tasks.task import Task, require_both
 
 Protocol = Literal["rows", "columns"]
@@ -74,24 +74,27 @@ class Classes(Task):
         return "accuracy" if sharpness == math.inf else "accuracy, smoothed"
 
     def expected(self, scores: Tensor) -> Tensor:
-        return self._logs(scores).exp()
+        return scores.softmax(-2)
+
+    def scores_for(self, expected: Tensor) -> Tensor:
+        return expected.clamp_min(1e-9).log()
 
     def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
-        return -(targets * self._logs(scores)).sum()
+        return (scores.log_softmax(-2) * targets).sum(-2).neg_()
 
-    def measure(self, scores: Tensor, targets: Tensor) -> tuple[str, float]:
-        return "accuracy", float(targets.gather(1, scores.argmax(1, keepdim=True)).mean())
+    def rate(self, truth: np.ndarray, expected: np.ndarray) -> dict[str, float]:
+        """With two classes, the average precision is that of the rarer."""
+        accuracy = {"accuracy": float(np.take_along_axis(truth, expected.argmax(axis=0)[None], 0).mean())}
+        rarer = int(truth.sum(axis=1).argmin())
+        return ranking_scores(truth[rarer] > 0, expected[rarer]) | accuracy if len(truth) == 2 else accuracy
 
-    def curvature(self, expected: Tensor, change: Tensor) -> Tensor:
-        return (expected * (change - (expected * change).sum(1, keepdim=True)).square()).sum()
-
-    def _logs(self, scores: Tensor) -> Tensor:
-        # The CPU's softmax is several times faster across long rows than across a few classes.
-        return scores.T.contiguous().log_softmax(0).T if scores.shape[1] < 16 else scores.log_softmax(1)
+    def bend(self, expected: Tensor, change: Tensor) -> Tensor:
+        weighted = expected * change
+        return weighted.addcmul_(expected, weighted.sum(-2, keepdim=True), value=-1)
 
 
 class SeveralClasses(Classes):
-    curvature = Task.curvature
+    bend = Task.bend
 
     def marks(self, scores: Tensor, truth: Tensor, sharpness: float | None) -> Tensor:
         chosen = scores.gt_(0.5) if sharpness == math.inf else scores.sub_(0.5).mul_(SHARPNESS).sigmoid_()
@@ -103,12 +106,14 @@ class SeveralClasses(Classes):
     def expected(self, scores: Tensor) -> Tensor:
         return scores.sigmoid()
 
-    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
-        return (softplus(scores) - targets * scores).sum()
+    def scores_for(self, expected: Tensor) -> Tensor:
+        return expected.logit(1e-6)
 
-    def measure(self, scores: Tensor, targets: Tensor) -> tuple[str, float]:
-        chosen = (scores > 0).scatter(1, scores.argmax(1, keepdim=True), True)
-        return "micro-F1", float(2 * (targets * chosen).sum() / (targets.sum() + chosen.sum()))
+    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+        return (softplus(scores) - targets * scores).sum(-2)
+
+    def rate(self, truth: np.ndarray, expected: np.ndarray) -> dict[str, float]:
+        return {"micro-F1": f1(truth.T > 0, chosen_classes(expected.T)).micro / 100}
 
 
 CLASSES, SEVERAL_CLASSES = Classes(), SeveralClasses()

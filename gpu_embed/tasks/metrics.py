@@ -44,6 +44,20 @@ def f1(truth: np.ndarray, predicted: np.ndarray) -> Scores:
     return Scores(float(100 * hits.sum() / mentions.sum()), float(100 * (hits[used] / mentions[used]).mean()))
 
 
+def chosen_classes(chances: np.ndarray) -> np.ndarray:
+    """A mask (nodes, classes) of each node's best class, and of any other above one half."""
+    return (chances > 0.5) | (np.arange(chances.shape[1]) == chances.argmax(axis=1)[:, None])
+
+
+def ranking_scores(positive: np.ndarray, scores: np.ndarray) -> dict[str, float]:
+    """The area under the ROC curve, and the average precision. Equal scores share a threshold."""
+    levels = np.unique(-scores, return_inverse=True)[1]
+    hits, misses = np.bincount(levels, positive), np.bincount(levels, ~positive)
+    pairs, precisions = hits.sum() * misses.sum(), hits.cumsum() / (hits + misses).cumsum()
+    auc = misses @ (hits.cumsum() - hits / 2) / pairs if pairs else 0.5
+    return {"AUC": float(auc), "average precision": float(precisions @ hits / max(1, hits.sum()))}
+
+
 def errors(truth: np.ndarray, predicted: np.ndarray) -> NumberScores:
     """Equal numbers have no variance to explain, so their R² is 0."""
     misses = predicted - truth

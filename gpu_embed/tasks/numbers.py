@@ -10,6 +10,7 @@ from gpu_embed.tasks.metrics import Metric, NumberScores, errors
 from gpu_embed.tasks.task import Task, require_both
 
 _RIDGES = np.logspace(-4, 4, 17)  # for rows of a mean squared length of 1
+_WILD_GAP, _WILD_SHARE, _FEWEST_TO_TELL = 5, 0.015, 20
 
 
 class Numbers(Task):
@@ -41,7 +42,7 @@ class Numbers(Task):
     def truth(self, labels: Labels) -> np.ndarray:
         """In standard deviations. The far tails are clipped, or one outlier would decide every step."""
         values = labels.numbers()
-        clipped = values.clip(*np.quantile(values, [0.01, 0.99]))
+        clipped = values.clip(*np.quantile(values[~wild(values)], [0.01, 0.99]))
         values = clipped if clipped.std() else values
         return ((values - values.mean()) / (values.std() or 1))[:, None]
 
@@ -54,11 +55,14 @@ class Numbers(Task):
     def expected(self, scores: Tensor) -> Tensor:
         return scores
 
-    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
-        return (scores - targets).square().sum() / 2
+    def scores_for(self, expected: Tensor) -> Tensor:
+        return expected
 
-    def measure(self, scores: Tensor, targets: Tensor) -> tuple[str, float]:
-        return "R²", float(1 - (scores - targets).square().mean() / targets.var(correction=0).clamp_min(1e-12))
+    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+        return (scores - targets).square_().sum(-2) / 2
+
+    def rate(self, truth: np.ndarray, expected: np.ndarray) -> dict[str, float]:
+        return {"R²": errors(truth[0], expected[0]).r2}
 
     def variance(self, expected: Tensor) -> Tensor:
         return torch.ones_like(expected)
@@ -68,3 +72,14 @@ class Numbers(Task):
 
 
 NUMBERS = Numbers()
+
+
+def wild(values: np.ndarray) -> np.ndarray:
+    """A mask of the few values, if any, that lie several times further from the median than all the others.
+
+    Such are slips and codes for "unknown". A long tail has no such gap, or more values beyond it.
+    """
+    distances = np.abs(values - np.median(values))
+    furthest = -np.sort(-distances)[: max(2, int(_WILD_SHARE * len(values))) + 1]
+    gaps = np.flatnonzero((furthest[:-1] > _WILD_GAP * furthest[1:]) & (furthest[1:] > 0))
+    return distances >= (furthest[gaps[-1]] if len(gaps) and len(values) >= _FEWEST_TO_TELL else np.inf)

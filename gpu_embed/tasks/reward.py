@@ -61,7 +61,7 @@ class LabelReward:
         if split.is_dated(every.ids):
             labels, validation = split.divide(every, _EARLIER)
             unscored = labels.ids
-        elif len(copies := every.ids[split.originals(every.ids) != np.arange(len(every))]):
+        elif len(copies := every.ids[split.originals(every) != np.arange(len(every))]):
             labels, validation = labels.without(copies) or labels, validation and validation.without(copies)
         generator, others, most = np.random.default_rng(seed), len(validation or ()), probe.most_rows
         parts = [labels.take(generator.permutation(len(labels))[: max(most - others, 2 * most // 3)])]

@@ -1,9 +1,10 @@
 """The one rule for which labels may test a model of which others: for the reward, the predictor and every score."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,10 @@ from gpu_embed.data.networks import StarNetwork
 from gpu_embed.errors import InputError
 
 _UNLIKELY, _MOST_COPIES = 0.25, 30  # equal rows that chance would give, and the most that are copies
+_MISLABELLED = 0.2  # of the copies may have another label
 _LOOKED_AT = 64  # dense columns
 _FOLDS, _PERIODS = 5, (0.6, 0.73, 0.86, 1.0)  # at random, and as quantiles of time
+Cells: TypeAlias = sparse.csr_array | np.ndarray
 Fold = tuple[np.ndarray, np.ndarray]  # masks of the nodes to learn from, and of those to test on
 
 
@@ -27,7 +30,7 @@ class Split:
     """Copies of a row stay on one side. With times, a test's nodes come after all the labels that it learns from."""
 
     ids: Ids
-    cells: tuple[sparse.csr_array | np.ndarray, ...] = ()  # each (ids, columns): the nodes' own edges and features
+    cells: tuple[Cells, ...] = ()  # each (ids, columns): the nodes' own edges and features
     times: np.ndarray | None = None  # in days
     gap: float = 0.0  # days after a node's time, until its label is known
 
@@ -47,27 +50,27 @@ class Split:
         assert self.times is not None
         return np.nan_to_num(np.append(self.times, np.nan)[self.ids.rows(ids)], nan=-1e18)
 
-    def originals(self, ids: Ids) -> np.ndarray:
-        """For each id, the position in `ids` of the first of its copies.
+    def originals(self, labels: Labels) -> np.ndarray:
+        """For each labelled node, the position of the first of its copies.
 
-        Equal rows are no copies where chance explains them, as with a few categories: new rows will equal them too.
+        Equal rows are no copies where chance explains them, as with a few categories, or where their labels differ.
         """
-        rows, own, random = self.ids.rows(ids), np.arange(len(ids)), np.random.default_rng(0)
-        cells = [each[rows] if sparse.issparse(each) else np.nan_to_num(each[rows, :_LOOKED_AT]) for each in self.cells]
-        sums = ((each * random.random(each.shape[1])).sum(axis=1) for each in cells)
-        sketch = np.column_stack([np.minimum(rows, 0) * (own + 1), *sums])
-        _, first, kinds, sizes = np.unique(sketch, True, True, True, axis=0)
-        if len(first) == len(ids):
+        rows, own = self.ids.rows(labels.ids), np.arange(len(labels))
+        keys = np.where(rows >= 0, row_keys(self.cells, rows), own.astype(np.uint64))
+        _, first, kinds, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+        if len(first) == len(labels):
             return own
-        chance = len(first) * np.exp(sum(_log_chances(each) for each in cells))
-        return np.where((chance < _UNLIKELY) & (sizes[kinds.ravel()] <= _MOST_COPIES), first[kinds.ravel()], own)
+        chance = len(first) * np.exp(sum(_log_chances(each) for each in _taken(self.cells, rows)))
+        originals = np.where((chance < _UNLIKELY) & (sizes[kinds] <= _MOST_COPIES), first[kinds], own)
+        said = row_keys([labels.matrix], own)
+        return originals if np.sum(said != said[originals]) <= _MISLABELLED * np.sum(originals != own) else own
 
     def divide(self, labels: Labels, share: float, seed: int = 0, *, hold: bool = False) -> tuple[Labels, Labels]:
         """`share` of the labels to learn from, and the others to test on. With `hold`, the share is the test's."""
         if self.is_dated(labels.ids):
             train, test = self.later(labels.ids, 1 - share if hold else share)
         else:
-            drawn, groups = labels.split(share, seed)[0], self.originals(labels.ids)
+            drawn, groups = labels.split(share, seed)[0], self.originals(labels)
             test = (drawn.ids.rows(labels.ids) >= 0)[groups] == hold
             train = ~test
         return labels.take(train), labels.take(test)
@@ -82,7 +85,7 @@ class Split:
             draws = random.random(len(labels))
             periods = [self.later(labels.ids, *ends) for ends in pairwise(_PERIODS)]
             return [(train, test & (draws * test.sum() < most)) for train, test in periods if test.any()]
-        originals, rows = self.originals(labels.ids), random.permutation(np.flatnonzero(testable))
+        originals, rows = self.originals(labels), random.permutation(np.flatnonzero(testable))
         rows = rows[np.sort(np.unique(originals[rows], return_index=True)[1])]
         if not originals.any():  # all are copies of one
             originals, rows = np.arange(len(labels)), np.flatnonzero(testable)
@@ -104,7 +107,17 @@ class Split:
         return (times < first) & (times + self.gap <= first), (times >= first) & ((times < last) | (end == 1))
 
 
-def _log_chances(cells: sparse.csr_array | np.ndarray) -> np.ndarray:
+def row_keys(cells: Sequence[Cells], rows: np.ndarray) -> np.ndarray:
+    """(rows,) uint64, equal for equal rows, also after the matrices have gained columns."""
+    sums = [(each * np.random.default_rng(0).random(each.shape[1])).sum(axis=1) for each in _taken(cells, rows)]
+    return pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate([0 * rows, *sums]))), index=False).to_numpy()
+
+
+def _taken(cells: Sequence[Cells], rows: np.ndarray) -> list[Cells]:
+    return [each[rows] if sparse.issparse(each) else np.nan_to_num(each[rows, :_LOOKED_AT]) for each in cells]
+
+
+def _log_chances(cells: Cells) -> np.ndarray:
     """(rows,): of drawing each row's values, each from its own column."""
     if isinstance(cells, np.ndarray):
         return sum(np.log(each.map(each.value_counts(True))).to_numpy() for _, each in pd.DataFrame(cells).items())

@@ -12,7 +12,7 @@ from gpu_embed.tasks.metrics import Metric, NumberScores, Scores
 
 
 class Task(ABC):
-    """A model's scores and targets are (rows, outputs). Each loss has `expected(scores) - targets` as its gradient."""
+    """A predictor's scores and targets are (..., outputs, rows). A loss's gradient is `expected(scores) - targets`."""
 
     name: str  # the value of the option `task`
     metrics: tuple[Metric, Metric]  # in the order of the scores' fields
@@ -61,25 +61,29 @@ class Task(ABC):
         """The probabilities, or the values."""
 
     @abstractmethod
-    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
-        """Summed over the rows."""
+    def scores_for(self, expected: Tensor) -> Tensor:
+        """The inverse of `expected`."""
 
     @abstractmethod
-    def measure(self, scores: Tensor, targets: Tensor) -> tuple[str, float]:
-        """The name and the value of the usual figure of merit."""
+    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+        """(..., rows)."""
+
+    @abstractmethod
+    def rate(self, truth: np.ndarray, expected: np.ndarray) -> dict[str, float]:
+        """The usual figures of merit by name, the main one first. Each is 1 at best."""
 
     def variance(self, expected: Tensor) -> Tensor:
         """The loss's second derivative by each score."""
         return expected * (1 - expected)
 
-    def curvature(self, expected: Tensor, change: Tensor) -> Tensor:
-        """The loss's second derivative along a change of all scores."""
-        return (self.variance(expected) * change.square()).sum()
+    def bend(self, expected: Tensor, change: Tensor) -> Tensor:
+        """The loss's Hessian times a change of all scores."""
+        return self.variance(expected) * change
 
     def softened(self, targets: Tensor) -> Tensor:
         """Platt's targets for calibration, which keep a few easy labels from giving certainty."""
-        doubt = 2 / (len(targets) + 2)
-        return targets * (1 - doubt) + doubt / max(2, targets.shape[1])
+        doubt = 2 / (targets.shape[1] + 2)
+        return targets * (1 - doubt) + doubt / max(2, len(targets))
 
 
 def require_both(train: Labels, test: Labels) -> None:

@@ -1,16 +1,16 @@
-"""Questions straight to `answers`, without a run."""
+"""Requests straight to `answers`, without a run."""
 
 import numpy as np
 
 from gpu_embed.answers.nodes import Nodes
-from gpu_embed.answers.predict import Question
+from gpu_embed.answers.request import Request
 from gpu_embed.kernels.backend import choose_backend
 
 CPU = choose_backend("cpu", "torch")
 
 
 def ask(vectors, labels, graph=None, **more):
-    return Question(known=Nodes.of(vectors, graph), graph=graph, labels=labels, backend=CPU, **more)
+    return Request(known=Nodes.of(vectors, graph), graph=graph, labels=labels, backend=CPU, **more)
 
 
 def outcome(frame, truth):

@@ -6,7 +6,8 @@ from pandas.testing import assert_frame_equal
 
 import gpu_embed as ge
 from benchmarks.gpu.pretend_cuda import pretend_cuda
-from gpu_embed.answers import choice, linear, mlp, trees
+from gpu_embed.answers import choice, examples
+from gpu_embed.answers.learners import linear, mlp, trees
 from gpu_embed.data.features import Features
 from gpu_embed.data.ids import Ids
 from tests.test_torch_settings import SETTINGS
@@ -17,7 +18,7 @@ from tests.toy import Toy
 def model(monkeypatch):
     """A run that tries every candidate, each briefly."""
     monkeypatch.setattr(choice, "_FOR_CURVES", 50)
-    monkeypatch.setattr(choice, "_ENOUGH_HELD_OUT", 1)
+    monkeypatch.setattr(examples, "_ENOUGH_HELD_OUT", 1)
     monkeypatch.setattr(mlp, "_STEPS", (5,))
     monkeypatch.setitem(trees._SETTINGS, "max_iter", 3)
     monkeypatch.setattr(linear, "_ROUNDS", 2)
@@ -32,7 +33,7 @@ def test_it_is_fitted_on_a_gpu_and_answers_on_either_device(model, run):
         on_card = ge.load(run, device="cuda", backend="torch")
         found = on_card.predict_proba()
         assert_frame_equal(ge.load(run, device="cuda", backend="torch").predict_proba(), found)
-    assert card.count("operation", inside="answers/linear") > 100
+    assert card.count("operation", inside="learners/linear") > 100
     assert len(on_card.summary["predictor"]["tried"]) == 6
     assert_frame_equal(ge.load(run, device="cpu").predict_proba(), found, atol=1e-4)
 

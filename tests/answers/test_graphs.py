@@ -7,8 +7,9 @@ from scipy import sparse
 
 from gpu_embed import Embedding, Labels, generate_graph
 from gpu_embed.algebra.meta_paths import PathOperator
-from gpu_embed.answers import choice, mlp, paths, predictor, trees
+from gpu_embed.answers import choice, examples, fitting, paths
 from gpu_embed.answers.label_hops import LabelHops
+from gpu_embed.answers.learners import mlp, trees
 from gpu_embed.answers.nodes import Nodes
 from gpu_embed.data.edits import NewData
 from gpu_embed.data.features import Features
@@ -47,9 +48,11 @@ def test_a_nodes_own_label_leaves_no_trace_in_its_label_hops(kind):
     classes[:24] = np.repeat([1, 2, 0], [14, 8, 2])  # so that one change leaves the classes' order as it is
 
     def columns(classes):
-        hops = LabelHops(graph, PathOperator(graph, CPU), rows, sparse.csr_array(np.eye(3, dtype="f")[classes]))
+        hops = LabelHops(PathOperator(graph, CPU), rows, sparse.csr_array(np.eye(3, dtype="f")[classes]))
         assert {len(path) for path in hops.paths} >= ({2, 4} if kind == "typed" else {1, 2, 3})
-        return hops.without_echo(Nodes.of(noise(graph), graph).take(rows), np.ones(40, bool))
+        return hops.without_echo(
+            Nodes.of(noise(graph), graph).take(rows), np.arange(40), np.ones((1, 40), bool), np.arange(40)
+        )[0]
 
     before, after = columns(classes), columns(np.r_[2, classes[1:]])
     assert torch.equal(before[0], after[0])
@@ -57,14 +60,14 @@ def test_a_nodes_own_label_leaves_no_trace_in_its_label_hops(kind):
 
 
 def test_labels_are_carried_along_a_path_of_four_hops(lines_only, monkeypatch):
-    monkeypatch.setattr(predictor, "_MOST_ROWS", 400)
-    monkeypatch.setattr(choice, "_MOST_HELD_OUT", 300)
+    monkeypatch.setattr(fitting, "_MOST_ROWS", 400)
+    monkeypatch.setattr(examples, "_MOST_HELD_OUT", 300)
     graph, venues = grouped(np.arange(1200)), np.arange(1200) % 100  # only a group's venue is shared
     held = Relation("venue", "group", "venue", grouped(venues).relations[0].matrix)
     graph = Graph(graph.nodes | {"venue": Ids.numbered(100)}, (*graph.relations, held), target="node")
-    question = ask(noise(graph), Labels.from_pairs(range(800), venues[:800] % 3), graph)
-    assert outcome(question.table(), venues % 3).mean() > 0.99
-    assert "node-group-venue-group-node" in question.summary["label_hops"]
+    request = ask(noise(graph), Labels.from_pairs(range(800), venues[:800] % 3), graph)
+    assert outcome(request.table(), venues % 3).mean() > 0.99
+    assert "node-group-venue-group-node" in request.summary["label_hops"]
 
 
 def test_a_new_nodes_paths_lead_through_other_new_nodes(lines_only):
@@ -76,8 +79,8 @@ def test_a_new_nodes_paths_lead_through_other_new_nodes(lines_only):
         return Graph(nodes, relations, target="node")
 
     graph, new = part(np.arange(300)), part(np.arange(300, 360))
-    question = ask(noise(graph), Labels.from_pairs(range(300), np.arange(300) % 3), graph)
-    assert outcome(question.table(Nodes.within(noise(new), NewData(new).after(graph), graph)), np.arange(360) % 3).all()
+    request = ask(noise(graph), Labels.from_pairs(range(300), np.arange(300) % 3), graph)
+    assert outcome(request.table(Nodes.within(noise(new), NewData(new).after(graph), graph)), np.arange(360) % 3).all()
 
 
 def test_random_labels_in_small_groups_give_no_confidence(monkeypatch):
@@ -86,9 +89,9 @@ def test_random_labels_in_small_groups_give_no_confidence(monkeypatch):
     monkeypatch.setattr(mlp, "_STEPS", (40,))
     graph, truth = grouped(np.arange(900) % 40), np.random.default_rng(0).integers(0, 2, 900)
     graph.numbers["node"] = Features(np.arange(900, dtype="f")[:, None] % 40, Ids(["group"]))
-    question = ask(noise(graph), Labels.from_pairs(range(400), truth[:400]), graph)
-    assert question.table()["confidence"].mean() < 0.56
-    assert max(question.summary["tried"].values()) < 0.58
+    request = ask(noise(graph), Labels.from_pairs(range(400), truth[:400]), graph)
+    assert request.table()["confidence"].mean() < 0.56
+    assert max(request.summary["tried"].values()) < 0.58
 
 
 def test_the_neighbours_features_are_kept_apart_from_a_nodes_own(lines_only):
@@ -106,9 +109,9 @@ def test_sparse_features_that_the_vectors_lack_are_read_raw(lines_only):
     words = np.random.default_rng(0).integers(0, 60, 900)
     features = Features(grouped(words).relations[0].matrix, Ids.numbered(60))
     graph = Graph({"node": Ids.numbered(900)}, (), {"node": features})
-    question = ask(noise(graph), Labels.from_pairs(range(500), words[:500] % 4), graph)
-    assert outcome(question.table(), words % 4).mean() > 0.99
-    assert next(iter(question.summary["chosen"])) == "linear model on vectors and raw columns"
+    request = ask(noise(graph), Labels.from_pairs(range(500), words[:500] % 4), graph)
+    assert outcome(request.table(), words % 4).mean() > 0.99
+    assert next(iter(request.summary["chosen"])) == "linear model on features"
 
 
 def test_a_node_with_edges_is_answered_though_it_has_no_vector(lines_only):

@@ -4,8 +4,9 @@ import pytest
 import torch
 
 from gpu_embed import Codes, Embedding, InputError, Labels
-from gpu_embed.answers import choice, linear, mlp
+from gpu_embed.answers import choice
 from gpu_embed.answers.blend import Blend
+from gpu_embed.answers.learners import linear, mlp
 from gpu_embed.data.ids import Ids
 from gpu_embed.errors import QualityWarning
 from gpu_embed.tasks.numbers import NUMBERS
@@ -93,28 +94,28 @@ def test_odd_labels_get_an_answer_or_a_clear_refusal(films, caplog):
 def test_a_boundary_that_no_line_follows_goes_to_the_mlp():
     vectors = np.random.default_rng(0).normal(size=(2000, 4))
     truth = (vectors[:, 0] * vectors[:, 1] > 0).astype(int)
-    question = ask(Embedding(range(2000), vectors), Labels.from_pairs(range(100), truth[:100]))
-    assert outcome(question.table(), truth).mean() < 0.65
+    request = ask(Embedding(range(2000), vectors), Labels.from_pairs(range(100), truth[:100]))
+    assert outcome(request.table(), truth).mean() < 0.65
     validation = Labels.from_pairs(range(100, 300), truth[100:300])
-    question = ask(question.known.vectors, question.labels, validation=validation)
-    assert outcome(frame := question.table(), truth).mean() > 0.9
+    request = ask(request.known.vectors, request.labels, validation=validation)
+    assert outcome(frame := request.table(), truth).mean() > 0.9
     assert len(frame) == 1700
-    assert (question.summary["labels"], question.summary["held_out"], question.summary["on_validation"]) == (
+    assert (request.summary["labels"], request.summary["held_out"], request.summary["on_validation"]) == (
         300,
         200,
         True,
     )
-    assert question.summary["chosen"]["MLP on vectors"] > 0.9
+    assert request.summary["chosen"]["MLP on vectors"] > 0.9
 
 
 def test_a_model_that_says_the_same_of_all_nodes_gets_no_share():
-    truth = torch.randn(200, 1, generator=torch.Generator().manual_seed(0))
-    blend = Blend.fit({"halved": truth / 2 + truth.flip(0) / 20, "blind": 0 * truth}, truth, NUMBERS)
+    truth = torch.randn(1, 200, generator=torch.Generator().manual_seed(0))
+    blend = Blend.fit({"halved": truth / 2 + truth.flip(1) / 20, "blind": 0 * truth}, truth, NUMBERS)
     assert blend.weights == {"halved": pytest.approx(2, abs=0.1)}
 
 
 def test_many_classes_are_fitted_in_small_batches(monkeypatch):
-    monkeypatch.setattr(linear, "MOST_SCORES", 1000)
+    monkeypatch.setattr(choice, "MOST_SCORES", 1000)
     monkeypatch.setattr(choice, "_FOR_CURVES", 10**6)
     monkeypatch.setattr(linear, "_minimise", None)
     truth, vectors = blobs(3000, classes=40, gap=0.7)

@@ -6,8 +6,8 @@ import torch
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 import gpu_embed as ge
-from gpu_embed.answers import mlp, trees
 from gpu_embed.answers.blend import Interval
+from gpu_embed.answers.learners import mlp, trees
 from gpu_embed.data.features import Features
 from gpu_embed.data.ids import Ids
 from tests.toy import Toy
@@ -58,7 +58,7 @@ def test_trees_as_arrays_score_as_scikit_learns_do(kind):
     model = kind(max_iter=5).fit(rows, rows[:, 0] * rows[:, 1] > 0.3)
     state = {name: torch.from_numpy(array) for name, array in trees.as_arrays(model).items()}
     expected = getattr(model, "decision_function", model.predict)(rows)
-    assert trees.walk(state, torch.from_numpy(rows)).numpy() == pytest.approx(expected, abs=1e-5)
+    assert trees.TREES.scores(state, torch.from_numpy(rows))[-1].numpy() == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.filterwarnings("ignore:The intervals")

@@ -9,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import gpu_embed as ge
-from gpu_embed.answers.predictor import Predictor
+from gpu_embed.answers import fitting
 from tests.toy import FILMS, Toy, star
 
 pytestmark = pytest.mark.filterwarnings("ignore:The confidences")
@@ -19,8 +19,8 @@ OTHER = ge.Labels.from_pairs(["alien", "aliens", "amelie"], ["old", "old", "new"
 
 @pytest.fixture
 def fits(monkeypatch):
-    calls, fit = [], Predictor.fit
-    monkeypatch.setattr(Predictor, "fit", lambda *given: calls.append(given) or fit(*given))
+    calls, fit = [], fitting.fit
+    monkeypatch.setattr(fitting, "fit", lambda *given: calls.append(given) or fit(*given))
     return calls
 
 

@@ -36,7 +36,7 @@ def test_copies_of_a_row_stay_on_one_side():
 
 def test_rows_that_are_equal_by_chance_are_no_copies():
     graph = table("ab", 4, rows=100, times=1)
-    assert Split.of(graph).originals(graph.ids).tolist() == list(range(100))
+    assert Split.of(graph).originals(graph.labels).tolist() == list(range(100))
 
 
 def test_the_reward_gains_nothing_from_copies():

@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch
 BIN := .venv/bin
 
-.PHONY: demo test test-wheel test-pyg lint
+.PHONY: demo test test-wheel test-floors test-pyg lint
 
 .venv/ready: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
@@ -23,6 +23,16 @@ test: .venv/ready-dev
 
 test-wheel: .venv/ready-dev
 	.ci/test-wheel $(BIN)/python
+
+# The oldest versions that requirements.txt allows, which PYTHONPATH puts before those of .venv. Its torch stays.
+.venv-floors/ready: requirements.txt .venv/ready-dev
+	rm -rf .venv-floors
+	$(BIN)/pip install --quiet --no-compile --no-warn-conflicts --target .venv-floors $$(sed '/^torch/d; s/>=/==/' $<)
+	touch $@
+
+test-floors: .venv-floors/ready
+	PYTHONPATH=.venv-floors $(BIN)/gpu-embed graph --help >/dev/null
+	PYTHONPATH=.venv-floors GPU_EMBED_DATA= $(MAKE) test TESTS=tests/readers
 
 # pip cannot build torch-sparse and torch-scatter in reasonable time, so they come from conda-forge, with its torch.
 .venv-pyg/ready: requirements.txt

@@ -204,7 +204,8 @@ def _frame_columns(frame: pd.DataFrame) -> tuple[list[str], list[pa.ChunkedArray
 
 def _column(series: Any) -> pa.ChunkedArray:
     kind = series.dtype.categories.dtype if isinstance(series.dtype, pd.CategoricalDtype) else series.dtype
-    if kind.kind in "mM" or isinstance(kind, pd.IntervalDtype | pd.PeriodDtype):  # pandas spells these, as in its CSV
+    spelt_by_pandas = kind.kind == "M" or isinstance(kind, pd.IntervalDtype | pd.PeriodDtype)  # as in its CSV
+    if spelt_by_pandas and not isinstance(kind, pd.ArrowDtype):
         series = series.astype(str).where(pd.notna(series))
     try:
         column = pa.array(series, from_pandas=True)

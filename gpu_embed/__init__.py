@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from gpu_embed.evaluation.ranking import evaluate_ranking as evaluate_ranking
     from gpu_embed.models.compression import compress as compress
     from gpu_embed.models.curriculum import Curriculum as Curriculum
+    from gpu_embed.models.link_predictor import LinkPredictor as LinkPredictor
     from gpu_embed.models.loading import load as load
     from gpu_embed.models.lqanr import LQANR as LQANR
     from gpu_embed.models.meta_paths import MetaPaths as MetaPaths
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from gpu_embed.report.lqanr import plot_lqanr as plot_lqanr
     from gpu_embed.report.nodes import plot_map as plot_map
     from gpu_embed.report.page import write_report as write_report
+    from gpu_embed.report.paths import plot_paths as plot_paths
     from gpu_embed.report.search import plot_search as plot_search
     from gpu_embed.report.sizes import plot_sizes as plot_sizes
     from gpu_embed.vectors.codes import Codes as Codes

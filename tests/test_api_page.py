@@ -54,6 +54,7 @@ def ready_made():
         "log": log,
         "model": ge.MetaPaths(**small).fit(graph, graph.labels.split(0.5)[0]),
         "recommender": ge.Recommender(**small).fit(log),
+        "links": ge.LinkPredictor(dim=8, paths=20).fit(ge.generate_graph(60)),
         "matrix": matrix,
         "index": ge.compress(matrix, bytes=4),
     }

@@ -14,6 +14,7 @@ from gpu_embed.codes.options import LQANROptions, SpectralOptions
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.options import RATIOS, ClassOptions, HidingOptions
 from gpu_embed.readers.log_options import LogOptions
+from gpu_embed.readers.options import ReadOptions
 from gpu_embed.vectors.display import text_table
 
 
@@ -35,26 +36,38 @@ def evaluate(
         typer.Option(metavar="classification|regression", help="Labels are classes or numbers. Default: the run's."),
     ] = None,
     links: Annotated[bool, typer.Option("--links", help="Hide edges, fit codes and score them by AUC.")] = False,
-    test: Annotated[Path | None, typer.Option(help="For a recommender: a file of pairs that it never saw.")] = None,
+    test: Annotated[
+        Path | None, typer.Option(help="For a recommender or links: a file of pairs that it never saw.")
+    ] = None,
     cut: Annotated[
         str | None, typer.Option(metavar="DATE", help="For a recommender: train before this time, and score after it.")
     ] = None,
     k: Annotated[
-        int | None, typer.Option("-k", help="For a recommender: the length of each list.", show_default="20")
+        int | None, typer.Option("-k", help="For a recommender or links: the length of each list.", show_default="20")
     ] = None,
     method: Annotated[Method, typer.Option(help="For a network: the algorithm.")] = Method.spectral,
     as_json: AsJson = False,
 ) -> None:
-    """Score vectors or codes by F1 on classes, by R² on numbers, by AUC on hidden edges, or by recall."""
+    """Score vectors or codes by F1 on classes, by R² on numbers, or by how they rank hidden links."""
     from gpu_embed.evaluation import classes
     from gpu_embed.evaluation.links import evaluate_links, read_linked
     from gpu_embed.readers.formats.features import is_vector_file
+    from gpu_embed.readers.pairs import read_pairs
     from gpu_embed.vectors.files import is_run
 
     name = Path(source).name
     for_networks = {"links": links, "features": features, "method": method != Method.spectral}
     placement = {each: options[each] for each in ("device", "backend") if each in options}
-    if is_run(source) and isinstance(saved := ge.load(source, **placement), ge.Recommender) and not labels:
+    saved = ge.load(source, **placement) if is_run(source) and not labels else None
+    if isinstance(saved, ge.LinkPredictor):
+        others = without(options | scoring | for_networks, "split", "repeats", "links", *placement)
+        refuse(f"does not apply to {name}, which predicts links", ratio=ratio or None, task=task, cut=cut, **others)
+        refuse("is for a log", **{each: reading[each] for each in reading.keys() - ReadOptions.defaults().keys()})
+        refuse("describes the file of --test", **{} if test else reading)
+        asked = test and read_pairs(test, saved._result.graph, ReadOptions(**reading))
+        _show_links(evaluate_links(saved, test=asked, k=20 if k is None else k, **scoring), as_json)
+        return
+    if isinstance(saved, ge.Recommender):
         others = without(options | scoring, "split", *placement) | for_networks
         refuse(f"does not apply to {name}, which is a recommender", ratio=ratio or None, task=task, **others)
         refuse("describes the file of --test", **{} if test else reading)
@@ -63,7 +76,9 @@ def evaluate(
         show(as_json, table.to_dict("records"), text_table(table, floats=".4f"))
         return
     if test or k is not None or cut is not None or reading.keys() & {"user", "item", "weight", "time"}:
-        raise InputError("--test, --cut, -k and a log's columns are for a run of `gpu-embed interactions`.")
+        raise InputError(
+            "--test, --cut, -k and a log's columns are for a run of `gpu-embed interactions`, or of links."
+        )
     if links and (ratio or labels or task or "protocol" in scoring):
         raise InputError("--labels, --ratio, --task and --protocol are for labels, and do not go with --links.")
     if "split" in scoring and not links:
@@ -74,12 +89,17 @@ def evaluate(
     else:
         model = code_model(method, {"for_": "links"} | options if links and method == Method.spectral else options)
         if links:
-            table = evaluate_links(model, read_linked(source, features, **reading), **scoring)
-        else:
-            network = ge.read_attributed(source, features, labels=labels, **reading)
-            if network.labels is None:
-                raise InputError(f"{source} has no labels to score against. Give some with --labels, or use --links.")
-            table = classes.evaluate(model.fit(network), ratios=ratio or RATIOS, task=task, **scoring)
-    shown = table if links else table.assign(ratio=table["ratio"].map("{:g}".format))
+            _show_links(evaluate_links(model, read_linked(source, features, **reading), **scoring), as_json)
+            return
+        network = ge.read_attributed(source, features, labels=labels, **reading)
+        if network.labels is None:
+            raise InputError(f"{source} has no labels to score against. Give some with --labels, or use --links.")
+        table = classes.evaluate(model.fit(network), ratios=ratio or RATIOS, task=task, **scoring)
+    shown = table.assign(ratio=table["ratio"].map("{:g}".format))
     text = text_table(shown, floats=".4g" if "r2" in table else ".2f", right=["ratio"])
     show(as_json, table.to_dict("records"), text)
+
+
+def _show_links(table: Any, as_json: bool) -> None:
+    shown = table.assign(**{name: table[name].map("{:.2f}".format) for name in ("auc", "auc_std")})
+    show(as_json, table.to_dict("records"), text_table(shown, floats=".3f", right=["auc", "auc_std"]))

@@ -1,11 +1,13 @@
 """`gpu-embed predict`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, app, with_options
+from gpu_embed.cli.flags import refuse
 from gpu_embed.cli.inputs import LabelsFile, TypedFeatures, input_files, new_rows
 from gpu_embed.cli.outputs import Run, TableFile, deliver, spare_inputs
 from gpu_embed.errors import notice
@@ -23,23 +25,36 @@ def predict(
     labels: LabelsFile = None,
     new: Annotated[str | None, typer.Option(metavar="DATA", help="Predict for these new nodes instead.")] = None,
     features: TypedFeatures = None,
+    pairs: Annotated[
+        Path | None, typer.Option(help="For a run of links: score these rows of source, target and perhaps relation.")
+    ] = None,
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add a column p:CLASS for each class.")
     ] = False,
     task: Annotated[str | None, typer.Option(help="classification or regression. Default: the run's.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Give each unlabelled node a class and a calibrated confidence, or a value and its interval."""
+    """Give each unlabelled node a class and a calibrated confidence, or a value and its interval; or score links."""
     from gpu_embed.readers.labels import read_labels
+    from gpu_embed.readers.pairs import read_pairs
     from gpu_embed.vectors.text import table_format
 
-    spare_inputs(output, labels, new, *input_files(features, reading), run=run)
+    spare_inputs(output, labels, new, pairs, *input_files(features, reading), run=run)
     if output:
         table_format(output)
     of_new = bool(new or reading.get("table"))
     if features and not of_new:
         raise ge.InputError("--features belongs to the new nodes. Give them with --new.")
     model = ge.load(run, **placement)
+    if pairs:
+        if not isinstance(model, ge.LinkPredictor):
+            raise ge.InputError(
+                f"{run} holds no link predictor, which --pairs needs. Train one with `gpu-embed links`."
+            )
+        refuse("does not go with --pairs", labels=labels, new=new, probabilities=probabilities, task=task)
+        asked = read_pairs(pairs, model._result.graph, GraphOptions(**reading))
+        deliver(model.predict(pairs=asked), output, as_json, floats=".4g")
+        return
     nodes = new_rows(model, new, features, reading) if of_new else None
     # With --new, the reading flags describe its file, and only some of them hold for the labels too.
     label_reading = GraphOptions(**reading).for_other_files().as_dict() if of_new else reading

@@ -1,4 +1,4 @@
-"""The commands that plan a run, `star`, `graph` and `interactions`, and the account that they give of it."""
+"""The commands that plan a run, `star`, `graph`, `interactions` and `links`, and the account that they give of it."""
 
 from itertools import groupby
 from pathlib import Path
@@ -8,8 +8,17 @@ import typer
 
 import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, Overwrite, app, show, with_options
-from gpu_embed.cli.inputs import Data, FeaturesFile, GraphData, LabelsFile, TypedFeatures, ValidationFile, load_graph
-from gpu_embed.curriculum.options import FilterOptions, MetaPathOptions, StarOptions
+from gpu_embed.cli.inputs import (
+    Data,
+    FeaturesFile,
+    GraphData,
+    LabelsFile,
+    TypedFeatures,
+    ValidationFile,
+    feature_files,
+    load_graph,
+)
+from gpu_embed.curriculum.options import FilterOptions, LinkPredictorOptions, MetaPathOptions, StarOptions
 from gpu_embed.readers.log_options import LogOptions
 from gpu_embed.readers.options import GraphOptions, ReadOptions
 
@@ -76,6 +85,30 @@ def interactions(
     train(model, ge.read_interactions(data, items, **reading), output, False, overwrite, as_json)
 
 
+@app.command()
+@with_options(options=LinkPredictorOptions, reading=GraphOptions)
+def links(
+    output: RunFolder,
+    options: dict[str, Any],
+    reading: dict[str, Any],
+    data: GraphData = None,
+    features: TypedFeatures = None,
+    validation: Annotated[
+        Path | None, typer.Option(help="Further true links, to learn from how far to trust each signal.")
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Learn which links a graph lacks, for any number of node types and relations."""
+    from gpu_embed.readers.pairs import read_pairs
+
+    model = ge.LinkPredictor(**options)
+    network = ge.read_graph(data, feature_files(features) or None, target=model.options.target, **reading)
+    held = validation and read_pairs(validation, network, GraphOptions(**reading).for_other_files())
+    model.fit(network, validation=held, run=output, overwrite=overwrite)
+    show(as_json, model.summary, f"{describe_links(model.summary)}\nSaved {model.embedding!r} in {output}.")
+
+
 def train(model: Any, network: Any, output: Path, holdout: bool, overwrite: bool, as_json: bool) -> None:
     if holdout:
         ge.fit_with_holdout(model, network, run=output, overwrite=overwrite)
@@ -97,6 +130,23 @@ def describe_run(summary: dict[str, Any]) -> str:
     lines["Search"] = f"{summary['steps']} steps, {summary['simulations']:,} states"
     if "samples" in summary:
         lines["Search"] += f", {summary['samples']:,} LINE samples"
+    return _listed(lines, summary)
+
+
+def describe_links(summary: dict[str, Any]) -> str:
+    hidden, rules = summary["hidden"], summary["rules"][: 5 * (len(summary["actions"]) > 1)]
+    held = f"{hidden['held']:,} {'validation links' if hidden['validation'] else 'edges'}"
+    lines = {
+        "Search": f"{summary['simulations']:,} meta-paths",
+        "Best paths": _NEXT_LINE.join(
+            f"{each['confidence']:.2f}  {each['link']}  if  {each['path']}" for each in rules
+        ),
+        "Hidden": f"{held} from the factors, and {hidden['others']:,} more edges in turn from the rest",
+    }
+    return _listed({name: text for name, text in lines.items() if text}, summary)
+
+
+def _listed(lines: dict[str, str], summary: dict[str, Any]) -> str:
     phases = ", ".join(f"{phase} {seconds:.1f}" for phase, seconds in summary["phases"].items())
     lines["Time"] = f"{summary['seconds']:.1f} s ({phases}) with {summary['ran_with']}"
     if held := summary.get("holdout"):

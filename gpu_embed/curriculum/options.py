@@ -12,10 +12,41 @@ GRAPH_POLICIES = (*POLICIES, "start")
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchOptions(TrainingOptions):
-    """An option left at None follows the data's size, the actions and the preset: see `settings.py`."""
+class PolicyOptions(TrainingOptions):
+    """An option left at None follows the data's size, the actions and the preset."""
 
     policy: str = option("drl", "How the next action is chosen.", choices=POLICIES)
+
+    @property
+    def shuffle_seed(self) -> int | None:
+        """With which a replayed curriculum is reordered, if it is."""
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkPredictorOptions(PolicyOptions):
+    dim: int = option(128, "Width of the vectors.", low=2, high=4096)
+    policy: str = option(
+        "drl", "How the next meta-paths are chosen.", choices=[each for each in POLICIES if each != "weighted"]
+    )
+    paths: int | None = option(
+        None, "The most meta-paths that the search may score. Default: by the graph's density.", low=1, high=100_000
+    )
+    hops: int | None = option(None, "The longest meta-path. Default: 4, or 3 in a dense graph.", low=1, high=6)
+    target: str | None = option(None, "The type of node whose vectors `export` gives. Default: the first.")
+    without: Texts = option((), "Leave out paths, or factors and with them all but the paths.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_kinds(self.without, ("paths", "factors"))
+        if len(set(self.without)) == 2:
+            raise InputError("`without` both paths and factors, nothing is left to score a link by.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions(PolicyOptions):
+    """For the models that take one sequence of actions. `settings.py` has the values of those left at None."""
+
     steps: int | None = option(None, "The most steps to take.", low=1, high=10_000)
     simulations: int | None = option(None, "Simulations before each step.", low=1, high=10_000)
     branches: int | None = option(None, "Leaves of the search that are simulated as one batch.", low=1, high=256)
@@ -23,6 +54,10 @@ class SearchOptions(TrainingOptions):
     penalty: float | None = option(None, "Taken from each action's reward; larger stops sooner.", low=0)
     patience: int | None = option(None, "Stop once STOP was the best action this many steps in a row.", low=1)
     shuffle: bool = option(False, "Replay the curriculum in a random order.")
+
+    @property
+    def shuffle_seed(self) -> int | None:
+        return self.seed if self.shuffle else None
 
 
 @dataclass(frozen=True, kw_only=True)

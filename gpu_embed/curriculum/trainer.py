@@ -41,13 +41,14 @@ class Trainer(Generic[ResultT]):
         self.tree = Tree(len(moves.names), settings.penalty)
         self.learner: QLearner | None = None
         if fixed is None:
-            self.policy = self._policy(options.policy, options.seed)
+            own = family.own_policy(self.settings, self.environment)
+            self.policy, self.learner = own or (self._policy(options.policy, options.seed), self.learner)
         else:
-            self.policy = Replay(self.environment, as_path(fixed, moves, options.seed if options.shuffle else None))
+            self.policy = Replay(self.environment, as_path(fixed, moves, options.shuffle_seed))
         if session.resumed:
             self._restore(session.resumed)
             session.resumed = None
-        self.resumed_from_step, family.on_pulse = self.tree.step, self.pulse
+        self.resumed_from_step, family.on_pulse, family.out_of_time = self.tree.step, self.pulse, self.out_of_time
 
     def run(self) -> tuple[ResultT, dict[str, Any]]:
         """The family's result, and the run's summary."""
@@ -71,8 +72,7 @@ class Trainer(Generic[ResultT]):
                     bar.set_postfix_str(f"reward {tree.nodes[tree.root].score:.4f}", refresh=False)
                     bar.update(tree.step - bar.n)
                 self.pulse()
-                if self.session.out_of_time and len(tree.nodes) > 1 and tree.step < settings.steps:
-                    self.session.checkpoint(self.checkpoint)
+                if len(tree.nodes) > 1 and tree.step < settings.steps and self.out_of_time():
                     break
         simulating = sum(self.environment.seconds.values()) - spent
         self.environment.seconds["planning"] += time.perf_counter() - started - simulating
@@ -82,6 +82,12 @@ class Trainer(Generic[ResultT]):
 
     def pulse(self) -> None:
         self.session.tick(self.checkpoint)
+
+    def out_of_time(self) -> bool:
+        """If so, the run is saved as unfinished."""
+        if self.session.out_of_time and not self.session.stopped_early:
+            self.session.checkpoint(self.checkpoint)
+        return self.session.stopped_early
 
     def checkpoint(self) -> Bundle:
         environment = self.environment
@@ -94,7 +100,8 @@ class Trainer(Generic[ResultT]):
             "samples": environment.moves.samples,
             "seconds": environment.seconds,
         }
-        return Bundle(meta, blocks | (self.learner.tensors() if self.learner else {}))
+        own = Bundle.join(family=self.family.bundle())
+        return Bundle(meta | own.meta, blocks | own.tensors | (self.learner.tensors() if self.learner else {}))
 
     def _summary(self, path: Path) -> dict[str, Any]:
         tree, names, reward = self.tree, self.environment.moves.names, self.environment.reward
@@ -137,5 +144,6 @@ class Trainer(Generic[ResultT]):
         restore_states(environment, saved, numbers, self.session.backend.device)
         environment.moves.samples = saved.meta["samples"]
         environment.seconds.update(saved.meta["seconds"])
+        saved.optional("family", lambda own: self.family.restore(own, self.tree))
         if self.learner:
             self.learner.restore(saved.tensors, numbers)

@@ -1,142 +1,150 @@
-"""Link prediction: hide edges, fit on the rest, and rank the hidden ones against pairs that are no edge."""
+"""Link prediction: rank true links that a model never saw against pairs that are none, beside some heuristics."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.metrics import roc_auc_score
 
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.interactions import Interactions
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.data.relations import Relation
-from gpu_embed.errors import InputError, quietly
+from gpu_embed.errors import InputError, notice, quietly, warn
+from gpu_embed.evaluation.link_rivals import dot_products, heuristics
 from gpu_embed.evaluation.options import LinkOptions
-from gpu_embed.models import LQANR, SpectralCodes
+from gpu_embed.kernels.precision import plain_torch
+from gpu_embed.models import LQANR, LinkPredictor, SpectralCodes
 from gpu_embed.options import checks_keywords
-from gpu_embed.readers.assembly import undirected
 from gpu_embed.readers.attributed import read_attributed
 from gpu_embed.readers.graph import read_graph
-
-_HIDDEN_SHARE = 0.1
-_PAIRS = 20_000  # non-edges drawn, and the most hidden edges scored
+from gpu_embed.readers.pairs import read_pairs
+from gpu_embed.tasks.link_scores import LinkTest
+from gpu_embed.tasks.links import Edges
+from gpu_embed.tasks.pairs import as_edges
+from gpu_embed.vectors.base import require_count
 
 
 @checks_keywords
 def evaluate_links(
-    model: SpectralCodes | LQANR, network: Any, *, repeats: int = LinkOptions.repeats, split: str = LinkOptions.split
+    model: LinkPredictor | SpectralCodes | LQANR,
+    network: Any = None,
+    *,
+    test: Any = None,
+    repeats: int | None = None,
+    split: str | None = None,
+    k: int = 20,
 ) -> pd.DataFrame:
-    """Return the AUC in percent of the codes' dot product and of Adamic-Adar, on hidden edges of `network`.
+    """Return a row for the `model` and one for each heuristic: auc in percent, mrr, hits@1, hits@10 and recall at `k`.
 
-    A model with the options of `model` is fitted anew for each of `repeats` splits. The `split` "uniform" hides a
-    tenth of all edges, and "neighbours" a tenth of each node's. Where edges join two types, a hidden one competes with
-    pairs of the same types. Those share no neighbour, so the product of their degrees takes Adamic-Adar's place.
+    With `test`, a fitted `LinkPredictor` is scored on those pairs. They are laid out as for its `predict`, and a column
+    linked may mark some with 0 as no link. Otherwise edges of the `network` are hidden, by default of the model's own
+    graph, and a model with the same options is fitted on the rest: `repeats` times, by default once, or ten times for
+    codes. The `split` "uniform" hides a tenth of all edges, and "neighbours" a tenth of each node's.
 
-    >>> scores = ge.evaluate_links(ge.SpectralCodes(dim=8, for_="links"), network, repeats=1)
+    Codes score a pair by their dot product. They stand beside Adamic-Adar, or popularity where there are several types.
+
+    >>> table = ge.evaluate_links(ge.SpectralCodes(for_="links", dim=16), ge.generate_attributed(200), repeats=1)
     """
-    if not isinstance(model, SpectralCodes | LQANR):
+    if not isinstance(model, LinkPredictor | SpectralCodes | LQANR):
         name = type(model).__name__
-        raise InputError(f"Links are scored for SpectralCodes or LQANR, not {name}. A log has `evaluate_ranking`.")
-    chosen, scores = LinkOptions(repeats=repeats, split=split), []
-    network, types = _as_one_type(read_linked(network))
-    rival, rival_name = (adamic_adar, "adamic-adar") if types is None else (degree_products, "popularity")
+        raise InputError(
+            f"Links are scored for LinkPredictor, SpectralCodes or LQANR, not {name}. A log has `evaluate_ranking`."
+        )
+    require_count(k)
+    if test is None:
+        rows = _on_hidden_edges(model, network, repeats, split, k)
+    elif not isinstance(model, LinkPredictor):
+        raise InputError("Only a LinkPredictor is scored on `test` pairs. Codes are fitted anew, without some edges.")
+    elif network is not None or repeats is not None or split is not None:
+        raise InputError("With `test`, the model is scored as it was fitted, so nothing is left to `split` or repeat.")
+    else:
+        trial = trial_on(model, test)
+        rows = _rows(trial, {model.kind: model._scorer()} | heuristics(trial.edges), k)
+    methods = pd.DataFrame(rows).groupby("method", sort=False)
+    table = methods.mean()
+    table.insert(1, "auc_std", methods["auc"].std(ddof=0))
+    return table.reset_index()
+
+
+def trial_on(model: LinkPredictor, test: Any) -> LinkTest:
+    """Of the user's pairs, less the links that the model was given."""
+    with plain_torch():
+        scorer = model._scorer()
+    edges, keys = scorer.scene.edges, scorer.scene.numbering.keys
+    named = read_pairs(test, edges.numbering.graph)
+    pairs, linked = as_edges(named, edges.numbering), named.linked()
+    seen = edges.has(pairs) | np.isin(keys(pairs), keys(edges.numbering.both_ways(scorer.validation)))
+    if (known := seen & linked).any():
+        warn(f"{known.sum():,} test links are among the run's edges or validation links, and are left out.")
+    strange = edges.numbering.is_stranger(np.maximum(pairs.sources, pairs.targets))
+    if not (linked & ~known & ~strange).any():
+        raise InputError(f"{named.sheet.name} has no new link between two nodes that the run knows.")
+    if strange.any():
+        notice(
+            f"{strange.sum():,} test pairs name an unknown node. No list can hold one, so such a link counts as missed."
+        )
+    others, random = None if linked.all() else pairs.take(~linked), np.random.default_rng(model.options.seed)
+    return LinkTest(edges, pairs.take(linked & ~known), others, random, also_true=scorer.validation)
+
+
+def _on_hidden_edges(model: Any, network: Any, repeats: int | None, split: str | None, k: int) -> list[dict[str, Any]]:
+    codes, rows = not isinstance(model, LinkPredictor), []
+    chosen = LinkOptions(repeats=(10 if codes else 1) if repeats is None else repeats, split=split or "uniform")
+    if codes and network is None:
+        raise InputError("Codes keep no edges. Give the network too.")
+    graph = model._result.graph if network is None else read_linked(network) if codes else _as_graph(network)
+    edges = Edges.of(graph if isinstance(graph, Graph) else Graph.from_attributed(graph))
+    typed = len(edges.numbering.spans) > 1
+    if codes and len(edges.numbering.graph.relations) > 1:
+        notice("Codes take all relations as one. A run of `gpu-embed links` tells them apart.")
     for repeat in range(chosen.repeats):
         random = np.random.default_rng([model.options.seed, repeat])
-        rest, hidden = hide_edges(network, chosen.split, random)
-        hidden = random.permutation(hidden, axis=1)[:, :_PAIRS]
-        first, second = pairs = np.hstack([hidden, _non_edges(network.adjacency, types, hidden, random)])
-        codes = type(model)(**model.options.as_dict()).fit(rest).embedding.vectors
-        products = np.einsum("ij,ij->i", codes[first], codes[second], dtype=np.int32)
-        linked = np.arange(len(first)) < hidden.shape[1]
-        scores.append([100 * roc_auc_score(linked, each) for each in (products, rival(rest.adjacency, pairs))])
-    names = [model.kind, rival_name]
-    return pd.DataFrame({"method": names, "auc": np.mean(scores, axis=0), "auc_std": np.std(scores, axis=0)})
+        hidden = edges.tenth(chosen.split, random)
+        rest, fresh = edges.graph_without(hidden), type(model)(**model.options.as_dict())
+        trial = LinkTest(edges.without(hidden), edges.links.take(hidden), None, random, sample=True)
+        rivals: dict[str, Any] = heuristics(trial.edges)
+        if codes:
+            own, rival = fresh.fit(_as_one_type(rest)).embedding.vectors, "popularity" if typed else "adamic-adar"
+            rows += _rows(trial, {model.kind: dot_products(trial.edges, own), rival: rivals[rival]}, k)
+        else:
+            with plain_torch(), quietly():  # its notices would be about the lessened graph
+                rows += _rows(trial, {model.kind: fresh.fit(rest)._scorer()} | rivals, k)
+    return rows
+
+
+def _rows(trial: LinkTest, methods: dict[str, Any], k: int) -> list[dict[str, Any]]:
+    with plain_torch():
+        return [{"method": name} | trial.scores(method, k) for name, method in methods.items()]
 
 
 def read_linked(source: Any, features: Any = None, **reading: Any) -> AttributedNetwork | Graph:
-    """A graph where the nodes are of several types, such as users and films, and else an attributed network."""
-    if isinstance(source, Graph | AttributedNetwork):
-        return source
-    if isinstance(source, Interactions):
-        return Graph({"user": source.users, "item": source.items}, (Relation("had", "user", "item", source.matrix),))
+    """For codes: a graph where there are several types or relations, and else an attributed network."""
+    if isinstance(source, Graph | AttributedNetwork | Interactions):
+        return _as_graph(source)
     if features is None and not (reading.get("id") and reading.get("edges")):  # such a table describes linked nodes
         with suppress(InputError), quietly():  # the other reader reports the fault
             graph = read_graph(source, **reading)
-            if len(graph.nodes) > 1:
+            if len(graph.nodes) > 1 or len(graph.relations) > 1:
                 return graph
     return read_attributed(source, features, **reading)
 
 
-def _as_one_type(graph: AttributedNetwork | Graph) -> tuple[AttributedNetwork, np.ndarray | None]:
-    """The nodes of one type after those of another, with each one's type. A graph's features are left out."""
-    if isinstance(graph, AttributedNetwork):
-        return graph, None
-    sizes = [len(ids) for ids in graph.nodes.values()]
-    count, firsts = sum(sizes), dict(zip(graph.nodes, np.cumsum([0, *sizes]), strict=False))
-    edges = sparse.csr_array((count, count), dtype=np.float32)
-    for relation in graph.relations:
-        entries = relation.matrix.tocoo()
-        ends = entries.row + firsts[relation.source], entries.col + firsts[relation.target]
-        edges += sparse.csr_array((entries.data, ends), edges.shape)
+def _as_graph(source: Any) -> Graph:
+    if isinstance(source, Interactions):
+        return Graph({"user": source.users, "item": source.items}, (Relation("had", "user", "item", source.matrix),))
+    return source if isinstance(source, Graph) else read_graph(source)
+
+
+def _as_one_type(graph: Graph) -> AttributedNetwork:
+    """The nodes of one type after those of another. The features of several types are left out."""
+    edges = Edges.of(graph)
+    count, first = edges.numbering.strangers[0], next(iter(graph.nodes))
+    plain = len(graph.relations) == 1 and graph.relations[0].symmetric and len(graph.nodes) == 1
+    links = graph.relations[0].matrix if plain else edges.pooled[:count, :count]
+    if len(graph.nodes) == 1 and (own := graph.features.get(first)):
+        return AttributedNetwork(graph.nodes[first], links, own.matrix, own.names, name=graph.name)
     blank = sparse.csr_array((count, 0), dtype=np.float32)
-    network = AttributedNetwork(Ids.numbered(count), undirected(edges), blank, Ids([]), name=graph.name)
-    return network, np.repeat(np.arange(len(sizes)), sizes) if len(sizes) > 1 else None
-
-
-def hide_edges(
-    network: AttributedNetwork, split: str, random: np.random.Generator
-) -> tuple[AttributedNetwork, np.ndarray]:
-    """The network without some edges, in either direction, and those edges as (2, hidden) rows.
-
-    "uniform" hides a tenth of the edges. With "neighbours", as in the LQANR paper, each node hides a tenth of its
-    own (rounded, so none below five), and an edge is hidden if either end chose it.
-    """
-    edges = network.adjacency
-    entries = edges.tocoo()
-    if split == "uniform":
-        once = np.flatnonzero(entries.row < entries.col)
-        chosen = random.choice(once, int(_HIDDEN_SHARE * len(once)), replace=False)
-    else:
-        shuffled = np.lexsort((random.random(edges.nnz), entries.row))  # within each row
-        place = np.arange(edges.nnz) - edges.indptr[entries.row]
-        chosen = shuffled[place < np.floor(_HIDDEN_SHARE * np.diff(edges.indptr) + 0.5)[entries.row]]
-    if not len(chosen):
-        raise InputError(
-            f"The {split} split hides none of the network's {network.edge_count:,} edges: it is too small."
-        )
-    mask = sparse.csr_array((np.ones(len(chosen), bool), (entries.row[chosen], entries.col[chosen])), edges.shape)
-    mask = mask + mask.T
-    rest = sparse.csr_array(edges - edges.multiply(mask)).sorted_indices()
-    return replace(network, adjacency=rest, labels=None), np.array(sparse.triu(mask).nonzero())
-
-
-def adamic_adar(edges: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
-    """Σ 1 / ln(degree) over the neighbours that each pair shares."""
-    linked, weights = edges.astype(bool), 1 / np.log(np.diff(edges.indptr).clip(min=2))
-    batches = np.array_split(pairs, 1 + pairs.shape[1] // 1000, axis=1)  # hubs have long rows
-    return np.concatenate([linked[first].multiply(linked[second]) @ weights for first, second in batches])
-
-
-def degree_products(edges: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
-    return np.diff(edges.indptr).astype(np.float64)[pairs].prod(axis=0)
-
-
-def _non_edges(
-    edges: sparse.csr_array, types: np.ndarray | None, hidden: np.ndarray, random: np.random.Generator
-) -> np.ndarray:
-    """(2, pairs), drawn uniformly among the nodes that have an edge, and of the same `types` as the hidden edges."""
-    linked = np.flatnonzero(np.diff(edges.indptr))
-    if types is None:
-        drawn = random.choice(linked, (2, _PAIRS))
-    else:
-        wanted = types[random.choice(hidden, _PAIRS, axis=1)]
-        drawn = linked[random.integers(*(types[linked].searchsorted(wanted, side) for side in ("left", "right")))]
-    first, second = drawn
-    absent = drawn[:, (first != second) & (edges[first, second] == 0)]
-    if not absent.size:
-        raise InputError("Every pair of linked nodes is an edge, so there is nothing to rank the hidden ones against.")
-    return absent
+    return AttributedNetwork(Ids.numbered(count), links, blank, Ids([]), name=graph.name)

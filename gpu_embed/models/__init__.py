@@ -2,9 +2,10 @@
 
 from gpu_embed.models.compression import Compression
 from gpu_embed.models.curriculum import Curriculum
+from gpu_embed.models.link_predictor import LinkPredictor
 from gpu_embed.models.lqanr import LQANR
 from gpu_embed.models.meta_paths import MetaPaths
 from gpu_embed.models.recommender import Recommender
 from gpu_embed.models.spectral import SpectralCodes
 
-__all__ = ["LQANR", "Compression", "Curriculum", "MetaPaths", "Recommender", "SpectralCodes"]
+__all__ = ["LQANR", "Compression", "Curriculum", "LinkPredictor", "MetaPaths", "Recommender", "SpectralCodes"]

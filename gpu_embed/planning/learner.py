@@ -15,18 +15,22 @@ RATE = 0.001
 DECAY = 0.9  # RMSProp's
 GAIN = 5.0  # on the output; at this rate it could not otherwise reach a reward's size within a run
 UPDATES, BATCH = 24, 32  # the updates of a step at that rate, and the simulations in each
+FIT_RATE, FIT_BATCH, FIT_DECAY = 0.002, 128, 0.1
 
 
 class QNetwork(nn.Module):
-    """Figure 4: an LSTM encodes the state, and two dense layers read it beside the action's embedding."""
+    """Figure 4: an LSTM encodes the state, and two dense layers read it beside the action's embedding.
 
-    def __init__(self, actions: int) -> None:
+    They also read `features` numbers that say what is known of the action in that state.
+    """
+
+    def __init__(self, actions: int, features: int = 0) -> None:
         super().__init__()
         self.taken = nn.Embedding(actions + 1, WIDTH, dtype=torch.float32)  # the last row starts every sequence
         self.lstm = nn.LSTM(WIDTH, WIDTH, batch_first=True, dtype=torch.float32)
         self.next = nn.Embedding(actions, WIDTH, dtype=torch.float32)
-        self.hidden = nn.Linear(2 * WIDTH, WIDTH, dtype=torch.float32)
-        self.output = nn.Linear(WIDTH, 1, dtype=torch.float32)
+        self.hidden = nn.Linear(2 * WIDTH + features, WIDTH + features, dtype=torch.float32)
+        self.output = nn.Linear(WIDTH + features, 1, dtype=torch.float32)
         for parameter in self.output.parameters():  # no experience, no opinion
             nn.init.zeros_(parameter)
 
@@ -35,31 +39,32 @@ class QNetwork(nn.Module):
         started = nn.functional.pad(paths, (1, 0), value=self.taken.num_embeddings - 1)
         return self.lstm(self.taken(started))[0]
 
-    def forward(self, states: Tensor, actions: Tensor) -> Tensor:
-        """Encoded states (..., WIDTH) and actions (...) -> Q (...)."""
-        pairs = torch.cat(torch.broadcast_tensors(states, self.next(actions)), dim=-1)
+    def forward(self, states: Tensor, actions: Tensor, *features: Tensor) -> Tensor:
+        """Encoded states (..., WIDTH), actions (...) and perhaps their features (..., features) -> Q (...)."""
+        pairs = torch.cat([*torch.broadcast_tensors(states, self.next(actions)), *features], dim=-1)
         return GAIN * self.output(self.hidden(pairs).tanh()).squeeze(-1)
 
 
 class QLearner:
     """Q_l. It learns in units of the median reward, since the size of RMSProp's steps ignores the targets' size."""
 
-    def __init__(self, actions: int, device: torch.device, seed: int) -> None:
+    def __init__(self, actions: int, device: torch.device, seed: int, features: int = 0) -> None:
         with torch.random.fork_rng(devices=[]), torch.device("cpu"):
             torch.default_generator.manual_seed(seed)
-            self.network = QNetwork(actions).to(device, non_blocking=True)
+            self.network = QNetwork(actions, features).to(device, non_blocking=True)
         self.actions, self.device, self.seed = actions, device, seed
         self.unit = 1.0
         self._squares = [torch.zeros_like(parameter) for parameter in self.network.parameters()]
         self._steps = [torch.zeros((), dtype=torch.float32, device="cpu") for _ in self._squares]
 
     @torch.no_grad()
-    def values(self, paths: Sequence[Path]) -> Tensor:
-        """(paths, actions): Q_l of every action from each state, on the device."""
+    def values(self, paths: Sequence[Path], *features: np.ndarray) -> Tensor:
+        """(paths, actions): Q_l of every action from each state, on the device. Features are (paths, actions, n)."""
         encoded = self.network.encode(self._upload(_padded(paths)))
         ends = np.arange(len(paths)) * encoded.shape[1] + [len(path) for path in paths]
         states = encoded.flatten(0, 1).index_select(0, self._upload(ends))
-        return self.network(states[:, None], torch.arange(self.actions, device=self.device)).mul_(self.unit)
+        actions = torch.arange(self.actions, device=self.device)
+        return self.network(states[:, None], actions, *map(self._upload, features)).mul_(self.unit)
 
     def learn(self, tree: Tree, updates: int) -> None:
         """Eq. 6 on batches of the tree's past simulations."""
@@ -82,6 +87,19 @@ class QLearner:
         for actions, targets, mask in zip(*batches, strict=True):
             self._update(actions, targets, mask, rate)
 
+    def fit(self, paths: Sequence[Path], features: np.ndarray, values: np.ndarray, updates: int) -> None:
+        """Eq. 6 on each path's last action alone, given its features (paths, n) and its target, of a size near 1."""
+        actions = _padded(paths)
+        last = np.arange(actions.shape[1]) == np.array([len(path) - 1 for path in paths])[:, None]
+        arrays = actions, (last * values[:, None]).astype(np.float32), last.astype(np.float32), features[:, None]
+        drawn = np.random.default_rng([self.seed, len(paths)]).integers(len(paths), size=(updates, FIT_BATCH))
+        tensors = [self._upload(each) for each in arrays]
+        for rows in self._upload(drawn):
+            taken, targets, mask, known = (each[rows] for each in tensors)
+            self._update(taken, targets, mask, FIT_RATE, known.expand(-1, actions.shape[1], -1))
+            # A few states hold most of the reward, and the embeddings would learn those by heart.
+            self.network.hidden.weight.data[:, : 2 * WIDTH].mul_(1 - FIT_DECAY)
+
     def tensors(self) -> dict[str, Tensor]:
         """The weights and the optimiser's state."""
         squares = {f"squares.{index}": square for index, square in enumerate(self._squares)}
@@ -97,11 +115,11 @@ class QLearner:
                 own[key][rows.get(name, ...)] = tensors[key].to(self.device)
         self.unit = float(tensors["unit"])
 
-    def _update(self, actions: Tensor, rewards: Tensor, mask: Tensor, rate: float) -> None:
+    def _update(self, actions: Tensor, rewards: Tensor, mask: Tensor, rate: float, *features: Tensor) -> None:
         """All are (batch, length). The mask is 1 on the actions of a simulation, and 0 on the history before it."""
         parameters: list[Tensor] = list(self.network.parameters())
         with torch.enable_grad():
-            values = self.network(self.network.encode(actions[:, :-1]), actions) * mask
+            values = self.network(self.network.encode(actions[:, :-1]), actions, *features) * mask
             targets = rewards + nn.functional.pad(values.detach()[:, 1:], (0, 1))
             # The first rewards of a run are far larger than the later ones, so the error is clipped.
             errors = (values.detach() - targets).clamp_(-1, 1).div_(len(actions))

@@ -17,7 +17,7 @@ STALENESS = 0.15  # of λ: how much an action's reward may change in a step
 
 
 @dataclass
-class _Fork:
+class Fork:
     """A simulated state, as the batch that is being chosen sees it."""
 
     values: np.ndarray  # (actions + 1,), by Eq. 7
@@ -111,13 +111,11 @@ class TreeSearch(Policy):
         learned = self._priors.get(path, np.zeros_like(planned))
         return (combined_values(planned, learned, visits) if self.planning else learned), visits
 
-    def _fork(self, tree: Tree, path: Path) -> _Fork:
+    def _fork(self, tree: Tree, path: Path) -> Fork:
         allowed = self.environment.allowed(path) if len(path) < self.settings.steps else []
-        return _Fork(*self._estimates(tree, path), list(allowed), last=not allowed)
+        return Fork(*self._estimates(tree, path), list(allowed), last=not allowed)
 
-    def _select(
-        self, tree: Tree, fork: Callable[[Path], _Fork], weight: float, rng: np.random.Generator
-    ) -> Path | None:
+    def _select(self, tree: Tree, fork: Callable[[Path], Fork], weight: float, rng: np.random.Generator) -> Path | None:
         """Follow Eq. 4 to an unvisited state or to STOP. None when it meets a state that has become full."""
         path = tree.root
         while path in tree.nodes:

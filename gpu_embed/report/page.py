@@ -21,6 +21,7 @@ from gpu_embed.report.curriculum import plot_curriculum
 from gpu_embed.report.edge_types import plot_edge_types
 from gpu_embed.report.lqanr import plot_lqanr
 from gpu_embed.report.nodes import plot_map
+from gpu_embed.report.paths import plot_paths
 from gpu_embed.report.plan import explain
 from gpu_embed.report.runs import PLANNED, TYPED, fitted, graph_of, task_of, vectors_and_labels
 from gpu_embed.report.scoring import plan_trial, score_table
@@ -33,6 +34,7 @@ _KINDS = {
     "curriculum": "Star network vectors",
     "meta-paths": "Graph vectors",
     "compressed": "Compressed vectors",
+    "links": "Link predictor",
     "recommender": "Recommender",
     "lqanr": "LQANR codes",
     "spectral": "Spectral codes",
@@ -86,6 +88,8 @@ def _plots(model: Any, labels: Labels | None) -> dict[str, Callable[[], Figure]]
         plots["sizes"] = lambda: plot_sizes(model, labels)
     if model.kind == "lqanr":
         plots["lqanr"] = lambda: plot_lqanr(model)
+    if model.kind == "links":
+        plots["paths"] = lambda: plot_paths(model)
     if model.kind in PLANNED:
         plots["curriculum"] = lambda: plot_curriculum(model)
         plots["search"] = lambda: plot_search(model)
@@ -162,7 +166,12 @@ def _facts(model: Any) -> dict[str, dict[str, Any]]:
         data["node types"] = [f"{name} ({len(ids):,})" for name, ids in graph.nodes.items()]
         data["validation labels"] = f"{len(graph.validation):,}" if graph.validation else None
     phases = {f"– {name}": f"{seconds:.1f} s" for name, seconds in summary.get("phases", {}).items()}
-    run = {"device": summary["ran_with"], "time": f"{summary['seconds']:.1f} s", **phases, "steps": summary["steps"]}
+    run = {
+        "device": summary["ran_with"],
+        "time": f"{summary['seconds']:.1f} s",
+        **phases,
+        "steps": summary.get("steps"),
+    }
     # Options that were left open are shown as the run settled them.
     options = summary["options"] | {
         name: value for name, value in summary.get("settings", {}).items() if name in summary["options"]

@@ -11,6 +11,7 @@ from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, QualityWarning, quietly
 from gpu_embed.evaluation.vector_files import opened
 from gpu_embed.models.base import Model
+from gpu_embed.models.link_predictor import LinkPredictor
 from gpu_embed.models.meta_paths import MetaPaths
 from gpu_embed.readers.labels import read_labels
 from gpu_embed.report.style import COLOURS, GREY, PALE
@@ -49,7 +50,7 @@ def task_of(run: Any, labels: Labels | None) -> Task:
 
 
 def graph_of(model: Any) -> Graph | None:
-    return model._result.graph if isinstance(model, MetaPaths) else None
+    return model._result.graph if isinstance(model, MetaPaths | LinkPredictor) else None
 
 
 class ActionColours:

@@ -7,29 +7,50 @@ from scipy import sparse
 
 import gpu_embed as ge
 from gpu_embed.data.generate import generate_attributed
-from gpu_embed.evaluation.links import adamic_adar, hide_edges, read_linked
+from gpu_embed.evaluation.link_rivals import dot_products, heuristics
+from gpu_embed.evaluation.links import read_linked
+from gpu_embed.tasks.link_scores import LinkTest
+from gpu_embed.tasks.links import Edges, Links
 
 NETWORK = generate_attributed(300, edges=3000, features=100)
+EDGES = Edges.of(ge.read_graph(NETWORK))
 
 
 @pytest.mark.parametrize("split", ["uniform", "neighbours"])
 def test_a_hidden_edge_is_gone_in_both_directions(split):
-    rest, (first, second) = hide_edges(NETWORK, split, np.random.default_rng(0))
-    hidden = sparse.csr_array((np.ones(len(first)), (first, second)), rest.adjacency.shape)
-    assert np.array_equal((rest.adjacency + hidden + hidden.T).toarray(), NETWORK.adjacency.toarray())
-    assert rest.edge_count == NETWORK.edge_count - len(first)
+    rows = EDGES.tenth(split, np.random.default_rng(0))
+    rest, (first, _, second) = EDGES.graph_without(rows).relations[0].matrix, EDGES.links.take(rows)
+    hidden = sparse.csr_array((np.ones(len(first)), (first, second)), rest.shape)
+    assert np.array_equal((rest + hidden + hidden.T).toarray(), NETWORK.adjacency.toarray())
     degrees = np.diff(NETWORK.adjacency.indptr)
     if split == "uniform":
         assert len(first) == NETWORK.edge_count // 10
     else:
-        assert (degrees - np.diff(rest.adjacency.indptr) >= (degrees + 5) // 10).all()
+        assert (degrees - np.diff(rest.indptr) >= (degrees + 5) // 10).all()
         assert len(first) < 0.2 * NETWORK.edge_count
 
 
-def test_adamic_adar_matches_networkx():
-    pairs = np.array([np.arange(50), np.arange(50, 100)])
-    expected = nx.adamic_adar_index(nx.from_scipy_sparse_array(NETWORK.adjacency), pairs.T.tolist())
-    assert adamic_adar(NETWORK.adjacency, pairs) == pytest.approx([score for _, _, score in expected])
+@pytest.mark.parametrize(
+    ("name", "index"),
+    [
+        ("adamic-adar", nx.adamic_adar_index),
+        ("resource allocation", nx.resource_allocation_index),
+        ("popularity", nx.preferential_attachment),
+    ],
+)
+def test_a_heuristic_matches_networkx(name, index):
+    pairs = Links(np.arange(50), np.zeros(50, int), np.arange(50, 100))
+    expected = index(nx.from_scipy_sparse_array(NETWORK.adjacency), np.c_[pairs.sources, pairs.targets].tolist())
+    assert heuristics(EDGES)[name].pairs(pairs) == pytest.approx([score for _, _, score in expected])
+
+
+def test_ranks_are_filtered_and_taken_from_both_ends():
+    """From 0 come 9, 8, 7 and 6; from 8 come 6 down to 0; from 6 come 9, 8, and 4 down to 0."""
+    edges = Edges.of(ge.read_graph(nx.path_graph(10)))
+    hidden = Links(np.array([0, 0]), np.array([0, 0]), np.array([8, 6]))
+    scores = LinkTest(edges, hidden, None, np.random.default_rng(0)).scores(dot_products(edges, np.c_[1:11]), 2)
+    assert scores["mrr"] == pytest.approx((1 / 2 + 1 / 3 + 1 / 7 + 1 / 7) / 4)
+    assert (scores["hits@1"], scores["hits@10"], scores["recall@2"]) == (0, 1, 0.5 / 3)
 
 
 def scores(graph):

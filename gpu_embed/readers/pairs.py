@@ -1,0 +1,109 @@
+"""Reading pairs of nodes that are asked about, or queries, which leave one end blank."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpu_embed.data.graphs import Graph
+from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import FromFiles, reader
+from gpu_embed.errors import InputError
+from gpu_embed.readers.assembly import Coded, encode
+from gpu_embed.readers.names import end_places, is_relation_name, triple_places
+from gpu_embed.readers.options import ReadOptions
+from gpu_embed.readers.sheets.sheet import Sheet
+from gpu_embed.readers.sheets.sources import open_sheet
+
+_NAMES = "source", "target", "relation", "source_type", "target_type", "linked"
+_TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
+
+@dataclass(frozen=True, eq=False)
+class NamedPairs(FromFiles):
+    """A column that the file lacks is blank throughout."""
+
+    sheet: Sheet
+    sources: Coded
+    targets: Coded
+    relations: Coded
+    source_types: Coded
+    target_types: Coded
+    headings: list[str]  # of the sheet's columns
+
+    def with_relation(self, name: str | None) -> "NamedPairs":
+        """With this relation in the rows that name none."""
+        if name is None or not self.relations.has_blank:
+            return self
+        ids, codes = encode(Ids.chain(Ids([name]), self.relations.ids[1:]).array)
+        return replace(self, relations=Coded(ids, codes[self.relations.codes]))
+
+    def frame(self) -> pd.DataFrame:
+        """The rows as they came."""
+        if self.sheet.frame is not None:
+            return self.sheet.frame.copy()
+        return pa.table(self.sheet.columns, self.headings).to_pandas()
+
+    def linked(self) -> np.ndarray:
+        """Whether each pair is a link: by the column `linked` or `label`, and without one, all are."""
+        sheet = self.sheet
+        if (place := next((each for each in map(sheet.find, ("linked", "label")) if each is not None), None)) is None:
+            return np.ones(len(sheet), bool)
+        words, codes = encode(pc.utf8_lower(sheet.texts(place)))
+        for code, word in enumerate(words):
+            if word not in _TRUTH:
+                where = sheet.where(int(np.argmax(codes == code)))
+                raise InputError(
+                    f"{where}, {sheet.heading(place)}: expected 1 for a link or 0 for none, found {word!r}."
+                )
+        return np.array([_TRUTH[word] for word in words], bool)[codes]
+
+
+@reader
+def read_pairs(source: Any, graph: Graph, options: ReadOptions | None = None) -> NamedPairs:
+    """From a file, a frame, a graph, or a list of (source, target) or (source, relation, target)."""
+    if isinstance(source, NamedPairs):
+        return source
+    if isinstance(source, Graph):
+        source = source.edges()
+    elif isinstance(source, list | tuple | np.ndarray):
+        source = pd.DataFrame(list(source), dtype=object) if len(source) else pd.DataFrame(columns=_NAMES[:2])
+    sheet = open_sheet(source, options or ReadOptions(), _NAMES)
+    places = _places(sheet, graph)
+    blank = Coded(Ids([""]), np.zeros(len(sheet), np.int32))
+    columns = [blank if place is None else encode(sheet.texts(place)) for place in places]
+    roles = dict(zip(places, _NAMES, strict=False))
+    headings = [name or roles.get(place) or sheet.heading(place) for place, name in enumerate(sheet.names)]
+    return NamedPairs(sheet, *columns, headings)  # type: ignore[arg-type, call-arg]
+
+
+def _places(sheet: Sheet, graph: Graph) -> list[int | None]:
+    """The columns of the source, the target, the relation and the two types."""
+    names, relation = sheet.names, sheet.meaning("type")
+    types = [sheet.meaning(each) for each in ("source_type", "target_type")]
+    if triple := triple_places(names):
+        return [triple[0], triple[2], triple[1], *types]
+    if relation is None:
+        known = Ids({each.name for each in graph.relations if each.named})
+        named = (
+            p for p, name in enumerate(names) if is_relation_name(name) or (not any(names) and _holds(sheet, p, known))
+        )
+        relation = next(named, None)
+    ends = end_places(names) or (sheet.meaning("center"), sheet.meaning("attribute"))
+    if ends == (None, None):
+        free = [place for place in range(sheet.indexed, len(names)) if place not in (relation, *types)]
+        if not free:
+            raise InputError(f"{sheet.name} needs a column source or target. Its columns are {', '.join(names)}.")
+        ends = free[0], next(iter(free[1:]), None)
+    kinds = [names[end] if end is not None else "" for end in ends]
+    if kinds[::-1] in ([each.source, each.target] for each in graph.relations if each.source != each.target):
+        ends = ends[::-1]  # as item, user
+    return [*ends, relation, *types]
+
+
+def _holds(sheet: Sheet, place: int, relations: Ids) -> bool:
+    """Whether a column without a name is the relations'."""
+    return len(sheet.columns) > 2 and bool((relations.rows(Ids(sheet.texts(place)[:200])) >= 0).any())

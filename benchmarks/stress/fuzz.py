@@ -5,15 +5,20 @@ Run: python -m benchmarks.stress.fuzz [CASES]. The tests do the same with a few 
 
 import logging
 import random
+import sqlite3
 import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 import gpu_embed as ge
+from gpu_embed.readers.formats.features import read_vectors
 from gpu_embed.readers.options import LAYOUTS
 from gpu_embed.readers.suggest.describe import describe
 from tests.readers.samples import FILES, WRITERS, random_edges
@@ -46,7 +51,26 @@ OTHERS = {
     "r.csv": '"","V1","V2","V3"\n"1","a","is","b"\n"2","b","is","c"\n',
     "ticks.txt": "".join(f"{row * 500} {row + 1} {row + 2} {1999 + row}\n" for row in range(10)),
     "dicts.txt": "1 2 {'weight': 3}\n2 3 {}\n",
+    "wide.csv": "user_id,item 1,item 2,item 3\n1,0,2,\n2,1,0,5\n3,,1,1\n",
+    "cells.csv": 'id,v\na,"[1.5, 2, -3e-2]"\nb,[0.25 1. 4.]\n',
+    "words.vec": "2 4\na 0.5 -1 2 3\nb 1.5 0 1e-05 7\n",
 }
+TABLES = {
+    "ids.csv": {"id": "id", "label": "label", "list": "tags", "number": "size", "date": "day"},
+    "units.csv": {"id": "store+week", "number": ["power", "lap"], "category": "open"},
+    "rows.csv": {"category": "city", "features": "v"},
+}
+OTHERS |= {
+    "units.csv": "store,week,power,lap,open\na,1.0,74 bhp,1:02:03,TRUE\nb+,2,80.5 bhp,1h 5min,0\nb,1e+05,0,PT5M,\n",
+    "rows.csv": 'city,v\nCafe\u0301,"[1.5, 2]"\nSão\xa0Paulo,"[0.5, 1]"\n',
+}
+SHOP = """
+PRAGMA page_size = 512;
+CREATE TABLE weeks (store, week, open BOOLEAN, PRIMARY KEY (store, week)) WITHOUT ROWID;
+CREATE TABLE sales (id INTEGER PRIMARY KEY, s, w, note BLOB, FOREIGN KEY (s, w) REFERENCES weeks);
+INSERT INTO weeks VALUES ('a', 1, 1), ('a', 2, 0);
+INSERT INTO sales VALUES (1, 'a', 1, x'ff'), (2, 'a', 2.0, 'text'), (3, NULL, 2, 1.5);
+"""
 READERS = {
     "graph": ge.read_graph,
     "star": ge.read_star,
@@ -54,7 +78,9 @@ READERS = {
     "interactions": ge.read_interactions,
     "labels": ge.read_labels,
     "features": partial(ge.read_attributed, None),
-    "table": partial(ge.read_star, id="id", label="label", list="tags", number="size", date="day"),
+    "vectors": lambda path, **_: read_vectors(path),
+    "table": lambda path, **options: ge.read_star(path, **TABLES[path.name], **options),
+    "database": partial(ge.read_graph, target="sales", category="weeks.open"),
     "info": lambda path, **options: describe([str(path)], **options),
 }
 OPTIONS = [
@@ -63,7 +89,22 @@ OPTIONS = [
 ]
 
 
+def binary_samples(folder: Path) -> dict[str, bytes]:
+    with closing(sqlite3.connect(folder / "shop.db")) as connection:
+        connection.executescript(SHOP)
+    vectors = ge.Embedding(["a", "b", "c"], np.eye(3) / 2)
+    for name in "own.npz", "own.parquet":
+        vectors.export(folder / name)
+    random_edges(1).head(6).to_feather(folder / "edges.arrow", compression="uncompressed")
+    return {name: (folder / name).read_bytes() for name in ("shop.db", "own.npz", "own.parquet", "edges.arrow")}
+
+
 def damaged(data: bytes, draw: random.Random) -> bytes:
+    if b"\0" in data and draw.random() < 0.8:  # a shift would only ever break a binary file's offsets
+        filled, flipped = np.flatnonzero(np.frombuffer(data, np.uint8)), bytearray(data)
+        for _ in range(draw.randint(1, 3)):
+            flipped[draw.choice(filled)] = draw.randrange(256)
+        return bytes(flipped)
     for _ in range(draw.randint(1, 4)):
         start = draw.randint(0, len(data))
         end = start + draw.choice([0, 0, 1, 1, 3, 10, 60])
@@ -80,10 +121,12 @@ def outcomes(cases: int, folder: Path, seed: int = 0) -> Iterator[str]:
     with warnings.catch_warnings(action="ignore"):
         samples = [(name, text.encode()) for name, text in (FILES | OTHERS).items()]
         samples += [(name, save(edges)) for name, (save, *_) in WRITERS.items()]
+        samples += binary_samples(folder).items()
         for _ in range(cases):
             (name, data), reader = draw.choice(samples), draw.choice([*READERS])
-            if reader == "table":
-                name, data = "ids.csv", OTHERS["ids.csv"].encode()
+            if reader in ("table", "database"):
+                name = draw.choice([*TABLES]) if reader == "table" else "shop.db"
+                data = dict(samples)[name]
             options = draw.choice(OPTIONS) if draw.random() < 0.3 else {}
             (path := folder / name).write_bytes(data := damaged(data, draw))
             try:

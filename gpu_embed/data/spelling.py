@@ -19,6 +19,7 @@ _MIDNIGHT = r"^(\d{4}-\d\d-\d\d)(?:[ T]00:00:00|([ T]\d\d:\d\d:\d\d))(?:\.0+)?$"
 _POWER = r"-?\d(?:\.(\d+))?e\+(\d\d)"
 _ROUNDED = r"^-?(\d([.,]\d+)?[eE]\+\d\d|\d{16,}\.0)$"
 _NO_BREAK = dict.fromkeys(map(ord, "\xa0\u2007\u202f"), " ")
+_TYPEWRITER = str.maketrans("‘’“”–—", "''\"\"--")
 _UNSEEN = " \u200b\u200e\u200f\u2060\ufeff"
 _TRUTHS = {"true": "True", "1": "True", "false": "False", "0": "False"}
 
@@ -53,6 +54,11 @@ def folded(texts: pa.Array) -> pa.Array:
     return pc.utf8_lower(_beyond_ascii(texts, lambda text: unicodedata.normalize("NFKC", text)))
 
 
+def typewritten(texts: pa.Array) -> pa.Array:
+    """With plain quotes and dashes for a word processor's."""
+    return _beyond_ascii(texts, lambda text: text.translate(_TYPEWRITER))
+
+
 def spelled_column(texts: pa.Array) -> pa.Array:
     """Like `spelled`, for a column's distinct texts, which together can also show truth values and decimal commas."""
     texts = spelled(texts)
@@ -75,6 +81,7 @@ def value_keys(texts: pa.Array) -> pa.Array:
             some = pc.replace_substring_regex(some, f"(^|=){pattern}$", rf"\1{plain}")
         return some
 
+    texts = typewritten(texts)
     return _changed(texts, lambda each: reduce(pc.or_, (pc.ends_with(each, end) for end in (".0", ",0", *"eE"))), keys)
 
 

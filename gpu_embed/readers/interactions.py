@@ -22,7 +22,7 @@ from gpu_embed.readers.edges.opening import open_edges, own_layout
 from gpu_embed.readers.formats.matrices import as_array, as_matrix, is_matrix
 from gpu_embed.readers.log_options import LogKeywords, LogOptions
 from gpu_embed.readers.log_times import read_times
-from gpu_embed.readers.names import is_kind, is_person, name_key, stem
+from gpu_embed.readers.names import is_kind, is_person, name_key, stem, warn_of_lookalikes
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheets.sheet import Sheet, check_values
 from gpu_embed.readers.sheets.sources import read_sheet
@@ -126,6 +126,8 @@ def from_rows(source: Any, reading: LogOptions, dates: str = "") -> Interactions
     if time is not None and not clock:
         notice(f"{sheet.name}: to learn from the order of the pairs, pass `time` {sheet.heading(time)}.")
     pairs = Pairs(sheet.ids(user)[0], sheet.ids(item)[0], _weights(sheet, weight))
+    warn_of_lookalikes(pairs.first.ids, "users")
+    warn_of_lookalikes(pairs.second.ids, "items")
     times, dates = read_times(sheet, time, sign[1:] + form, dates) if clock and time is not None else (None, "")
     places = {"user": user, "item": item, "weight": weight, "time": time if clock else None}
     names = {role: sheet.names[place] for role, place in places.items() if place is not None}

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.spelling import folded
+from gpu_embed.data.spelling import folded, typewritten
 from gpu_embed.errors import warn
 
 _SYNONYMS = {
@@ -187,10 +187,10 @@ def are_two_kinds(first: str, second: str) -> bool:
 
 
 def warn_of_lookalikes(names: Ids, what: str) -> None:
-    """Capitals stay as typed, so Drama and drama are two values. That is seldom meant."""
+    """Capitals and quotes stay as typed, so Drama and drama are two values. That is seldom meant."""
     if pc.all(pc.ascii_is_decimal(names.array)).as_py():
         return
-    keys = pc.utf8_rtrim(folded(names.array), ".")
+    keys = pc.utf8_rtrim(folded(typewritten(names.array)), ".")
     if keys.equals(names.array) or pc.count_distinct(keys).as_py() == len(names):
         return
     first = pc.index_in(keys, keys).to_numpy()

@@ -57,7 +57,7 @@ def array_labels(
     array: Any, name: str, options: ReadOptions, rows: np.ndarray | None = None, like: np.ndarray | None = None
 ) -> Labels:
     """A value for each of the nodes `rows`, or a column of 0 and 1 for each class. `like` are further such values."""
-    if array.ndim == 2 and array.shape[1] > 1 and (len(array) > 1 or rows is not None):
+    if array.ndim == 2 and array.shape[1] > 1 and (array.shape[0] > 1 or rows is not None):
         matrix = sparse.coo_array(as_matrix(array, name))
         if not np.isin(matrix.data, (0, 1)).all():
             raise InputError(f"{name}: a matrix of labels has a column for each class, and holds only 0 and 1.")

@@ -120,7 +120,10 @@ def text_of(source: Any, options: ReadOptions) -> tuple[bytearray, str | None]:
     """A file as text, and its separator if that is known. A workbook's first sheet comes as CSV would have it."""
     if _format(source, options) not in (".xlsx", ".xlsm"):
         return read_text(source, options.encoding), options.separator
-    with opening(source, ValueError, LookupError, TypeError, SyntaxError) as path, warnings.catch_warnings():
+    with (
+        opening(source, ValueError, LookupError, TypeError, SyntaxError, RuntimeError) as path,
+        warnings.catch_warnings(),
+    ):
         warnings.simplefilter("ignore")  # about styles
         packed = io.BytesIO(read_bytes(path))
         with zipfile.ZipFile(packed) as archive:

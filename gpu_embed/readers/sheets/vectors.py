@@ -49,7 +49,7 @@ def column_vectors(sheet: Sheet, place: int) -> np.ndarray:
 
 
 def read_npz(source: Any) -> pa.Table:
-    with files.opening(source, ValueError, LookupError, TypeError, pa.ArrowException) as path:
+    with files.opening(source, ValueError, LookupError, TypeError, RuntimeError, pa.ArrowException) as path:
         with zipfile.ZipFile(path) as archive:
             files.check_unpacked_size(
                 path, sum(each.file_size for each in archive.infolist() if each.filename != "ids.npy")

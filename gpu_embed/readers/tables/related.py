@@ -10,7 +10,7 @@ from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import EdgeType
 from gpu_embed.data.spelling import first_rounded, lost_digits
-from gpu_embed.errors import InputError, notice
+from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.readers.assembly import Coded, Edges, Pairs, values_by_row
 from gpu_embed.readers.options import GraphOptions
 from gpu_embed.readers.parts import Parts
@@ -60,6 +60,8 @@ def read_related(
     if not earlier:
         check_owners(schema, sheets[schema.target])
         schema = connected(without_label(schema, tables, sheets))
+        for name in (name for name in schema.keys if not schema.keys[name] and not len(sheets[name])):
+            warn(f"{sheets[name].name} has a header and no rows, so it adds nothing.")
     sheets = {name: sheet for name, sheet in sheets.items() if name in schema.keys}
     learned: dict[str, Any] = {}
     clock, days = times.clock_of(schema, like) if dated else None, {}
@@ -88,7 +90,9 @@ def read_related(
             if name in days:
                 parts.times[name] = times.by_node(sheet, days[name], rows[name].nodes, parts.nodes[name])
         else:
-            _read_keyless(parts, schema, name, sheet, ends, learned[name], days.get(name), folded=not dated)
+            _read_keyless(
+                parts, schema, name, sheet, ends, learned[name], days.get(name), folded=not dated, first=not like
+            )
     if not like:
         joined = Joined(schema, sheets, {name: each.nodes for name, each in rows.items()}, matched)
         refuse_later_rows(joined, days, clock.as_of if clock else None)
@@ -137,6 +141,7 @@ def _read_keyless(
     learned: dict[str, Any],
     days: np.ndarray | None,
     folded: bool,
+    first: bool,
 ) -> None:
     """Each row links the rows that it joins, and gives its roles' values to each of them."""
     roles = parse_roles(sheet, schema.options_of(name), f"{name}.")
@@ -152,6 +157,8 @@ def _read_keyless(
     values = {}
     for kind, found in sorted(items.items()):
         _require_free(kind, schema)
+        if first and not any(len(each.rows) for each in found):
+            warn(f"{kind} is blank in every row, and is left out.")
         if folded or kind not in learned["bins"]:
             nodes[kind], values[kind] = values_by_row(found, len(sheet))
         if not folded and kind in values:  # no edge will name them

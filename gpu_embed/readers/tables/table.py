@@ -172,6 +172,8 @@ def _bin_items(sheet: Sheet, role: Role, learned: dict[str, Any], raw: dict[str,
     for place, name in zip(role.places, role.columns, strict=True):
         if role.kind == "number":
             raw[name], unit = sheet.quantities(place, sheet.options.missing, learned.get("units", {}).get(name, ""))
+            if endless := np.count_nonzero(np.isinf(raw[name])):
+                notice(f"{sheet.name}: {endless:,} cells of {name} are infinite. They get a bin, and no number.")
             if unit:
                 learned.setdefault("units", {})[name] = unit
             continue

@@ -116,7 +116,7 @@ def opening(path: str | PathLike, *faults: type[Exception]) -> Iterator[Path]:
     if not found.exists():
         raise InputError(f"There is no file or dataset {path}.{suggestion(str(path), DATASETS)}")
     note_input(found)
-    faults += OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
+    faults += OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError  # a zip's method
     try:
         yield found
     except InputError:
@@ -133,7 +133,7 @@ def check_unpacked_size(path: Path, size: int) -> None:
 
 @contextmanager
 def _unpacked(source: str | PathLike) -> Iterator[IO[bytes]]:
-    with opening(source, NotImplementedError, RuntimeError) as path:  # a zip's method, or its password
+    with opening(source, RuntimeError) as path:  # a zip's password
         unpack = _UNPACKERS.get(path.suffix.lower())
         with unpack(path) if unpack else path.open("rb") as stream:
             yield stream

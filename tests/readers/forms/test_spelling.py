@@ -144,3 +144,13 @@ def test_one_matches_a_fitted_true():
     rows = pd.DataFrame({"c": draw.integers(1, 6, 60), "b": draw.random(60) < 0.5})
     embedder = TableEmbedder(category=["c", "b"], dim=8, steps=1).fit(rows)
     assert np.array_equal(embedder.transform(rows), embedder.transform(rows.astype(float)))
+
+
+def test_curly_quotes_join_to_plain_ones_and_draw_a_warning_beside_them():
+    tables = {
+        "inns": (pd.DataFrame({"id": ["O'Brien's"]}), "id"),
+        "stays": pd.DataFrame({"inn": ["O’Brien’s"], "x": 1}),
+    }
+    assert ge.read_graph(tables, join={"stays.inn": "inns"}, category="stays.x").edge_count == 1
+    with pytest.warns(ge.QualityWarning, match="read as two items"):
+        ge.read_interactions([(1, "O'Brien's"), (2, "O’Brien’s")])

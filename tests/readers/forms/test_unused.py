@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy import sparse
 from torch import tensor
 from torch_geometric.data import Data, HeteroData, TemporalData
 
@@ -57,6 +58,10 @@ def test_minus_one_marks_no_class_and_is_a_quantity(values, classes, numbers, ca
     for labels in ge.read_graph(ring(y=tensor(values))).labels, ge.read_labels(np.array(values)):
         assert (len(labels), len(labels.under("regression"))) == (classes, numbers)
     assert ("as no label" in caplog.text) == (classes < 4)
+
+
+def test_labels_may_be_a_sparse_matrix(pairs_of):
+    assert pairs_of(ge.read_labels(sparse.csr_array(np.eye(2)))) == [("0", "0"), ("1", "1")]
 
 
 def test_a_regression_learns_from_minus_one():
@@ -118,3 +123,10 @@ def test_unused_columns_of_child_tables_and_labels_are_named(caplog, write):
     tables = {"c": (pd.DataFrame({"id": [1, 2]}), "id"), "o": pd.DataFrame({"c": [1, 2], "kind": "a", "note": "z"})}
     ge.read_graph(tables, join={"o.c": "c"}, category="o.kind", labels=write("id,label,split\n1,a,test\n"))
     assert all(f"unused columns: {name}." in caplog.text for name in ("note", "split"))
+
+
+@pytest.mark.parametrize(("rows", "message"), [("", "has a header and no rows"), ("1,\n", "blank in every row")])
+def test_a_child_table_that_gives_nothing_draws_a_warning(write, rows, message):
+    tables = {"c": (pd.DataFrame({"id": [1, 2], "city": "a"}), "id"), "o": write(f"c,kind\n{rows}")}
+    with pytest.warns(ge.QualityWarning, match=message):
+        ge.read_graph(tables, join={"o.c": "c"}, category=["city", "o.kind"])

@@ -95,8 +95,11 @@ def binary_samples(folder: Path) -> dict[str, bytes]:
     vectors = ge.Embedding(["a", "b", "c"], np.eye(3) / 2)
     for name in "own.npz", "own.parquet":
         vectors.export(folder / name)
+    vectors.export(folder / "own.bin", "word2vec-binary")
     random_edges(1).head(6).to_feather(folder / "edges.arrow", compression="uncompressed")
-    return {name: (folder / name).read_bytes() for name in ("shop.db", "own.npz", "own.parquet", "edges.arrow")}
+    return {
+        name: (folder / name).read_bytes() for name in ("shop.db", "own.npz", "own.parquet", "own.bin", "edges.arrow")
+    }
 
 
 def damaged(data: bytes, draw: random.Random) -> bytes:

@@ -128,7 +128,7 @@ def spelling_of(value: Any) -> str:
         return re.sub(r"\.0*$|(\.\d*?)0+$", r"\1", f"{value:f}")
     if isinstance(value, float | np.floating) and abs(float(value)) < _EXACT:
         return str(int(value) if value == int(value) else value)
-    return str(value).removesuffix(" 00:00:00") if isinstance(value, date) else str(value)
+    return re.sub(_MIDNIGHT, r"\1\2", str(value)) if isinstance(value, date | np.datetime64) else str(value)
 
 
 def texts_of(column: pa.Array) -> pa.Array:

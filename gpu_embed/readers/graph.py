@@ -21,6 +21,7 @@ from gpu_embed.readers.formats.pyg import is_pyg
 from gpu_embed.readers.options import GraphKeywords, GraphOptions, ReadOptions
 from gpu_embed.readers.parts import Parts, as_graph
 from gpu_embed.readers.sheets.databases import holds_several, is_database
+from gpu_embed.readers.sheets.sources import refuse_columns
 from gpu_embed.readers.star import build_star
 from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
 from gpu_embed.readers.tables.related import read_related
@@ -94,6 +95,7 @@ def build_graph(
     The user's `labels` serve only to tell whose `features` are given without a type.
     """
     name = source_name(features if source is None else source)
+    refuse_columns(source)
     given = dict(features) if isinstance(features, Mapping) else {} if features is None else {None: features}
     attribute = given.pop(None) if names_attribute(source, given.get(None), options) else None
     if holds_several(source) or (is_database(source) and like and "keys" in (like.recipe or {})):

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import fields, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, Unpack
 
 import numpy as np
@@ -24,12 +24,13 @@ from gpu_embed.readers.log_options import LogKeywords, LogOptions
 from gpu_embed.readers.log_times import read_times
 from gpu_embed.readers.names import is_kind, is_person, name_key, stem, warn_of_lookalikes
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.sheets.sheet import Sheet, check_values
+from gpu_embed.readers.sheets.sheet import Sheet, check_values, key_names
 from gpu_embed.readers.sheets.sources import read_sheet
 from gpu_embed.readers.star import build_star
 from gpu_embed.readers.text.delimited import UnevenRowsError
 from gpu_embed.readers.text.files import source_name
 
+_TOP_RATING = 10
 _OF_THE_LOG = "layout", "columns", "header", "comments", "separator"
 
 
@@ -82,7 +83,14 @@ def _rows_or_matrix(source: Any, name: str) -> Any:
         return array
     if array.dtype.kind in "OU":
         return pd.DataFrame(array)
-    if array.dtype.kind in "iu" and min(array.shape) == 2 < max(array.shape) and array.max() > 1:
+    ids = array[:2].T if len(array) == 2 else array[:, :2]
+    whole = array.dtype.kind in "iu" or (array.dtype.kind == "f" and not np.nan_to_num(ids % 1).any())
+    if whole and array.shape[1] in (3, 4) and len(array) > 4 and np.nanmax(ids) > _TOP_RATING:
+        raise InputError(
+            f"{name} may hold rows of a user, an item and a rating, or be a matrix with {array.shape[1]} items. "
+            "Give rows as a DataFrame with named columns, and a matrix as a sparse one."
+        )
+    if whole and min(array.shape) == 2 < max(array.shape) and np.nanmax(array) > 1:
         notice(f"{name}: read as {max(array.shape):,} pairs of a user and an item. Give a matrix as a sparse one.")
         return pd.DataFrame(array.T if len(array) == 2 else array, columns=["user", "item"])
     notice(f"{name}: read as a matrix of {len(array):,} users by {array.shape[1]:,} items. Give rows as a DataFrame.")
@@ -138,7 +146,8 @@ def from_rows(source: Any, reading: LogOptions, dates: str = "") -> Interactions
 def _headed(source: Any, reading: LogOptions, wanted: list[str]) -> Any:
     """The sheet whose header has those names. Without one they may be the reader's own, such as time."""
     with suppress(UnevenRowsError):
-        sheet = read_sheet(source, reading, wanted)
+        sheet = read_sheet(source, reading, [name for key in wanted for name in key_names(key)])
+        sheet = reduce(Sheet.with_key, wanted, sheet)
         if not set(wanted) <= {"user", "item", "weight", "time"} or all(map(sheet.names.count, wanted)):
             return sheet
     return source

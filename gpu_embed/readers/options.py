@@ -30,13 +30,13 @@ class FurtherEdges(NamedTuple):
 class ReadOptions(Options):
     """The roles of a table's columns, and how files are written. A role is `[TYPE=]COLUMN[+COLUMN...]`."""
 
-    id: str | None = option(None, "The column that names each row of a table.")
+    id: str | None = option(None, "The column that names each row of a table, or A+B. Default: row numbers.")
     label: str | None = option(None, "The column of classes; its blanks are what `predict` fills in.")
     title: str | None = option(None, "A column to show beside the ids.")
     list: tuple[str, ...] = option((), "A column of lists such as a|b|c. COLUMN:; splits at another sign. Repeatable.")
     text: tuple[str, ...] = option((), "A column of free text, split into words. Repeatable.")
     category: tuple[str, ...] = option((), "A column of single values. A+B makes one type of two columns. Repeatable.")
-    number: tuple[str, ...] = option((), "A column of numbers, cut into bins. Repeatable.")
+    number: tuple[str, ...] = option((), "A column of numbers or durations, cut into bins. Repeatable.")
     date: tuple[str, ...] = option((), "A column of dates. COLUMN:%d/%m/%Y gives their format. Repeatable.")
     edges: tuple[Any, ...] = option((), "A further file of edges, as [TYPE=]FILE[:COLUMN[:WEIGHT]]. Repeatable.")
     missing: tuple[str, ...] = option((), "A value of a table or a label that means none. Repeatable.")
@@ -52,6 +52,8 @@ class ReadOptions(Options):
     encoding: str = option("utf-8", "The encoding of text files, such as cp1252 or utf-16.")
 
     def __post_init__(self) -> None:
+        if isinstance(self.id, list | tuple):
+            object.__setattr__(self, "id", "+".join(map(str, self.id)))
         edges = _further_edges(self.edges)
         object.__setattr__(self, "edges", ())  # the general checks would turn frames into texts
         super().__post_init__()

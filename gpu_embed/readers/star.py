@@ -19,6 +19,7 @@ from gpu_embed.readers.formats.matrices import is_matrix
 from gpu_embed.readers.formats.pyg import is_pyg
 from gpu_embed.readers.options import ReadKeywords, ReadOptions
 from gpu_embed.readers.sheets.sheet import ROW_NUMBER
+from gpu_embed.readers.sheets.sources import refuse_columns
 from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
 from gpu_embed.readers.tables.table import further_files, open_table, read_further_file, read_table
 from gpu_embed.readers.text.files import file_format, is_path, source_name
@@ -63,6 +64,7 @@ def build_star(
 ) -> tuple[StarNetwork, Rows | None]:
     """The network with its own labels, and its rows if it is a table. With an earlier `recipe`, they are new."""
     name, rows = source_name(source), None
+    refuse_columns(source)
     if catalogue.is_named(source):
         source = load_dataset(source, options)
     if isinstance(source, AttributedNetwork) or file_format(source) == ".mat":

@@ -71,6 +71,8 @@ def require_rows(ids: Ids, titles: Ids | None, names: Ids) -> np.ndarray:
             raise InputError(f"Several nodes have the title {title!r}. Use one of their ids: {owners}.")
         rows[rows < 0] = find_rows(titles, names[rows < 0])
     if (rows < 0).any():
+        rows[rows < 0] = ids.value_rows(names[rows < 0])
+    if (rows < 0).any():
         raise unknown_id(names[rows < 0][0], [ids, titles])
     return rows
 

@@ -162,7 +162,7 @@ def open_edges(
         notice(_account(found, apart))
     for note in sheet.notes.values():
         notice(note)
-    if unused := [sheet.heading(place) for place in range(len(sheet.columns)) if place not in columns]:
+    if unused := [sheet.heading(place) for place in sheet.unused(columns)]:
         notice(f"{sheet.name}: unused columns: {', '.join(unused)[:300]}. {NAME_THEM}")
     return found
 
@@ -200,7 +200,7 @@ def _check_index(sheet: Sheet) -> None:
 
 def _check_wide(sheet: Sheet, columns: EdgeColumns, *, named: bool) -> None:
     """A row for each user and a column for each item, whose cells are no ids. The target may have been `named`."""
-    name, unused = sheet.names[columns.target], [place for place in range(len(sheet.columns)) if place not in columns]
+    name, unused = sheet.names[columns.target], sheet.unused(columns)
     if not unused or end_places(sheet.names) or not all(map(sheet.only_numbers, range(1, min(len(sheet.columns), 50)))):
         return
     # item_1, item_2 and item_3 are a series, and V1 to V4 may be any columns.

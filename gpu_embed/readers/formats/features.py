@@ -18,9 +18,9 @@ from gpu_embed.readers.formats.labels import column_labels
 from gpu_embed.readers.formats.matrices import as_array, as_matrix, is_matrix
 from gpu_embed.readers.names import is_id_name, meaning
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.sheets.sheet import Sheet, is_list, key_names
+from gpu_embed.readers.sheets.sheet import ROW_NUMBER, Sheet, is_list, key_names
 from gpu_embed.readers.sheets.sources import is_bare, open_sheet
-from gpu_embed.readers.sheets.vectors import column_vectors, holds_vectors
+from gpu_embed.readers.sheets.vectors import READERS, column_vectors, holds_vectors
 from gpu_embed.readers.text.files import file_format, source_name
 
 _MOST_COLUMNS = 100  # that are searched for vectors
@@ -57,7 +57,11 @@ def read_features(
         notice(f"{sheet.name}: left out {sheet.heading(place)}, which is the label.")
         sheet = sheet.without(place)
     node = sheet.find(key) if key else None
-    node = (sheet.meaning("node") or 0) if node is None else node
+    node = sheet.meaning("node") if node is None else node
+    if node is None and in_order and _holds_fractions(sheet, 0):  # which are no ids
+        rows = _wide(sheet.with_key(ROW_NUMBER), len(sheet.columns), None, in_order=True)
+        return rows._replace(by_position=True)
+    node = node or 0
     if len(sheet.columns) < 2:
         raise InputError(f"{sheet.name}: expected a column of nodes and then their features, found one column.")
     if not in_order and _is_long(sheet, node):
@@ -68,7 +72,7 @@ def read_features(
 def is_vector_file(path: Any) -> bool:
     """Whether it is a file as `export` writes them, which no network can be taken for."""
     if (form := file_format(path)) != ".parquet":
-        return form in (".vectors", ".word2vec")
+        return form in READERS
     try:
         schema = pq.read_schema(Path(path).absolute())
     except (OSError, pa.ArrowInvalid):
@@ -121,6 +125,10 @@ def stacked(vectors: Any) -> np.ndarray:
         return np.array([as_array(vector) for vector in vectors], np.float32).reshape(len(vectors), -1)
     except (ValueError, TypeError) as error:
         raise InputError("`features` must be vectors of numbers, all of one length.") from error
+
+
+def _holds_fractions(sheet: Sheet, place: int) -> bool:
+    return sheet.mostly_numbers(place) and bool((sheet.numbers(place) % 1 > 0).any())
 
 
 def _has_id_column(sheet: Sheet) -> bool:

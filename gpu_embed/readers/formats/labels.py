@@ -96,11 +96,9 @@ def _label_columns(sheet: Sheet, options: ReadOptions) -> tuple[Sheet, int, int]
     if file_format(sheet.name) == ".content":
         return sheet, 0, len(sheet.columns) - 1
     sheet = sheet.without_index(2) if options.id is None else sheet.with_key(options.id)
-    parts = sheet.key_parts(options.id) if options.id else []
     node = sheet.require(options.id) if options.id else sheet.meaning("node")
     label = sheet.require(options.label) if options.label else sheet.meaning("label")
-    first = int(sheet.indexed and bool(parts))
-    free = [place for place in range(first, len(sheet.columns)) if place not in (node, label, *parts)]
+    free = sheet.unused([node, label, 0 if sheet.indexed and sheet.derived else None])
     if node is None and free:
         node = free.pop(0)
     if label is None and len(free) == 1:

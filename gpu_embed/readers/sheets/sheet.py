@@ -1,7 +1,7 @@
 """Rows and columns from any source, which can say where a faulty cell stands."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
@@ -144,6 +144,11 @@ class Sheet(files.Opened):
         columns = [*self.columns, pa.chunked_array([texts])]
         return replace(self, names=[*self.names, key], columns=columns, derived=(*self.derived, key))
 
+    def unused(self, used: Collection[int | None]) -> list[int]:
+        """The other columns, less those that are part of a key."""
+        taken = {*used, *(place for key in self.derived for place in self.key_parts(key))}
+        return [place for place in range(len(self.columns)) if place not in taken]
+
     def _key_part(self, place: int) -> pa.Array:
         """A blank leaves the whole key blank. A + of its own is escaped, so that other cells give another key."""
         ids, codes = self.coded(place)
@@ -236,6 +241,8 @@ def as_text(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
     try:
         column = pa.chunked_array([texts_of(chunk) for chunk in column.chunks] or [pa.array([], pa.string())])
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        advice = " Give it the role `list`, or if they are vectors, name it in `features`." * is_list(column.type)
+        advice = is_list(column.type) * (
+            " Give it the role `list`, or name vectors in `features`. Edges need a row for each entry."
+        )
         raise InputError(f"{name}: expected one text or number in each cell, found {column.type}.{advice}") from error
     return pc.fill_null(column, "") if column.null_count else column

@@ -31,7 +31,7 @@ from gpu_embed.readers.text.files import (
     source_name,
 )
 
-_UNREAD = ".xls", ".ods", ".pkl", ".pickle", ".pt", ".tar", ".tgz", ".h5", ".duckdb", ".faiss", ".word2vec-binary"
+_UNREAD = ".xls", ".ods", ".pkl", ".pickle", ".pt", ".tar", ".tgz", ".h5", ".duckdb", ".faiss"
 _UNREAD_GRAPHS = ".gdf", ".dl", ".dot", ".gv", ".lgl", ".tgf", ".xgmml", ".cyjs"
 _GRAPHS = ".graphml", ".gexf", ".gml", ".pajek"
 
@@ -60,8 +60,8 @@ def read_sheet(source: Any, options: ReadOptions, wanted: Collection[str] = ()) 
         raise InputError(f"{name} holds a graph, not rows and columns. Give it as the data, with no roles.")
     if suffix in (".parquet", ".pq", ".feather"):
         source = _read_arrow(source, suffix)
-    elif suffix in (".vectors", ".word2vec"):
-        source = vectors.read_npz(source) if suffix == ".vectors" else vectors.read_word2vec(source, options.encoding)
+    elif suffix in vectors.READERS:
+        source = vectors.READERS[suffix](source)
     elif table := databases.table_at(source):
         rows, key = databases.read_rows(*table)
         source = pa.table([_column(series) for _, series in rows.items()], [*rows.columns])
@@ -99,8 +99,16 @@ def _no_table(source: Any) -> str:
     library = kind.__module__.partition(".")[0]
     found = kind.__name__ if library == "builtins" else f"{library}'s {kind.__name__}"
     ways = [way for way in ("toPandas", "to_pandas", "collect", "compute", "df") if hasattr(kind, way)]
-    advice = f"Call its {ways[0]}() first." if ways else "Make a pandas DataFrame of it."
+    advice = f"Call its {ways[0]}() first." if ways and hasattr(kind, "columns") else "Put its rows in a DataFrame."
     return f"Expected a file, or a frame of pandas or with Arrow's stream interface, and found {found}. {advice}"
+
+
+def refuse_columns(source: Any) -> None:
+    """A dict holds several sources by name. One of plain columns would be taken for that."""
+    columns = [*source.values()] if isinstance(source, dict) else []
+    plain = (isinstance(each, list | np.ndarray | pd.Series) and np.isscalar(next(iter(each), ())) for each in columns)
+    if columns and all(plain):
+        raise InputError("A dict holds several tables or edge lists. For a dict of columns, pass pd.DataFrame(it).")
 
 
 def _events(data: Any) -> pd.DataFrame:

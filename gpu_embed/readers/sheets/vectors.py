@@ -1,4 +1,4 @@
-"""Columns whose cells are vectors, and the files of vectors that are no tables: .npz, and word2vec's text."""
+"""Columns whose cells are vectors, and the files of vectors that are no tables: .npz, and word2vec's."""
 
 import io
 import re
@@ -13,6 +13,7 @@ from gpu_embed.errors import InputError
 from gpu_embed.readers.sheets.sheet import Sheet, check_values, is_list
 from gpu_embed.readers.text import files
 
+_LONGEST_WORD = 5000  # bytes
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _WRITTEN = rf"\s*[\[({{]\s*{_NUMBER}([\s,]+({_NUMBER}|\.\.\.))+\s*[\])}}]\s*"
 
@@ -48,7 +49,7 @@ def column_vectors(sheet: Sheet, place: int) -> np.ndarray:
     return values.reshape(len(sheet), length)
 
 
-def read_npz(source: Any) -> pa.Table:
+def _read_npz(source: Any) -> pa.Table:
     with files.opening(source, ValueError, LookupError, TypeError, RuntimeError, pa.ArrowException) as path:
         with zipfile.ZipFile(path) as archive:
             files.check_unpacked_size(
@@ -58,17 +59,35 @@ def read_npz(source: Any) -> pa.Table:
             return _table(pa.array(stored["ids"].tolist()), stored["vectors"])
 
 
-def read_word2vec(source: Any, encoding: str) -> pa.Table:
+def _read_word2vec(source: Any) -> pa.Table:
     """A line of sizes, and then an id and its numbers on each line."""
-    text = io.StringIO(files.read_text(source, encoding).decode())
+    text = io.StringIO(files.read_text(source, "utf-8").decode())
     with files.opening(source, ValueError):
         count, length = map(int, text.readline().split())
         kind = np.dtype([("id", object), ("vector", np.float32, (length,))])
         rows = np.loadtxt(text, kind, comments=None, ndmin=1)
-    if len(rows) != count:
-        raise InputError(f"{source} announces {count:,} vectors, and holds {len(rows):,}. Was it cut short?")
+    _check_count(source, count, len(rows))
     return _table(pa.array(rows["id"]), rows["vector"])
+
+
+def _read_word2vec_binary(source: Any) -> pa.Table:
+    """After the line of sizes, each id is followed by a space and the bytes of its float32 numbers."""
+    sizes, _, data = files.read_bytes(source).partition(b"\n")
+    with files.opening(source, ValueError, OverflowError):
+        count, length = map(int, sizes.split())
+        rows = re.findall(rb"(?s)\n?([^ ]{1,%d}+) (.{%d})" % (_LONGEST_WORD, 4 * length), data)
+        _check_count(source, count, len(rows))
+        values = np.frombuffer(b"".join(row for _, row in rows), "<f4").reshape(count, length)
+        return _table(pa.array([name.decode() for name, _ in rows]), values)
+
+
+def _check_count(source: Any, count: int, found: int) -> None:
+    if found != count:
+        raise InputError(f"{source} announces {count:,} vectors, and holds {found:,}. Was it cut short?")
 
 
 def _table(ids: pa.Array, vectors: np.ndarray) -> pa.Table:
     return pa.table({"id": ids, "vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])})
+
+
+READERS = {".vectors": _read_npz, ".word2vec": _read_word2vec, ".word2vec-binary": _read_word2vec_binary}

@@ -244,9 +244,8 @@ def _labels(sheet: Sheet, place: int, nodes: Coded) -> Labels:
 
 
 def unused_columns(sheet: Sheet, roles: list[Role], used: Collection[int | None]) -> list[str]:
-    parts = (place for key in sheet.derived for place in sheet.key_parts(key))
-    used = {*used, *parts, *(place for role in roles for place in role.places)}
-    return [sheet.heading(place) for place, name in enumerate(sheet.names) if name and place not in used]
+    places = sheet.unused([*used, *(place for role in roles for place in role.places)])
+    return [sheet.heading(place) for place in places if sheet.names[place]]
 
 
 def _report(sheet: Sheet, types: dict[str, EdgeType], labels: Labels | None, prefix: str, unused: list[str]) -> None:

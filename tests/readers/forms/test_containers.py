@@ -161,6 +161,7 @@ def test_a_table_given_twice_still_gives_no_label_away():
         (pd.DataFrame(), "has no columns"),
         (pl.DataFrame({"a": [1]}).lazy(), r"polars's LazyFrame. Call its collect\(\)"),
         (pd.Series([1, 2]), "reset_index"),
+        ({"a": [1, 2], "b": [3, 4]}, "dict of columns"),
         (7, "found int"),
     ],
     ids=type,

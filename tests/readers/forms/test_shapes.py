@@ -46,9 +46,16 @@ def test_a_log_with_one_row_a_user_is_no_matrix():
     assert ge.read_interactions(rows.rename(columns={"item_id": "dish"}), item="dish").items == ["1", "2", "3"]
 
 
+def test_an_array_of_rows_is_no_matrix():
+    rows = np.column_stack([np.arange(20) % 5, np.arange(20) + 100.0, np.full(20, 3.5)])
+    assert len(ge.read_interactions(rows[:, :2]).items) == 20
+    with pytest.raises(ge.InputError, match="Give rows as a DataFrame"):
+        ge.read_interactions(rows)
+
+
 def vector_file(form, folder):
     frame = pd.DataFrame({"doc_id": NAMES, "text": "x", "embedding": list(VECTORS)})
-    if form in ("npz", "parquet", "csv", "tsv", "word2vec"):
+    if form in ("npz", "parquet", "csv", "tsv", "word2vec", "word2vec-binary"):
         ge.Embedding(NAMES, VECTORS).export(path := folder / f"own.{form}", form)
         return path
     if form == "rows.parquet":
@@ -65,7 +72,7 @@ def vector_file(form, folder):
     return folder / form
 
 
-FORMS = "npz parquet csv tsv word2vec rows.parquet json.csv numpy.csv rows.jsonl frame tensors columns"
+FORMS = "npz parquet csv tsv word2vec word2vec-binary rows.parquet json.csv numpy.csv rows.jsonl frame tensors columns"
 
 
 @pytest.mark.parametrize("form", FORMS.split())
@@ -76,6 +83,12 @@ def test_vectors_in_any_form_are_features_and_can_be_compressed(form, tmp_path):
     index = ge.compress(source, bytes=12)
     assert index.ids == NAMES
     assert np.corrcoef(index.vectors.ravel(), VECTORS.ravel())[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_first_dimension_is_not_taken_for_ids(write, header):
+    index = ge.compress(write(pd.DataFrame(VECTORS).add_prefix("v").to_csv(index=False, header=header)), bytes=12)
+    assert (index.dim, index.ids[39]) == (12, "39")
 
 
 def test_a_tables_own_column_of_vectors_is_named_as_features(cli, tmp_path):
@@ -136,6 +149,8 @@ def test_a_key_of_two_columns_names_rows_labels_and_features(write):
     assert ge.read_star(by_index, category="offer", labels=by_index.offer).labels.ids == sorted(
         star.ids, key=lambda id: (len(id), id)
     )
+    assert ge.read_star(WEEKS, id=["store", "week"], category="offer").ids == star.ids
+    assert "a+3" in ge.read_interactions(WEEKS, user="store+week", item="offer").users
     assert read_like(WEEKS[2:], star.recipe, features=features).ids == ["a+3"]
 
 

@@ -47,12 +47,23 @@ def _tree_seconds() -> Iterator[list[float]]:
         yield spent
 
 
+def _interception() -> float:
+    """The host's seconds that the pretend card adds to each call."""
+    with pretend_cuda() as card:
+        tensor = torch.ones(1)
+        for _ in range(2000):
+            tensor.dim()
+    return card.host_seconds / card.calls
+
+
 def _measured(work: Callable[..., Any], device: str) -> tuple[Any, Cost]:
     with _tree_seconds() as trees, ExitStack() as stack:
         card = stack.enter_context(pretend_cuda()) if device == "cuda" else None
         started, result = time.process_time(), work(device=device)
         seconds = time.process_time() - started
-    return result, Cost((card.host_seconds if card else seconds) - sum(trees), sum(trees), card)
+    if card:
+        seconds = card.host_seconds - card.calls * _interception()
+    return result, Cost(seconds - sum(trees), sum(trees), card)
 
 
 def costs(job: Job, device: str) -> tuple[Cost, Cost]:

@@ -78,12 +78,20 @@ class Card:
         self.events: Counter[Event] = Counter()
         self.capture: _Graph | None = None
         self.call = _Call(False, False)
+        self._held: dict[int, torch.UntypedStorage] = {}
+        self.calls = 0  # that it has intercepted
         self.host_seconds, self._since = 0.0, time.process_time()
 
     def clock(self, on_host: bool) -> None:
         """End a stretch of time, which was the host's or else the device's and this module's own."""
         now = time.process_time()
         self.host_seconds, self._since = self.host_seconds + on_host * (now - self._since), now
+
+    def hold(self, tensor: Tensor) -> None:
+        """Large tensors are freed here, off the host's clock: that takes the system time, and CUDA none."""
+        if tensor.layout == torch.strided and (storage := tensor.untyped_storage()).nbytes() > _STAGED:
+            self._held = {key: each for key, each in self._held.items() if torch._C._storage_Use_Count(key) > 1}
+            self._held[storage._cdata] = storage
 
     def count(self, kind: str, inside: str = "") -> int:
         return self.breakdown(kind, inside=inside).total()
@@ -182,6 +190,7 @@ class _Functions(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
         self.card.clock(on_host=True)
+        self.card.calls += 1
         try:
             return self._call(func, args, dict(kwargs or {}))
         finally:
@@ -296,7 +305,7 @@ class _Operators(TorchDispatchMode):
         outputs = list(_tensors(result))
         if on_device:
             for tensor in outputs:
-                _marked(tensor, "cuda")
+                card.hold(_marked(tensor, "cuda"))
         if name not in _FREE:
             if card.capture:
                 card.capture.steps.append((func, args, kwargs, outputs))
@@ -370,17 +379,21 @@ class _Graph:
             yield
         finally:
             self.card.capture = None
+            self.card.clock(on_host=True)
             with unwatched(), torch.no_grad():
                 while self.undo:
                     Tensor.copy_(*self.undo.pop())
+            self.card.clock(on_host=False)
 
     def replay(self) -> None:
         self.card.record("operation", "graph replay")
         self.card.record("replayed", "graph replay", len(self.steps))
+        self.card.clock(on_host=True)
         with unwatched(), torch.no_grad():
             for func, args, kwargs, outputs in self.steps:
                 for own, new in zip(outputs, _tensors(func(*args, **kwargs)), strict=False):
                     own.copy_(new)
+        self.card.clock(on_host=False)
 
 
 @contextmanager

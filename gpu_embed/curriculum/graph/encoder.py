@@ -20,6 +20,7 @@ from gpu_embed.data.graphs import Graph
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.kernels.memory import MemoryPlan
+from gpu_embed.kernels.transfer import download
 from gpu_embed.summaries.cases import Study
 from gpu_embed.summaries.summary import Summary
 
@@ -36,11 +37,11 @@ class Encoder:
 
     @classmethod
     def of(cls, views: Views, titles: list[str], matrix: Tensor) -> Self:
-        def on_host(view: Stored) -> Stored:
-            return replace(view, tensors={step: each.cpu() for step, each in view.tensors.items()})
-
-        needed = [views.names[title] for title in views.needed_for(titles)]
-        stored = {name: on_host(views.stored[name]) for name in needed}
+        needed = {views.names[title]: views.stored[views.names[title]] for title in views.needed_for(titles)}
+        on_host = iter(download([each for view in needed.values() for each in view.tensors.values()]))
+        stored = {
+            name: replace(view, tensors={step: next(on_host) for step in view.tensors}) for name, view in needed.items()
+        }
         names, summaries = [views.names[title] for title in titles], getattr(views, "summaries", {})
         return cls(names, matrix.cpu().contiguous(), views.choice, stored, summaries)
 

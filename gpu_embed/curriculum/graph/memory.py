@@ -21,10 +21,10 @@ def lay_out(views: Views, count: int, dim: int, settings: Settings, rewarded: in
         "edges": 48 * graph.edge_count + 48 * WALKS * nodes * bool(lines),
         "learnt": sum(ends) + lines * block,
         "vectors": WORKING_VIEWS * block + 3 * max(ends, default=0) + 5 * dense + 4 * dim * nodes,
-        "samples": 4 * columns * (2 * (min(nodes, SAMPLED_ROWS) + rewarded) + columns),
+        "samples": 4 * columns * (min(nodes, SAMPLED_ROWS) + rewarded + dim + columns),
     }
     used = min(columns, (len(views.signals) + settings.steps) * views.width)
-    state = 4 * (used * (used + rewarded + 4 * dim) + 12 * rewarded * dim)
+    state = 4 * (used * (3 * used + rewarded + 4 * dim) + 12 * rewarded * dim)
     spare = budget - sum(parts.values())
     scored = min(settings.branches, max(1, spare // 2 // state)) if is_wide(views.backend, settings.branches) else 1
     room = max(0, min(spare - scored * state, (count + len(views.sources)) * block))

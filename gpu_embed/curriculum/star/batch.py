@@ -68,11 +68,12 @@ class Star:
         if not self.spreading:
             raise InputError("No two centre nodes share an attribute, so nothing can be learnt about their likeness.")
         self._memo: dict[Hashable, Linear] = {}
+        self._held = 0  # its blocks
 
     def trace(self) -> None:
         """From now on every result holds its tables."""
         _ = self.opening  # not itself traced
-        self._memo, self.remembered = {}, 0
+        self._memo, self._held, self.remembered = {}, 0, 0
         for propagator in self.propagators:
             propagator.tracing = True
 
@@ -94,9 +95,13 @@ class Star:
         return total
 
     def remember(self, key: Hashable, compute: Callable[[], Linear]) -> Linear:
-        value = self._memo[key] = self._memo.pop(key) if key in self._memo else compute()
-        while sum(len(each.vectors) for each in self._memo.values()) > self.remembered:
-            del self._memo[next(iter(self._memo))]
+        if key in self._memo:
+            self._memo[key] = self._memo.pop(key)
+            return self._memo[key]
+        value = self._memo[key] = compute()
+        self._held += len(value.vectors)
+        while self._held > self.remembered:
+            self._held -= len(self._memo.pop(next(iter(self._memo))).vectors)
         return value
 
     @cached_property

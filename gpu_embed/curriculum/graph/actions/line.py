@@ -26,21 +26,25 @@ def offered(views: Views) -> Iterator[AddView]:
 
 
 def walk_ends(path: MetaPath, walks: int, generator: np.random.Generator) -> sparse.csr_array:
-    """(nodes, nodes): how many of each node's walks ended at each other node. A step follows an edge by its weight."""
+    """(nodes, nodes), with a 1 for each walk that ended at another node. A step follows an edge by its weight.
+
+    Repeated entries are not summed, so that LINE draws among equal weights and needs no alias table.
+    """
     nodes = path[0].matrix.shape[0]
-    starts = ends = np.repeat(np.arange(nodes, dtype=np.int32), walks)
+    starts = ends = np.repeat(np.arange(nodes), walks)
     for matrix in (hop.matrix for hop in path):
-        degrees = np.diff(matrix.indptr)
-        starts, ends = (each[degrees[ends] > 0] for each in (starts, ends))
-        first = matrix.indptr[ends]
+        if not (degrees := np.diff(matrix.indptr).take(ends)).all():
+            starts, ends, degrees = (each[degrees > 0] for each in (starts, ends, degrees))
+        first, coins = matrix.indptr.take(ends), generator.random(len(ends))
         if matrix.data.min() == matrix.data.max():
-            ends = matrix.indices[first + generator.integers(degrees[ends], dtype=np.int32)]
+            places = first + (coins * degrees).astype(first.dtype)
         else:  # each row takes up one unit of the running sum
             sums = np.append(0, np.cumsum(by_rows(matrix).data, dtype=np.float64))
-            places = np.searchsorted(sums, sums[first] + generator.random(len(ends)), side="right") - 1
-            ends = matrix.indices[places.clip(first, first + degrees[ends] - 1)]
+            places = (np.searchsorted(sums, sums[first] + coins, side="right") - 1).clip(first, first + degrees - 1)
+        ends = matrix.indices.take(places)
     away = starts != ends
-    return sparse.csr_array((np.ones(away.sum(), np.float32), (starts[away], ends[away])), (nodes, nodes))
+    layout = np.ones(away.sum(), np.float32), ends[away], starts[away].searchsorted(np.arange(nodes + 1))
+    return sparse.csr_array(layout, (nodes, nodes))
 
 
 def _make(views: Views, loop: Loop, fitted: FittedView) -> Tensor:

@@ -61,6 +61,7 @@ class Views:
         self.dense: dict[str, np.ndarray] = {}  # the target's own dense columns, by the name of their signal
         self._makers: dict[str, Make] = {}
         self._kept: dict[str, Tensor] = {}  # the least recently used first
+        self._kept_bytes = 0
         self._making: list[str] = []
         self._made_from: dict[str, set[str]] = {}
         self.operator = PathOperator(self.graph, backend)
@@ -85,10 +86,11 @@ class Views:
             self._making.append(name)
             view = self._makers[name](self.fitted(name))
             self._making.pop()
+            self._kept_bytes += view.nbytes
             self.pulse()
         self._kept[name] = view
-        while sum(each.nbytes for each in self._kept.values()) > self.room:
-            del self._kept[next(iter(self._kept))]
+        while self._kept_bytes > self.room:
+            self._kept_bytes -= self._kept.pop(next(iter(self._kept))).nbytes
         return view
 
     def fitted(self, name: str) -> FittedView:

@@ -45,4 +45,6 @@ class FittedView:
 
     def noise(self, rows: int, width: int) -> Tensor:
         """Random signs. Adding rows leaves the earlier ones as they were."""
-        return upload(self.generator().integers(0, 2, (rows, width), np.int8), self.device).float().mul_(2).sub_(1)
+        drawn = self.generator().bit_generator.random_raw(-(-rows * width // 8)).astype("<u8", copy=False)
+        signs = upload(drawn.view(np.int8)[: rows * width].reshape(rows, width), self.device) < 0  # a byte's top bit
+        return signs.float().mul_(2).sub_(1)

@@ -50,13 +50,12 @@ def _singular_vectors(path: Sequence[sparse.csr_array], fitted: FittedView, widt
     nodes, ends = path[0].shape[0], path[-1].shape[1]
     counts = np.ones(nodes)
     for matrix in path:
-        counts = with_values(matrix, np.ones(matrix.nnz)).T @ counts
+        counts = np.bincount(matrix.indices, np.repeat(counts, np.diff(matrix.indptr)), matrix.shape[1])
     hops = [_damped(path[0]), *(by_rows(_damped(matrix), 0.5) for matrix in path[1:])]
     hops[-1] = with_values(hops[-1], hops[-1].data * idf(counts.clip(max=nodes), nodes)[hops[-1].indices])
     there = [SparseMatrix(matrix, backend) for matrix in hops]
-    lengths = product(there, fitted.noise(ends, width)).norm(
-        dim=1, keepdim=True
-    )  # by a sketch: the rows are not formed
+    # By a sketch, because the rows are not formed.
+    lengths = product(there, fitted.noise(ends, width)).norm(dim=1, keepdim=True)
     scales = torch.where(lengths > 1e-15, 1 / lengths, 0)
 
     def gram(basis: Tensor) -> Tensor:

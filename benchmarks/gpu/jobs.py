@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
+from sklearn.metrics import roc_auc_score
 
 import gpu_embed as ge
+from benchmarks.harness import shop
 from benchmarks.harness.graph_data import task
 from benchmarks.harness.timing import guessing
 from gpu_embed.models.compression import Compression
@@ -58,7 +60,7 @@ def _predicting(data: str, fit: Callable[..., Any], truth: pd.Series) -> Job:
     """`truth` has the labels that `fit` does not see."""
 
     def ask(model: Any, **_: str) -> np.ndarray:
-        return model.predict().set_index("id")["label"][truth.index].to_numpy()
+        return model.predict().set_index("id")["label"][truth.index].to_numpy(object, na_value="")
 
     chance = 100 * truth.value_counts(normalize=True).max()
     return Job(data, fit, "predict", ask, "% right", lambda _, found: 100 * np.mean(found == truth), chance)
@@ -87,7 +89,7 @@ def star(size: Size) -> Job:
 def table(size: Size) -> Job:
     values, classes = make_classification(_rows(size), 8, n_informative=4, n_clusters_per_class=1, random_state=0)
     frame = pd.DataFrame(values).add_prefix("x").assign(band=np.digitize(values[:, 0], [-1, 0, 1]), label=classes)
-    network = ge.read_star(frame.reset_index(), id="index", label="label", category="band", number=list(frame)[:8])
+    network = ge.read_star(frame, label="label", category="band", number=list(frame)[:8])
     return _planned("generated", ge.Curriculum, network, size)
 
 
@@ -105,6 +107,50 @@ def plain_graph(size: Size) -> Job:
         return _published("minesweeper", size)
     network = ge.generate_attributed(_rows(size), features=24, classes=2)
     return _planned("generated", ge.MetaPaths, ge.read_graph(network), size, network.labels)
+
+
+def _shop(size: Size, tables: dict[str, pd.DataFrame], truth: pd.Series, **reading: Any) -> Job:
+    """`truth` is yes or no."""
+    network = ge.read_graph(shop.keyed(tables), **reading)
+
+    def auc(model: ge.MetaPaths, _: np.ndarray) -> float:
+        return 100 * roc_auc_score(truth == "yes", model.predict_proba().loc[truth.index, "yes"])
+
+    made = _predicting("a shop", lambda **place: ge.MetaPaths(**_options(size), **place).fit(network), truth)
+    return replace(made, measure="ROC AUC", score=auc, chance=50)
+
+
+@job
+def tables(size: Size) -> Job:
+    """Whether a customer is a big one, at which only the linked orders hint."""
+    given = shop.shop(25 * _rows(size), 1)
+    customers, orders = given["customers"], given["orders"].drop(columns="date")
+    spent = orders.groupby("customer")["total"].sum().reindex(customers["customer"], fill_value=0)
+    spent *= np.random.default_rng(0).lognormal(0, 0.7, len(spent))
+    truth = (spent > spent.median()).map({True: "yes", False: "no"}).rename(str)
+    given = {"customers": customers.assign(big=truth.where(spent.index % 2 == 0).to_numpy()), "orders": orders}
+    reading = {"join": ["orders.customer=customers"], "number": "orders.total", "target": "customers", "label": "big"}
+    return _shop(size, given, truth[1::2], **reading)
+
+
+@job
+def dated(size: Size) -> Job:
+    given = shop.shop(10 * _rows(size), 2 * _rows(size))
+    cases = given["cases"]
+    late = cases["date"] > cases["date"].quantile(0.7)
+    given["cases"] = cases.assign(back=cases["back"].mask(late))
+    return _shop(size, given, cases["back"][late].rename(str), **shop.READING)
+
+
+@job
+def forecast(size: Size) -> Job:
+    given, day = shop.shop(15 * _rows(size), 1), shop.START + pd.Timedelta(days=500)
+    orders, later = given["orders"], (given["orders"]["date"] - day) / pd.Timedelta(days=shop.HORIZON)
+    known = pd.Index(orders["customer"][later <= 0].unique())
+    truth = pd.Series(np.where(known.isin(orders["customer"][later.between(0, 1)]), "yes", "no"), known.astype(str))
+    reading = {"join": ["orders.customer=customers"], "time": "orders.date", "target": "customers", "as_of": str(day)}
+    given = {"customers": given["customers"], "orders": orders}
+    return _shop(size, given, truth, **reading, forecast="any:orders", horizon=f"{shop.HORIZON}d")
 
 
 @job

@@ -22,7 +22,6 @@ OWN_TESTS = {
     "accuracy.recommend",
     "accuracy.star_ablations",
     "accuracy.star_peers",
-    "gpu.star_operations",
     "papers.codes",
     "papers.star",
     "stress.fuzz",

@@ -35,3 +35,9 @@ def accuracy(split):
 @pytest.fixture(params=["all", "line"])
 def actions(request):
     return request.param
+
+
+def simulating(card, kind):
+    """How many of the pretend card's events belong to the search, without what a run makes only once."""
+    once = "curriculum/star/starts.py", "curriculum/graph/samples.py"
+    return card.count(kind, "gpu_embed/planning/") - sum(card.count(kind, file) for file in once)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.gpu.star_operations import counted_fit, simulating
+import gpu_embed as ge
+from benchmarks.gpu.pretend_cuda import pretend_cuda
 from gpu_embed.algebra import dense
 from gpu_embed.algebra.svd import power_rounds
 from gpu_embed.curriculum.options import StarOptions
@@ -14,6 +15,7 @@ from gpu_embed.curriculum.star.family import StarFamily
 from gpu_embed.curriculum.trainer import Trainer
 from gpu_embed.kernels.backend import choose_backend
 from gpu_embed.runs.session import Session
+from tests.curriculum.conftest import simulating
 
 
 def covariances(values):
@@ -67,9 +69,11 @@ def test_a_wide_batch_scores_every_action_as_it_does_alone(planted, split, label
 
 @pytest.mark.parametrize("labelled", [True, False])
 def test_a_simulation_takes_few_operations_and_a_batch_one_wait(planted, labelled):
-    card, simulations = counted_fit(planted if labelled else replace(planted, labels=None), dim=16, steps=8, patience=8)
-    assert simulating(card, "operation").total() <= 15 * simulations
-    assert simulating(card, "wait").total() <= 0.1 * simulations
+    model = ge.Curriculum(dim=16, steps=8, patience=8, simulations=32, device="cuda")
+    with pretend_cuda() as card:
+        simulations = model.fit(planted if labelled else replace(planted, labels=None)).summary["simulations"]
+    assert simulating(card, "operation") <= 15 * simulations
+    assert simulating(card, "wait") <= 0.1 * simulations
     assert not simulating(card, "float64")
 
 

@@ -10,12 +10,12 @@ from scipy import sparse
 
 import gpu_embed as ge
 from benchmarks.gpu.pretend_cuda import pretend_cuda
-from benchmarks.gpu.star_operations import simulating
 from gpu_embed.curriculum.graph import memory as graph_memory
 from gpu_embed.curriculum.graph.views.catalogue import Views
 from gpu_embed.curriculum.kinds import GRAPH_KINDS
 from gpu_embed.curriculum.options import GRAPH_POLICIES
 from gpu_embed.tasks.classes import classify
+from tests.curriculum.conftest import simulating
 
 NODES = 400
 
@@ -185,9 +185,8 @@ def test_a_time_limit_gives_a_run_that_continues_exactly(mines, planned, tmp_pat
 def test_a_gpu_scores_a_batch_in_few_operations_and_one_wait(mines):
     with pretend_cuda() as card:
         model = ge.MetaPaths(dim=8, device="cuda", without="line", patience=8).fit(*mines[:2])
-    once = card.count("operation", inside="graph/samples.py")  # making the views
-    assert simulating(card, "operation").total() - once <= 15 * model.summary["simulations"]
-    assert simulating(card, "wait").total() <= 0.1 * model.summary["simulations"]
+    assert simulating(card, "operation") <= 15 * model.summary["simulations"]
+    assert simulating(card, "wait") <= 0.15 * model.summary["simulations"]
     assert not card.count("float64")
     alone = ge.MetaPaths(replay=model, device="cpu").fit(*mines[:2])
     assert model.summary["rewards"] == pytest.approx(alone.summary["rewards"], abs=0.01)

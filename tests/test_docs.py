@@ -1,10 +1,10 @@
 """The manual's commands and snippets run, its links resolve, and its reference is complete."""
 
+import gzip
 import importlib.util
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -22,6 +22,7 @@ FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # These install, test or time the project itself.
 NOT_RUN = re.compile(r"(\w+=\S+ )*(\S*/)?((make|pip|git|cd|source|pytest|\.) |python3? -m (benchmarks|venv|pip)|make$)")
 SHELL_SYNTAX = re.compile(r"[|<>;&$*`]")
+SAVED_BY_THE_READER = {"Track.csv": "raw/chinook", "invoices.csv": "timed/retail"}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -47,6 +48,12 @@ def run_shell(block, cli):
             subprocess.run(["bash", "-ec", line], env=os.environ | path, check=True)
 
 
+def save_tables(source, folder):
+    for table in source.glob("*.csv*"):
+        unpack = gzip.decompress if table.suffix == ".gz" else bytes
+        (folder / table.name.removesuffix(".gz")).write_bytes(unpack(table.read_bytes()))
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", FENCE.sub("", text_of(page)), re.MULTILINE)
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
@@ -61,9 +68,9 @@ def test_the_blocks_run_in_order(page, cli, tmp_path, monkeypatch, request):
     blocks = [(language, code) for language, code in FENCE.findall(text_of(page)) if language in ("sh", "python")]
     if any(re.search(rf"\b({'|'.join(DATASETS)})\b", code) for _, code in blocks):
         monkeypatch.setenv("GPU_EMBED_DATA", str(request.getfixturevalue("real_data").resolve()))
-    if any("Track.csv" in code for _, code in blocks):  # the reader is told to save Chinook's tables
-        for table in request.getfixturevalue("real_data").glob("raw/chinook/*.csv"):
-            shutil.copyfile(table, tmp_path / table.name)
+    for file, folder in SAVED_BY_THE_READER.items():
+        if any(file in code for _, code in blocks):
+            save_tables(request.getfixturevalue("real_data") / folder, tmp_path)
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "docs"}
     for language, code in blocks:

@@ -1,4 +1,4 @@
-"""Measure every speed figure of the manual, and write it there: `python -m benchmarks.figures [--only SECTION]`.
+"""Measure every speed figure of the manual, and write it there: `python -m benchmarks.figures [--only SECTION...]`.
 
 Each section of `benchmarks.throughput` that a figure needs runs in a process of its own, and replaces its rows in
 results/throughput.csv. The tables between `<!-- NAME -->` and `<!-- end -->` are then made from that file.
@@ -9,7 +9,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,50 +20,79 @@ from benchmarks.harness.tables import engineering, rounded
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "benchmarks" / "results" / "throughput.csv"
 PAGES = ROOT / "README.md", ROOT / "docs" / "benchmarks.md"
-NOT_MEASURED = "not measured"
+_KEYS = ["section", "size", "case"]
 
 
 class Figure(NamedTuple):
-    """A line of a table. Where several rows of the results match, it shows their range."""
+    """A line of a table. Where several cases of its section match, it shows their range."""
 
     job: str
-    section: str
-    case: str  # this and the next two are patterns
-    contender: str
-    against: str = ""
-    peer: str = ""  # in the manual's words; a figure without one goes in the table of scale
+    case: str  # a pattern
+    ours: str  # a pattern for the contender
+    theirs: str = ""  # the same for the peer; a figure without one goes in the table of scale
+    peer: str = ""  # in the manual's words
     headline: bool = False  # also in the README
 
-    def rows(self, results: pd.DataFrame) -> pd.DataFrame:
-        rows = results[(results["section"] == self.section) & (results["size"] == SIZES[self.section])]
-        for column in ("case", "contender", "against"):
-            rows = rows[rows[column].fillna("").astype(str).str.contains(getattr(self, column))]
-        return rows
+
+class Section(NamedTuple):
+    size: str
+    figures: tuple[Figure, ...]
 
 
-# The sizes are chosen so that two cores finish them all in about a quarter of an hour.
-SIZES = {
-    "star_speed": "quick",
-    "graph_peers": "quick",
-    "line_peers": "full",
-    "search_peers": "full",
-    "graph_scale": "full",
-    "reading_growth": "full",
+def _at(size: str, *figures: Figure) -> Section:
+    return Section(size, figures)
+
+
+# The sizes let two cores finish them all in about a quarter of an hour.
+SECTIONS = {
+    "star_speed": _at(
+        "quick",
+        Figure("`star` on four networks", "", "default", "cleora-bipartite", "Cleora", True),
+        Figure("`star` on the two smallest", "", "default", "deepwalk", "gensim's DeepWalk"),
+        Figure("`star`, stopped at Cleora's score", "", "default steps=.*", "cleora-bipartite", "Cleora"),
+    ),
+    "graph_peers": _at(
+        "quick",
+        Figure("`graph` and `predict` on cora", "cora", "ours", "PyG", "PyG's tuned GCN", True),
+        Figure("`graph` and `predict` on chameleon", "chameleon", "ours", "PyG", "PyG's tuned GCN"),
+    ),
+    "dated": _at(
+        "quick",
+        Figure("`graph --time` on three tasks", "", "graph --time", "LightGBM.*", "LightGBM on aggregates", True),
+    ),
+    "links": _at("quick", Figure("`links` on umls", "umls", "links", "ComplEx", "a plain ComplEx", True)),
+    "recommend_speed": _at(
+        "quick",
+        Figure("`interactions` on lastfm", "^lastfm$", "ours", "als", "implicit's ALS, tuned in seven fits", True),
+        Figure("`interactions` on 1M pairs", "generated pairs", "ours"),
+        Figure("One user's list on lastfm, with reasons", "one user", "ours"),
+    ),
+    "line_peers": _at(
+        "full",
+        Figure("LINE, each sample with its own negatives", "", ".*own noise", "gensim", "gensim", True),
+        Figure("LINE, eight sharing them (our default)", "", ".*shared noise", "gensim", "gensim"),
+    ),
+    "search_peers": _at(
+        "full",
+        Figure("Exact search of 1M one-bit codes, in batches", "one bit.*000 queries", "ours", "faiss", "faiss", True),
+        Figure("The same, one query at a time", "one bit.* 1 queries", "ours", "faiss", "faiss"),
+    ),
+    "reading_growth": _at("full", Figure("Reading 10M edges, in CPU time", "read 10,000,000", "read_star")),
+    "link_scale": _at("quick", Figure("`links` on 100,000 nodes", "^100,000 ", "links")),
+    "graph_scale": _at("full", Figure("`graph` on 1M nodes and 10M edges", "^1,000,000 ", "graph")),
+    "dated_scale": _at("full", Figure("`graph --time` on 10M events", "^10,000,000 ", "graph --time")),
 }
-FIGURES = (
-    Figure("`star` on four networks", "star_speed", "", "^default$", "cleora", "Cleora", True),
-    Figure("The same, on the two smallest", "star_speed", "", "^default$", "deepwalk", "gensim's DeepWalk"),
-    Figure("`star`, stopped at Cleora's score", "star_speed", "", "steps=", "cleora", "Cleora"),
-    Figure("`graph` and `predict` on cora", "graph_peers", "cora", "ours", "", "PyG's tuned GCN", True),
-    Figure("The same on chameleon", "graph_peers", "chameleon", "ours", "", "PyG's tuned GCN"),
-    Figure("LINE, each sample with its own negatives", "line_peers", "", "numba.*own noise", "", "gensim", True),
-    Figure("LINE, eight sharing them: our default", "line_peers", "", "numba.*shared noise", "", "gensim"),
-    Figure("1,000 searches of 1M one-bit codes", "search_peers", "one bit.*000 q", "ours", "", "faiss", True),
-    Figure("One such search", "search_peers", "one bit.* 1 q", "ours", "", "faiss"),
-    Figure("`graph` on 100,000 nodes and 1M edges", "graph_scale", "^100,000 ", "graph"),
-    Figure("`graph` on 1M nodes and 10M edges", "graph_scale", "^1,000,000 ", "graph"),
-    Figure("Reading 10M edges, in CPU time", "reading_growth", "read 10,000,000", "read_star"),
-)
+
+
+def measured(results: pd.DataFrame) -> Iterator[tuple[Figure, pd.DataFrame]]:
+    """Each figure with our rows, which may be none. Beside each stand its peer's columns, as in `peer_seconds`."""
+    for name, (size, figures) in SECTIONS.items():
+        section = results[(results["section"] == name) & (results["size"] == size)]
+        for figure in figures:
+            cases = section[section["case"].str.contains(figure.case)].drop_duplicates([*_KEYS, "contender"])
+            ours, theirs = (cases[cases["contender"].str.fullmatch(each)] for each in (figure.ours, figure.theirs))
+            theirs = theirs.set_index(_KEYS).add_prefix("peer_")
+            yield figure, ours.join(theirs, on=_KEYS, how="inner" if figure.theirs else "left")
 
 
 def _span(values: pd.Series, text: Callable[[float], str] = rounded, unit: str = "") -> str:
@@ -72,21 +101,19 @@ def _span(values: pd.Series, text: Callable[[float], str] = rounded, unit: str =
 
 
 def _pace(rows: pd.DataFrame) -> str:
-    if rows.empty:
-        return NOT_MEASURED
     if rows["rate"].notna().all():
         return _span(rows["rate"], engineering, f"{rows['unit'].iloc[0]}/s")
     return _span(rows["seconds"], unit="s")
 
 
-def _quality(rows: pd.DataFrame, results: pd.DataFrame) -> str:
-    """The mean of ours, against that of the peer's rows of the same cases."""
-    if (rows := rows.dropna(subset="quality")).empty:
-        return ""
-    keys = ["section", "size", "case", "contender"]
-    peers = rows.assign(contender=rows["against"].astype(str))[keys].merge(results, on=keys).dropna(subset="quality")
-    scores = " against ".join(rounded(each["quality"].mean()) for each in (rows, peers) if len(each))
-    return f"{rows['measure'].iloc[0]} {scores}"
+def _times(rows: pd.DataFrame) -> str:
+    ratios = (rows["rate"] / rows["peer_rate"]).fillna(rows["peer_seconds"] / rows["seconds"])
+    return _span(ratios, lambda ratio: f"{float(f'{ratio:.2g}'):,g}")
+
+
+def _quality(rows: pd.DataFrame) -> str:
+    means = rows[["quality", "peer_quality"]].mean().dropna()
+    return f"{rows['measure'].iloc[0]} {' against '.join(map(rounded, means))}" if len(means) else ""
 
 
 def _table(heading: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
@@ -94,24 +121,21 @@ def _table(heading: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
 
 
 def tables(results: pd.DataFrame) -> dict[str, str]:
-    """The manual's generated passages, by name."""
-    headlines, races, scale = [], [], []
-    for figure in FIGURES:
-        rows = figure.rows(results)
-        pace, quality = _pace(rows), _quality(rows, results)
-        times = _span(rows["speedup"], lambda ratio: f"{float(f'{ratio:.2g}'):,g}") or NOT_MEASURED
-        if figure.peer:
-            races.append([figure.job, pace, figure.peer, times, quality])
-        else:
-            scale.append([figure.job, pace, _span(rows["peak_mb"] / 1000, "{:.1f}".format, "GB"), quality])
-        if figure.headline:
-            headlines.append([figure.job, figure.peer, times])
-    devices = dict.fromkeys(device for figure in FIGURES for device in figure.rows(results)["device"])
+    """The manual's generated passages, by name. A figure without a result is left out."""
+    found = [(figure, rows) for figure, rows in measured(results) if len(rows)]
+    headlines = [[each.job, each.peer, _times(rows)] for each, rows in found if each.headline]
+    races = [[each.job, _pace(rows), each.peer, _times(rows), _quality(rows)] for each, rows in found if each.peer]
+    scale = [
+        [each.job, _pace(rows), _span(rows["peak_mb"] / 1000, "{:.1f}".format, "GB")]
+        for each, rows in found
+        if not each.peer
+    ]
+    devices = dict.fromkeys(device for _, rows in found for device in rows["device"])
     return {
-        "headlines": _table(["speed of", "peer", "times as fast"], headlines),
-        "races": _table(["job", "our pace", "peer", "times as fast", "quality"], races),
-        "scale": _table(["job", "our pace", "peak memory", "quality"], scale),
-        "hardware": f"Measured on {'; '.join(devices)}.",
+        "headlines": _table(["job", "peer", "times the peer's speed"], headlines),
+        "races": _table(["job", "our pace", "peer", "times its speed", "mean score"], races),
+        "scale": _table(["job", "our pace", "peak memory"], scale),
+        "hardware": "".join(f"Measured on {device}." for device in devices),
     }
 
 
@@ -120,20 +144,24 @@ def filled(page: str, results: pd.DataFrame) -> str:
     return re.sub(r"(?s)(<!-- (\w+) -->\n).*?(<!-- end -->)", lambda old: f"{old[1]}{made[old[2]]}\n{old[3]}", page)
 
 
+def write_pages() -> None:
+    for page in PAGES:
+        page.write_text(filled(page.read_text(encoding="utf-8"), pd.read_csv(RESULTS)), encoding="utf-8")
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """The exit status is 1 if a section failed, or if a figure has no result."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=SIZES, nargs="*", help="measure these; with none, only write the tables")
+    parser.add_argument("--only", choices=SECTIONS, nargs="*", help="measure these; with none, only write the tables")
     asked, faults = parser.parse_args(arguments).only, []
-    for section in SIZES if asked is None else asked:
-        started, flags = time.perf_counter(), ["--size", SIZES[section], "--only", section, "-o", str(RESULTS)]
+    write_pages()
+    for name in SECTIONS if asked is None else asked:
+        started, flags = time.perf_counter(), ["--size", SECTIONS[name].size, "--only", name, "-o", str(RESULTS)]
         if subprocess.run([sys.executable, "-m", "benchmarks.throughput", *flags], cwd=ROOT).returncode:
-            faults.append(f"{section} failed, so its figures are the old ones.")
-        print(f"{section} took {time.perf_counter() - started:.0f} s.", flush=True)
-    results = pd.read_csv(RESULTS)
-    for page in PAGES:
-        page.write_text(filled(page.read_text(encoding="utf-8"), results), encoding="utf-8")
-    faults += [f"{each.section} has no result for: {each.job}" for each in FIGURES if each.rows(results).empty]
+            faults.append(f"{name} failed, so its figures are the old ones.")
+        write_pages()  # so that a stopped command keeps what it measured
+        print(f"{name} took {time.perf_counter() - started:.0f} s.", flush=True)
+    faults += [f"There is no result for: {each.job}" for each, rows in measured(pd.read_csv(RESULTS)) if rows.empty]
     print("\n".join(faults) or "The manual's figures are up to date.")
     return int(bool(faults))
 

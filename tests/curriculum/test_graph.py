@@ -165,14 +165,16 @@ def test_late_nodes_are_classified_by_the_old_classifier():
     assert classify(both.vectors, both.ids, known, typed.labels.take(rows)).micro > 80
 
 
-def test_an_added_node_gets_the_answer_that_it_got_as_a_new_one(mines):
+def test_an_added_node_gets_about_the_answer_that_it_got_as_a_new_one(mines):
     graph, train, *_ = mines
     model = quick(policy="start").fit(graph, train.take(np.arange(60)))
     edges = pd.DataFrame({"source": "late", "target": ["0", "9", "50"]})
     new = model.transform(edges, pd.DataFrame([["late", 1.0, 0.0, 2.0]], columns=["id", *graph.features["node"].names]))
-    before = pd.concat([model.predict(), model.predict(nodes=new)], ignore_index=True)
+    before = pd.concat([model.predict_proba(), model.predict_proba(nodes=new)])
     model.add(new)
-    pd.testing.assert_frame_equal(model.predict(), before)
+    moved = (model.predict_proba() - before).abs()  # the predictor is fitted again, on the grown graph
+    assert moved.loc["late"].max() < 0.1
+    assert moved.to_numpy().mean() < 0.05
 
 
 def test_a_time_limit_gives_a_run_that_continues_exactly(mines, planned, tmp_path):

@@ -111,6 +111,11 @@ def test_a_commands_section_has_its_flags_or_links_to_them(name):
     assert flags(COMMANDS[name]) - named - {"--json", "--output"} == set()
 
 
+def test_the_list_of_commands_has_whole_summaries(cli):
+    listed = " ".join(cli("--help").out.split())
+    assert all(each.help.split("\n")[0] in listed for each in COMMANDS.values())
+
+
 def test_the_command_reference_has_no_flag_that_is_gone():
     named = set(re.findall(r"`(--[a-z][a-z-]*)", text_of(ROOT / "docs/commands.md")))
     assert named - {"--help", "--version"} <= set().union(*map(flags, COMMANDS.values()))

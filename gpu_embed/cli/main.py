@@ -13,6 +13,8 @@ from gpu_embed.errors import InputError, logger
 _MODULES = "first_steps train recommend similar predict embed export codes evaluate compare info"
 for _module in _MODULES.split():
     import_module(f"gpu_embed.cli.{_module}")
+for _command in app.registered_commands:  # or the list of commands would cut each summary short
+    _command.short_help = str(_command.callback.__doc__).split("\n")[0]
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -6,8 +6,8 @@ import uuid
 from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
-from functools import reduce
-from typing import Any
+from functools import partial, reduce
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +18,9 @@ _WHOLE = r"^(?:-?(0)|(-?(?:[1-8]\d{15}|[1-9]\d{0,14})))\.0$"
 _MIDNIGHT = r"^(\d{4}-\d\d-\d\d)(?:[ T]00:00:00|([ T]\d\d:\d\d:\d\d))(?:\.0+)?$"
 _POWER = r"-?\d(?:\.(\d+))?e\+(\d\d)"
 _ROUNDED = r"^-?(\d([.,]\d+)?[eE]\+\d\d|\d{16,}\.0)$"
-_NO_BREAK = dict.fromkeys(map(ord, "\xa0\u2007\u202f"), " ")
-_TYPEWRITER = str.maketrans("‘’“”–—", "''\"\"--")
+_NO_BREAK = "[\xa0\u2007\u202f]"
+_TYPEWRITER = {"[‘’]": "'", "[“”]": '"', "[–—]": "-"}
+_VALUE_KEYS = {r"((?:^|=)-?\d+)[.,]0$": r"\1", r"(^|=)(?i:true)$": r"\11", r"(^|=)(?i:false)$": r"\10"}
 _UNSEEN = " \u200b\u200e\u200f\u2060\ufeff"
 _TRUTHS = {"true": "True", "1": "True", "false": "False", "0": "False"}
 
@@ -38,7 +39,9 @@ def _with_signs(texts: pa.Array) -> pa.Array:
         numbers = pc.replace_substring_regex(pc.replace_substring_regex(numbers, _WHOLE, r"\1\2"), _MIDNIGHT, r"\1\2")
         return _changed(numbers, lambda each: pc.match_substring_regex(each, f"^{_POWER}$"), _each(_without_power))
 
-    texts = _beyond_ascii(texts, lambda text: unicodedata.normalize("NFC", text).translate(_NO_BREAK).strip(_UNSEEN))
+    texts = _beyond_ascii(
+        texts, lambda some: pc.utf8_trim(_replaced(_normalized(some, "NFC"), {_NO_BREAK: " "}), _UNSEEN)
+    )
     return _changed(texts, lambda each: pc.match_substring_regex(each, r"^-?\d+[-.e]"), plain)
 
 
@@ -50,13 +53,13 @@ def _without_power(text: str) -> str:
 
 
 def folded(texts: pa.Array) -> pa.Array:
-    """In lower case, with ligatures and wide letters as plain ones. Arrow's own NFKC differs between its versions."""
-    return pc.utf8_lower(_beyond_ascii(texts, lambda text: unicodedata.normalize("NFKC", text)))
+    """In lower case, with ligatures and wide letters as plain ones."""
+    return pc.utf8_lower(_beyond_ascii(texts, lambda some: _normalized(some, "NFKC")))
 
 
 def typewritten(texts: pa.Array) -> pa.Array:
     """With plain quotes and dashes for a word processor's."""
-    return _beyond_ascii(texts, lambda text: text.translate(_TYPEWRITER))
+    return _beyond_ascii(texts, lambda some: _replaced(some, _TYPEWRITER))
 
 
 def spelled_column(texts: pa.Array) -> pa.Array:
@@ -76,13 +79,10 @@ def spelled_column(texts: pa.Array) -> pa.Array:
 def value_keys(texts: pa.Array) -> pa.Array:
     """Equal for spelled values that two columns may write differently, also after `type=`: True and 1, or 2,0 and 2."""
 
-    def keys(some: pa.Array) -> pa.Array:
-        for pattern, plain in (r"(-?\d+)[.,]0", r"\2"), ("(?i:true)", "1"), ("(?i:false)", "0"):
-            some = pc.replace_substring_regex(some, f"(^|=){pattern}$", rf"\1{plain}")
-        return some
+    def may_differ(each: pa.Array) -> pa.Array:
+        return reduce(pc.or_, (pc.ends_with(each, end) for end in (".0", ",0", "e", "E")))
 
-    texts = typewritten(texts)
-    return _changed(texts, lambda each: reduce(pc.or_, (pc.ends_with(each, end) for end in (".0", ",0", *"eE"))), keys)
+    return _changed(typewritten(texts), may_differ, lambda some: _replaced(some, _VALUE_KEYS))
 
 
 def first_rounded(texts: pa.Array) -> str | None:
@@ -109,8 +109,23 @@ def _each(change: Callable[[str], str]) -> Callable[[pa.Array], pa.Array]:
     return lambda texts: pa.array(map(change, texts.to_pylist()), texts.type)
 
 
-def _beyond_ascii(texts: pa.Array, change: Callable[[str], str]) -> pa.Array:
-    return _changed(texts, lambda each: pc.invert(pc.string_is_ascii(each)), _each(change))
+def _beyond_ascii(texts: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    return _changed(texts, lambda each: pc.invert(pc.string_is_ascii(each)), change)
+
+
+def _normalized(texts: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
+    """By Python, since Arrow composes in some versions only. Mostly, one look at all the texts is enough."""
+    whole = pc.binary_join(pa.LargeListArray.from_arrays([0, len(texts)], texts), pa.scalar("", texts.type))
+    if unicodedata.is_normalized(form, whole[0].as_py()):
+        return texts
+    return _each(partial(unicodedata.normalize, form))(texts)
+
+
+def _replaced(texts: pa.Array, plain: dict[str, str]) -> pa.Array:
+    """With a text for each pattern."""
+    if not pc.any(pc.match_substring_regex(texts, "|".join(plain))).as_py():
+        return texts
+    return reduce(lambda done, each: pc.replace_substring_regex(done, *each), plain.items(), texts)
 
 
 def spelling_of(value: Any) -> str:

@@ -74,7 +74,7 @@ def read_pairs(source: Any, graph: Graph, options: ReadOptions | None = None) ->
     sheet = open_sheet(source, options or ReadOptions(), _NAMES)
     places = _places(sheet, graph)
     blank = Coded(Ids([""]), np.zeros(len(sheet), np.int32))
-    columns = [blank if place is None else encode(sheet.texts(place)) for place in places]
+    columns = [blank if place is None else sheet.coded(place) for place in places]
     roles = dict(zip(places, _NAMES, strict=False))
     headings = [name or roles.get(place) or sheet.heading(place) for place, name in enumerate(sheet.names)]
     return NamedPairs(sheet, *columns, headings)  # type: ignore[arg-type, call-arg]

@@ -2,6 +2,7 @@
 PYTHON ?= python3
 TORCH ?= torch
 BIN := .venv/bin
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses logical --maxprocesses 4 --dist worksteal
 
 .PHONY: demo test test-wheel test-floors test-pyg lint
 
@@ -19,7 +20,7 @@ demo: .venv/ready
 	$(BIN)/gpu-embed demo
 
 test: .venv/ready-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses logical --maxprocesses 4 --dist worksteal $(TESTS)
+	$(PYTEST) $(TESTS)
 
 test-wheel: .venv/ready-dev
 	.ci/test-wheel $(BIN)/python
@@ -31,8 +32,8 @@ test-wheel: .venv/ready-dev
 	touch $@
 
 test-floors: .venv-floors/ready
-	PYTHONPATH=.venv-floors $(BIN)/gpu-embed graph --help >/dev/null
-	PYTHONPATH=.venv-floors GPU_EMBED_DATA= $(MAKE) test TESTS=tests/readers
+	PYTHONPATH=.venv-floors $(BIN)/python -m gpu_embed graph --help >/dev/null
+	PYTHONPATH=.venv-floors GPU_EMBED_DATA= $(PYTEST) tests/readers
 
 # pip cannot build torch-sparse and torch-scatter in reasonable time, so they come from conda-forge, with its torch.
 .venv-pyg/ready: requirements.txt

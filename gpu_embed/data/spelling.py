@@ -94,7 +94,7 @@ def first_rounded(texts: pa.Array) -> str | None:
 
 def lost_digits(rounded: str) -> str:
     return (
-        f"the id {rounded} was held as a float, which has dropped its last digits, so different ids may have become "
+        f"the id {rounded} was held as a float, which may have dropped its last digits and made different ids "
         "one. Go back to their source, and keep them as text or as whole numbers."
     )
 

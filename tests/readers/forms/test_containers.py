@@ -164,7 +164,6 @@ def test_a_table_given_twice_still_gives_no_label_away():
         ({"a": [1, 2], "b": [3, 4]}, "dict of columns"),
         (7, "found int"),
     ],
-    ids=type,
 )
 def test_a_refusal_says_what_was_found(source, message):
     with pytest.raises(ge.InputError, match=message):

@@ -47,7 +47,6 @@ def test_each_text_has_one_spelling(written, meant):
         ([Decimal("0.50")], "0.5"),
         ([Decimal("100")], "100"),
     ],
-    ids=repr,
 )
 def test_a_value_of_any_type_is_spelt_as_in_a_table(values, meant):
     assert Ids(values).tolist() == [meant]
@@ -89,7 +88,6 @@ def test_a_missing_value_matches_in_any_spelling(write):
         ["1.23457e+06", "1"],
         ["9007199254740992.0", "1"],
     ],
-    ids=str,
 )
 def test_ids_that_lost_digits_are_refused(users):
     frame = pd.DataFrame({"user": users, "item": ["a", "b"]})

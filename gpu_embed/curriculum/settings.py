@@ -10,7 +10,7 @@ from gpu_embed.data.networks import StarNetwork
 from gpu_embed.planning.settings import Settings
 
 RANDOM_STEPS = 40
-THOROUGH_SIMULATIONS = 14  # in each step after the first, which tries every action
+THOROUGH_SIMULATIONS = 12  # in a step; the first has half as many after it has tried every action
 TAPER = 0.4  # equal steps overfit the small types, and steps in proportion hardly train them
 
 
@@ -27,7 +27,7 @@ def from_a_whole_start(
     """For moves whose start is a result already. Given the start's number of `actions`, the search is thorough."""
     simulations = 32 if actions is None else THOROUGH_SIMULATIONS
     values: dict[str, Any] = {"steps": steps, "simulations": simulations, "penalty": penalty, "patience": 3}
-    first = max(simulations, actions or 0)
+    first = simulations if actions is None else actions + simulations // 2
     if options.policy == "random":  # as many states in all as the tree search may simulate
         total, steps = first + (steps - 1) * simulations, options.steps or RANDOM_STEPS
         values |= {"steps": steps, "simulations": math.ceil(total / steps)}

@@ -20,6 +20,7 @@ from gpu_embed.planning.learner import QLearner
 from gpu_embed.planning.loop import Policy, plan
 from gpu_embed.planning.policies import LookAhead, Random, Replay, Rollouts, Weighted
 from gpu_embed.planning.search import TreeSearch
+from gpu_embed.planning.thorough import Thorough
 from gpu_embed.planning.tree import Path, Tree
 from gpu_embed.runs.session import Session
 
@@ -133,6 +134,8 @@ class Trainer(Generic[ResultT]):
             return Weighted(environment, settings.steps)
         if name in _DEPTHS:
             return LookAhead(environment, _DEPTHS[name], settings.branches, settings.steps)
+        if settings.thorough and name != "learning":
+            return Thorough(environment, settings, None, seed)
         if name != "planning":
             self.learner = QLearner(self.tree.actions, self.session.backend.device, seed)
         return TreeSearch(environment, settings, self.learner, seed, planning=name != "learning")

@@ -13,8 +13,6 @@ from gpu_embed.planning.loop import Environment, Policy
 from gpu_embed.planning.settings import Settings
 from gpu_embed.planning.tree import STOP, Path, Tree, combined_values, exploration_bonus
 
-STALENESS = 0.15  # of λ: how much an action's reward may change in a step
-
 
 @dataclass
 class Fork:
@@ -46,7 +44,7 @@ class TreeSearch(Policy):
         done, budget = self._done(tree), self._budget(tree)
         rng = np.random.default_rng([self.seed, tree.step, done])
         weight = self._exploration(tree)
-        urgent = self._promising(tree, weight) if self.settings.thorough else []
+        urgent = self._urgent(tree)
         fork, paths = cache(partial(self._fork, tree)), list[Path]()
         while len(paths) < min(self.settings.branches, budget - done) and not fork(tree.root).full:
             path = (*tree.root, urgent.pop()) if urgent else self._select(tree, fork, weight, rng)
@@ -70,23 +68,18 @@ class TreeSearch(Policy):
 
     def observe(self, tree: Tree, paths: list[Path]) -> None:
         for path in paths:
-            tree.back_up(path, self.settings.optimistic, latest=self.settings.thorough)
+            tree.back_up(path, self.settings.optimistic)
 
     def values(self, tree: Tree) -> np.ndarray:
         return self._estimates(tree, tree.root)[0]
 
     def _budget(self, tree: Tree) -> int:
-        return self.settings.opening if self.settings.opening and not tree.step else self.settings.simulations
+        """This step's simulations."""
+        return self.settings.simulations
 
-    def _promising(self, tree: Tree, weight: float) -> list[int]:
-        """The root's untried actions that may gain, the best last. The longer ago one was tried, the more it may."""
-        hopes = np.full(tree.actions, np.inf)
-        for path, node in tree.nodes.items():
-            if path:
-                hopes[path[-1]] = tree.reward(path) + STALENESS * weight * (tree.step - node.step)
-        untried = [each for each in self.environment.allowed(tree.root) if (*tree.root, each) not in tree.nodes]
-        shuffled = np.random.default_rng([self.seed, tree.step]).permutation(untried).tolist()
-        return sorted((each for each in shuffled if hopes[each] > 0), key=hopes.__getitem__)
+    def _urgent(self, tree: Tree) -> list[int]:
+        """Actions to try from the root before Eq. 4 selects any, the most urgent last."""
+        return []
 
     def _done(self, tree: Tree) -> int:
         return sum(step == tree.step for step, _ in tree.simulations)

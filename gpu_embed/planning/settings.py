@@ -15,8 +15,6 @@ class Settings:
     optimistic: bool = False  # see `Tree.back_up`
     keep_best: bool = True  # the result is the best simulated state, not the last
     updates: int = 24  # of the Q-learner, before each step
-    # Before looking deeper, try each action from the root that may still gain, and value a state by the best way on.
-    # It suits actions of which a few hold most of the gain.
-    thorough: bool = False
-    opening: int | None = None  # simulations in the first step, if not as many as in the others
+    thorough: bool = False  # see `Thorough`
+    opening: int | None = None  # its simulations in the first step, if not as many as in the others
     revisits: bool = True  # a state at the horizon may be selected again, which uses up a simulation at no cost

@@ -5,6 +5,7 @@ from gpu_embed.planning.learner import QLearner
 from gpu_embed.planning.loop import plan
 from gpu_embed.planning.search import TreeSearch
 from gpu_embed.planning.settings import Settings
+from gpu_embed.planning.thorough import Thorough
 from gpu_embed.planning.tree import Tree
 
 
@@ -25,6 +26,9 @@ class Toy:
         learner = QLearner(self.actions, torch.device("cpu"), seed) if learning else None
         settings = Settings(steps=steps, simulations=simulations, branches=branches, **more)
         return TreeSearch(self, settings, learner, seed, planning)
+
+    def thorough(self, steps, simulations, **more):
+        return Thorough(self, Settings(steps=steps, simulations=simulations, branches=4, optimistic=True, **more), None)
 
     def run(self, policy, steps, penalty=0.0, **limits):
         tree = Tree(self.actions, penalty)

@@ -61,7 +61,7 @@ def test_a_batch_is_filled_past_a_state_whose_children_are_all_in_it(toy):
 
 def test_a_thorough_search_tries_every_action_first_and_values_it_by_the_best_way_on(toy):
     environment = toy(6, lambda path: path.count(0) - path.count(1) / 2)
-    policy = environment.search(3, 20, learning=False, optimistic=True, thorough=True, exploration=0.01)
+    policy = environment.thorough(3, 20, exploration=0.01)
     tree = environment.run(policy, 1)
     assert sorted(path for _, path in tree.simulations[:6]) == [(action,) for action in range(6)]
     assert tree.nodes[0,].value == max(node.score for path, node in tree.nodes.items() if path[:1] == (0,)) > 1
@@ -70,7 +70,7 @@ def test_a_thorough_search_tries_every_action_first_and_values_it_by_the_best_wa
 def test_a_thorough_search_tries_again_only_the_actions_that_may_gain(toy):
     gains = [1.0, 0.5, *[-1.0] * 18]
     environment = toy(len(gains), lambda path: sum(gains[action] for action in path))
-    tree = environment.run(environment.search(3, 2, learning=False, optimistic=True, thorough=True, opening=20), 3)
+    tree = environment.run(environment.thorough(3, 2, opening=20), 3)
     assert [path for step, path in tree.simulations if step] == [(0, 0), (0, 1), (0, 0, 0), (0, 0, 1)]
 
 

@@ -152,9 +152,10 @@ class Interactions(FromFiles):
         """(items,): like `popularity`, but where there are times, a pair counts less the more pairs came after it."""
         if self.times is None:
             return self.popularity.astype(np.float64)
-        _, moments, sizes = np.unique(self.times, return_inverse=True, return_counts=True)
-        faded = 0.5 ** (_LATELY * (1 - sizes.cumsum() / max(self.edge_count, 1)))
-        return np.bincount(self.matrix.indices, faded[moments], len(self.items))
+        order = self.times.argsort()
+        ends = np.flatnonzero(np.diff(self.times[order], append=np.inf)) + 1  # of each moment
+        faded = np.exp2(_LATELY * (ends / max(self.edge_count, 1) - 1)).repeat(np.diff(ends, prepend=0))
+        return np.bincount(self.matrix.indices[order], faded, len(self.items))
 
     @cached_property
     def later(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -27,8 +28,7 @@ from gpu_embed.vectors.embedding import Embedding
 
 NEW_USER = "new"
 _REASONS = 2  # items of the history that `because` names
-# Arrow's own conversion of a table would take a quarter of one user's answer. Before pandas 3, a text is an object.
-_as_text = getattr(pd.Series([""]).dtype, "__from_arrow__", np.asarray)
+_as_text = getattr(pd.Series([""]).dtype, "__from_arrow__", np.asarray)  # before pandas 3, a text is an object
 
 
 class Catalogue:
@@ -51,7 +51,7 @@ class Catalogue:
     def rows(self, names: Any, what: str) -> np.ndarray:
         """Of the names that are an item's id or title."""
         names = lookup.as_ids(names)
-        rows = lookup.find_rows(self.ids, _respelt(names, self.ids))
+        rows = lookup.find_rows(self.ids, names)
         if self.titles and (titled := (rows < 0) & lookup.member_mask(names, self.titles)).any():
             rows[titled] = lookup.require_rows(self.ids, self.titles, names[titled])
         if (unknown := rows < 0).any():
@@ -116,28 +116,32 @@ def recommend(
         columns["title"] = catalogue.titles[items].array
     if explain:
         columns["because"] = _because(best, catalogue, asked, owners, items, again)
-    return pd.DataFrame(
-        {name: each if name == "score" else _as_text(each) for name, each in columns.items()}, copy=False
-    )
+    return _frame(columns)
+
+
+def _frame(columns: dict[str, Any]) -> pd.DataFrame:
+    """Arrow's own conversion of a table would take a third of one user's answer."""
+    arrays = [each if isinstance(each, np.ndarray) else _as_text(each) for each in columns.values()]
+    frame = pd.DataFrame(dict(enumerate(arrays)), copy=False)
+    frame.columns = _header(*columns).view()
+    return frame
+
+
+@cache
+def _header(*names: str) -> pd.Index:
+    return pd.Index(names)
 
 
 def _some(users: Ids) -> str:
     return f"The user {users[0]!r}" if len(users) == 1 else f"{len(users):,} users, such as {users[0]!r},"
 
 
-def _respelt(names: Ids, known: Ids) -> Ids:
-    """pandas turns whole ids into floats, as in `iterrows`. Only such names pay for a look through the `known`."""
-    return names if names.canonical() is names else known.respelt(names)
-
-
 def _known(log: Interactions, users: Any, again: bool) -> Asked:
     """An unknown user has no history."""
     if users is not None:
         names = lookup.as_ids(users)
-        if len(names) != 1 or (rows := lookup.find_rows(log.users, names))[0] < 0:
-            names = Ids(pc.unique(_respelt(names, log.users).array))
-            rows = lookup.find_rows(log.users, names)
-        if (rows < 0).any():
+        names = Ids(pc.unique(names.array)) if len(names) > 1 else names
+        if ((rows := lookup.find_rows(log.users, names)) < 0).any():
             notice(f"{_some(names[rows < 0])} had nothing in the log, and will get {_popular(log)}.")
         log = log.of_users(rows, names)
     return Asked(log, log.barred(again))

@@ -82,7 +82,8 @@ class Tree:
             node = self.nodes[path[:length]]
             node.visits += 1
             node.value += (self.reward(path[:length]) + following - node.value) / (1 if latest else node.visits)
-            following = float(self.statistics(path[: length - 1])[0].max()) if optimistic else node.value
+            if length > self.step + 1:
+                following = float(self.statistics(path[: length - 1])[0].max()) if optimistic else node.value
 
     def renumbered(self, numbers: Sequence[int], actions: int) -> "Tree":
         """The same tree among `actions` actions, where what was action i is now `numbers[i]`."""

@@ -67,7 +67,7 @@ class FilterFamily(Family[FilterOptions, Scorer]):
         rank = sizes.choose_rank(log, options.dim, options.rank)
         self.moves = FilterMoves(ItemGraph(rest, rank, backend, again), options.without)
         self.settings = from_a_whole_start(options, backend.device.type == "cuda", steps=12, penalty=2e-4)
-        self._had = rest.of_users(self.users)
+        self._had = self.moves.graph.rewarded = rest.of_users(self.users)
         self._fitted = FittedView({}, "eigenvectors", options.seed, backend.device)
 
     def fixed_plan(self) -> Sequence[str] | None:

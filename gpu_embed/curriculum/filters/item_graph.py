@@ -31,6 +31,8 @@ PIECE = 64  # columns that go through the users at a time, which bounds that sid
 # At the symmetric normalisation, users whose items nobody else has would fill the leading eigenvectors.
 TILT = 0.25
 
+Weigh = Callable[[Interactions], np.ndarray]  # gives a weight for each pair
+
 
 class Bridge(NamedTuple):
     there: SparseMatrix  # (others, items)
@@ -42,6 +44,7 @@ class ItemGraph:
     """The actions' files define the parts, and the filter to `start` from. Set `spectrum` before any scoring."""
 
     spectrum: Spectrum
+    rewarded: Interactions | None = None  # users who are scored by many filters, so that their weights are kept
 
     def __init__(self, log: Interactions, rank: int, backend: Backend, again: bool = False, added: int = 0) -> None:
         self.log, self.rank, self.backend, self.device = log, rank, backend, backend.device
@@ -50,7 +53,7 @@ class ItemGraph:
         self.degrees = log.popularity.clip(min=1).astype(np.float32)
         self.start: dict[str, float] = {"all items": 1.0, "all users": 1.0}
         # A weight for each pair of some users; for each user; for each eigenvector; and the items' attributes.
-        self.histories: dict[str, Callable[[Interactions], np.ndarray]] = {
+        self.histories: dict[str, Weigh] = {
             "all items": lambda had: np.ones(had.edge_count)
         }
         self.neighbours: dict[str, np.ndarray] = {"all users": np.ones(len(log.users), np.float32)}
@@ -58,7 +61,8 @@ class ItemGraph:
         self.attributes: dict[str, SparseMatrix] = {}
         # The logarithm of a factor for each item; and a weight for each pair of some users, for that very item.
         self.factors: dict[str, np.ndarray] = {}
-        self.habits: dict[str, Callable[[Interactions], np.ndarray]] = {}
+        self.habits: dict[str, Weigh] = {}
+        self._shares: dict[str, np.ndarray] = {}
         self.actions: dict[str, list[Turn]] = {
             kind: [*import_module(f"gpu_embed.curriculum.filters.actions.{kind}").offered(self)]
             for kind in FILTER_KINDS
@@ -115,11 +119,22 @@ class ItemGraph:
 
     def query_weights(self, state: Filter, had: Interactions) -> np.ndarray:
         total = sum(state.get(name, 0.0) for name in self.histories)
-        return (_mixed(state, self.histories, had) / total).astype(np.float32)
+        return self._mixed(state, self.histories, had) / np.float32(total)
 
     def repeats(self, state: Filter, had: Interactions) -> sparse.csr_array:
         """(users, items): r, what each item of a history scores for having been had."""
-        return with_values(had.matrix, _mixed(state, self.habits, had))
+        return with_values(had.matrix, self._mixed(state, self.habits, had))
+
+    def _mixed(self, state: Filter, kinds: dict[str, Weigh], had: Interactions) -> np.ndarray:
+        """(pairs,): the sum of the kinds of weight that the filter uses, each summing to its dial for every user."""
+        total, shares = np.zeros(had.edge_count, np.float32), self._shares if had is self.rewarded else {}
+        for name in filter(state.get, kinds):
+            if name not in shares:
+                weights = kinds[name](had)
+                sums = np.maximum(np.bincount(had.owners, weights, len(had.lengths)), 1e-30)
+                shares[name] = (weights / sums.repeat(had.lengths)).astype(np.float32)
+            total += state[name] * shares[name]
+        return total
 
     def response(self, state: Filter) -> Tensor:
         """(rank,): h."""
@@ -164,16 +179,6 @@ def as_columns(matrix: sparse.csr_array, device: torch.device) -> Tensor:
     dense = torch.zeros(matrix.shape[::-1], dtype=torch.float32, device=device)
     dense.T[places(matrix, device)] = upload(matrix.data, device)
     return dense
-
-
-def _mixed(state: Filter, kinds: dict[str, Callable[[Interactions], np.ndarray]], had: Interactions) -> np.ndarray:
-    """(pairs,): the sum of the kinds of weight that the filter uses, each scaled to sum to its dial for every user."""
-    owners, total = had.owners, np.zeros(had.edge_count)
-    for name, weigh in kinds.items():
-        if state.get(name):
-            weights = weigh(had)
-            total += weights * (state[name] / np.maximum(np.bincount(owners, weights), 1e-30))[owners]
-    return total
 
 
 def places(matrix: sparse.csr_array, device: torch.device) -> tuple[Tensor, Tensor]:

@@ -35,9 +35,12 @@ class RecallReward:
         users, columns = np.nonzero(hits(self._hidden, shortlists.cpu().numpy()))
         shares = (1 / np.diff(self._hidden.indptr)[users] / len(self.rows)).astype(np.float32)
         self._users, self._columns, self._shares = (upload(each, self.rows.device) for each in (users, columns, shares))
+        self._rivals = self._shares[:0]  # (states, hits, c): the largest tensor of a search, so it is made once
 
     def __call__(self, vectors: Tensor) -> Tensor:
         """(states, users, c) -> (states,). A tie counts against the hidden item."""
         own = vectors[:, self._users, self._columns, None]
-        ranks = vectors.index_select(1, self._users).ge_(own).sum(2)
+        if len(self._rivals) < len(vectors):
+            self._rivals = vectors.new_empty(len(vectors), len(self._users), vectors.shape[2])
+        ranks = torch.index_select(vectors, 1, self._users, out=self._rivals[: len(vectors)]).ge_(own).sum(2)
         return ranks.div_(TOP + 0.5).pow_(STEEPNESS).add_(1).reciprocal_() @ self._shares

@@ -16,7 +16,7 @@ def _fading(half_life: int, had: Interactions) -> np.ndarray:
     """Halved for every `half_life` items that the user had later. Items of one moment weigh the same."""
     if had.times is None:
         return np.ones(had.edge_count)
-    return 0.5 ** (had.later / half_life)
+    return np.exp2(had.later / -half_life)
 
 
 def offered(graph: ItemGraph) -> Iterator[Turn]:

@@ -211,13 +211,15 @@ def _best(scorer: Scorer, catalogue: Catalogue, asked: Asked, offered: np.ndarra
 
 
 def _best_for_one(scorer: Scorer, catalogue: Catalogue, asked: Asked, offered: np.ndarray, k: int) -> Best:
-    user, scores = OneUser(scorer, asked.had), np.empty(len(offered), np.float32)
-    scores[: len(user.scores)] = user.scores
+    user, scores, known = OneUser(scorer, asked.had), np.empty(len(offered), np.float32), asked.had.matrix.shape[1]
+    wanted = offered.copy()
+    wanted[asked.barred.indices] = False
+    scores[:known] = user.scores((wanted & (catalogue.popularity > 0))[:known], k)
     if len(catalogue.unused):
         taste = (user.projected * scorer.user_scales.numpy())[: catalogue.unused_vectors.shape[1]]
         scores[catalogue.unused] = catalogue.unused_vectors[:, : len(taste)] @ taste
-    scores[~offered] = scores[asked.barred.indices] = -np.inf
-    values, items = torch.from_numpy(scores).topk(k)  # which orders ties as it does for many users
+    scores[~wanted] = -np.inf
+    values, items = torch.from_numpy(scores).topk(k)
     return Best(values.numpy()[None], items.numpy()[None], lambda _, some: user.reasons(some, _REASONS))
 
 

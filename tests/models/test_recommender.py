@@ -99,7 +99,7 @@ def test_one_user_gets_what_they_get_among_others(model, log, again):
     plan = [name for name in model.summary["actions"] if "less" not in name and "niche" not in name]
     model = ge.Recommender(**QUICK, replay=plan, again=again).fit(log)
     model.add(pd.DataFrame({"item": ["new"], "genre": [1]}))
-    for more in {"k": 30}, {"allow": ["new", "i5", "i6"]}:
+    for more in {"k": 3}, {"k": 30}, {"allow": ["new", "i5", "i6"]}:
         alone = pd.concat([model.recommend(user, **more) for user in log.users[:9]], ignore_index=True)
         pd.testing.assert_frame_equal(alone, model.recommend(log.users[:9], **more), atol=1e-6)
 

@@ -43,6 +43,13 @@ class Scorer:
         with plain_torch():
             return self.graph.bridges(self.state), self.graph.response(self.state), self.graph.boost(self.state)
 
+    @cached_property
+    def head_and_tail(self) -> tuple[np.ndarray, np.ndarray]:
+        """For `OneUser`: the first eighth of the eigenvectors, and the length of each item's row in the others."""
+        vectors = self.graph.spectrum.vectors.numpy()
+        head, tail = np.hsplit(vectors, [vectors.shape[1] // 8])
+        return head.copy(), np.sqrt(np.einsum("ij,ij->i", tail, tail))
+
     def scores(self, had: Interactions) -> Iterator[tuple[slice, Tensor]]:
         """Blocks of users, with their scores (users, items)."""
         graph, ([first, *others], response, boost) = self.graph, self.parts

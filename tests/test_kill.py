@@ -28,3 +28,8 @@ def test_a_killed_run_ends_with_the_bytes_of_an_unbroken_one(job, kills, tmp_pat
     outcomes = list(kill_and_rerun(job, kills, tmp_path))
     assert [outcome[:3] for outcome in outcomes] == [(True, True, True)] * kills
     assert len({outcome.resumed_from for outcome in outcomes}) > 1
+
+
+@pytest.mark.parametrize("job", ["dated", "events"])
+def test_a_kill_while_the_result_is_saved_loses_nothing(job, tmp_path):
+    assert [outcome[:3] for outcome in kill_and_rerun(job, 3, tmp_path)] == [(True, True, True)] * 3

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import gpu_embed as ge
+from benchmarks.harness import shop
 from gpu_embed.models.base import Model
 from gpu_embed.models.compression import Compression
 from gpu_embed.models.loading import editing
@@ -46,6 +47,20 @@ def _related() -> ge.Graph:
     return ge.read_graph(tables, join="sales.user=people", target="people", category="sales.item", label="kind")
 
 
+def _dated() -> ge.Graph:
+    return ge.read_graph(shop.keyed(shop.shop(600, 200)), **shop.READING)
+
+
+def _forecast() -> ge.Graph:
+    tables = shop.keyed({name: table for name, table in shop.shop(900, 2).items() if name != "cases"})
+    dates = {"time": "orders.date", "horizon": "60d", "forecast": "any:orders"}
+    return ge.read_graph(tables, join="orders.customer=customers", target="customers", **dates)
+
+
+def _plain() -> ge.Graph:
+    return ge.Graph.from_attributed(ge.generate_attributed(80, features=20))
+
+
 def _predict(data: Any, run: Path) -> Model:
     model = ge.Curriculum(**STAR).fit(data, run=run)
     model.predict(nodes=_rows()[:5])
@@ -69,6 +84,10 @@ JOBS = {
     "predict": Job(_table, _predict),
     "graph": Job(lambda: ge.generate_graph(300), _fit(ge.MetaPaths, PLANNED)),
     "related": Job(_related, _fit(ge.MetaPaths, PLANNED)),
+    "dated": Job(_dated, _fit(ge.MetaPaths, PLANNED)),
+    "forecast": Job(_forecast, _fit(ge.MetaPaths, PLANNED)),
+    "links": Job(_plain, _fit(ge.LinkPredictor, COMMON, paths=4)),
+    "relations": Job(lambda: ge.generate_graph(100), _fit(ge.LinkPredictor, COMMON, paths=40)),
     "recommender": Job(lambda: ge.generate_interactions(60), _fit(ge.Recommender, PLANNED)),
     "again": Job(lambda: ge.read_interactions(_sales(), time="time"), _fit(ge.Recommender, PLANNED, again=True)),
     "events": Job(lambda: ge.read_interactions(_sales(), time="time"), _add_events),

@@ -104,7 +104,7 @@ def kill_and_rerun(job: str, count: int, folder: Path, seed: int = 0) -> Iterato
         model = fit(run)
         same = saved_bytes(run) == saved_bytes(unbroken) and _facts(model) == facts
         files = [len(list(each.iterdir())) for each in (run, unbroken)]
-        yield Outcome(died, same, files[0] == files[1], model.summary["resumed_from_step"])
+        yield Outcome(died, same, files[0] == files[1], model.summary.get("resumed_from_step", 0))
 
 
 def main(kills: int = 200, jobs: Sequence[str] = tuple(JOBS)) -> bool:

@@ -53,9 +53,7 @@ class ItemGraph:
         self.degrees = log.popularity.clip(min=1).astype(np.float32)
         self.start: dict[str, float] = {"all items": 1.0, "all users": 1.0}
         # A weight for each pair of some users; for each user; for each eigenvector; and the items' attributes.
-        self.histories: dict[str, Weigh] = {
-            "all items": lambda had: np.ones(had.edge_count)
-        }
+        self.histories: dict[str, Weigh] = {"all items": lambda had: np.ones(had.edge_count)}
         self.neighbours: dict[str, np.ndarray] = {"all users": np.ones(len(log.users), np.float32)}
         self.bands: dict[str, Callable[[Tensor], Tensor]] = {}
         self.attributes: dict[str, SparseMatrix] = {}

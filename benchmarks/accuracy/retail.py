@@ -1,6 +1,6 @@
 """A shop's next month: `Recommender` with and without `again`, beside simple rules and what `evaluate` foretold.
 
-python -m benchmarks.accuracy.shop [--cut 2011-10-10] [--days 31]
+python -m benchmarks.accuracy.retail [--cut 2011-10-10] [--days 31]
 
 $GPU_EMBED_DATA/timed/retail holds UCI's Online Retail as lines.csv.gz (InvoiceNo, StockCode) and invoices.csv.gz
 (InvoiceNo, CustomerID, InvoiceDate). Each figure is a Recall@20.

@@ -66,7 +66,8 @@ def readable_dates(texts: pa.Array) -> np.ndarray:
 
 def _forms(*samples: str) -> list[str]:
     found = [_ISO, _UNIX]
-    for sample, day, time in product(samples, _DAYS, _TIMES):
+    others = (each for each in samples if not re.match(r"\d{4}", each))  # each try compiles a pattern
+    for sample, day, time in product(others, _DAYS, _TIMES):
         with suppress(ValueError):
             datetime.strptime(sample, day + time)
             found.append(day + time)

@@ -36,6 +36,12 @@ class Job(NamedTuple):
     events: list[pd.DataFrame]  # for the peer: `entity`, date and numbers
     horizon: int
 
+    def graph(self) -> ge.Graph:
+        """Without the test cases' labels."""
+        cases = self.cases.assign(label=self.cases.label.mask(self.cases.split == "test")).drop(columns="split")
+        tables = {"cases": (cases, "case"), **self.tables}
+        return ge.read_graph(tables, **self.reading, target="cases", label="label", horizon=f"{self.horizon}d")
+
 
 def f1(folder: Path, task: str) -> Job:
     keys = {"drivers": "driverId", "constructors": "constructorId", "races": "raceId", "results": "resultId"}
@@ -77,8 +83,8 @@ def retail(folder: Path) -> Job:
     return Job(pd.read_csv(folder / "back.csv.gz", parse_dates=["date"]), "CustomerID", tables, reading, events, 60)
 
 
-def generated() -> Job:
-    tables = shop.shop(2000, 400)
+def generated(count: int = 400) -> Job:
+    tables = shop.shop(5 * count, count)
     cases = tables.pop("cases").rename(columns={"back": "label"})
     cases["split"] = np.where(cases.date > cases.date.quantile(0.8), "test", "train")
     reading = {name: shop.READING[name] for name in ("join", "number", "time")}
@@ -86,12 +92,9 @@ def generated() -> Job:
 
 
 def ours(job: Job, **options: Any) -> np.ndarray:
-    test = job.cases.split == "test"
-    cases = job.cases.assign(label=job.cases.label.mask(test)).drop(columns="split")
+    test = job.cases.case[job.cases.split == "test"].astype(str)
     with quietly():
-        tables = {"cases": (cases, "case"), **job.tables}
-        graph = ge.read_graph(tables, **job.reading, target="cases", label="label", horizon=f"{job.horizon}d")
-        return ge.MetaPaths(**options).fit(graph).predict_proba().loc[cases.case[test].astype(str), "yes"].to_numpy()
+        return ge.MetaPaths(**options).fit(job.graph()).predict_proba().loc[test, "yes"].to_numpy()
 
 
 def forecast(job: Job) -> np.ndarray:

@@ -17,7 +17,7 @@ from gpu_embed.algebra.dense import upload
 TICKS = 86_400_000  # in a day
 _FAR = 2**60  # ticks: before and after every date
 _STEPS, _MOST_STEPS = 2.0**22, 2.0**34  # in a column's usual size, and in one value; 2^29 of those fit in a sum
-_PIECE = 2**25  # numbers that are summed at a time
+PIECE = 2**25  # numbers that are summed at a time
 
 
 def ticks(days: np.ndarray) -> np.ndarray:
@@ -122,6 +122,6 @@ class Timelines:
     def _pieces(self, values: Tensor) -> Iterator[tuple[Tensor, slice]]:
         """A copy (some columns, positions) of the rows' values."""
         values = values if len(values) else values.new_zeros(1, values.shape[1])
-        width = max(1, _PIECE // self._size)
+        width = max(1, PIECE // self._size)
         for columns in (slice(first, first + width) for first in range(0, max(values.shape[1], 1), width)):
             yield values[:, columns].index_select(0, self.rows).T.contiguous(), columns

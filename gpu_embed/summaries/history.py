@@ -1,5 +1,6 @@
 """What was known of some target rows at their times, as columns. Nothing here is fitted."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -72,6 +73,8 @@ class History:
         """(cases, the summary's columns), NaN where nothing is known."""
         if not summary.route.reach:
             return self._own(summary)
+        if summary.aggregate == "rate":
+            return self._rate(summary)
         lines, spans = self.reach(summary.route, summary.window)
         if summary.aggregate == "pace":
             return self._pace(lines, spans)
@@ -128,6 +131,13 @@ class History:
             if name in self.tables.dates:
                 values[:, place] = self._now / TICKS - values[:, place]
         return values
+
+    def _rate(self, summary: Summary) -> Tensor:
+        """The count or sums, by the days since the first row. The window's days are added, to calm new histories."""
+        lines, spans = self.reach(summary.route)
+        days = ((self._now - lines.moments(spans.first)) / TICKS + summary.window.days).clamp_min_(1e-6)
+        whole = self.columns(replace(summary, aggregate="sum" if summary.columns else "count", window=Window()))
+        return torch.where(spans.count[:, None] > 0, whole / days[:, None], 0)
 
     def _pace(self, lines: Timelines, spans: Spans) -> Tensor:
         """The columns of `summaries.PACE`."""

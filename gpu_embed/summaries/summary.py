@@ -79,7 +79,7 @@ class Summary:
 
     route: Route
     noun: str  # the rows at the route's end, in words
-    aggregate: str  # own or age of an anchor; else pace, count, sum, mean, least, largest, filled, shares or labels
+    aggregate: str  # own or age of an anchor, or pace, count, sum, rate, mean, least, largest, filled, shares or labels
     window: Window = Window()  # noqa: RUF009
     columns: tuple[str, ...] = ()  # of numbers
     sizes: tuple[float, ...] = ()  # how large each of those usually gets
@@ -128,6 +128,7 @@ class Summary:
             "pace": f"pace of the {self.noun}",
             "count": f"number of {rows.removeprefix('the ').removeprefix('all ')}",
             "sum": f"sum of {subject} over {rows}",
+            "rate": f"{subject or 'number'} a day among the {self.noun} so far",
             "filled": f"share with a {subject} of {rows}",
             "labels": f"{subject or 'labels'} among {rows}",
             "shares": f"share by {subject} of {rows}",

@@ -1,9 +1,10 @@
 """Which summaries some dated tables offer. Paths, windows and vocabularies follow what the fitted cases can see."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 import torch
@@ -25,7 +26,10 @@ _PICKS, _SAMPLE = 8, 20_000  # rows that stand for one case's history, and for a
 
 
 def survey(history: History, horizon: float | None) -> dict[str, Summary]:
-    """By the names under which a run stores them. `history` is of a sample of the cases that may be fitted on."""
+    """By the names under which a run stores them, the likeliest first.
+
+    `history` is of a sample of the cases that may be fitted on.
+    """
     tables, anchors = history.tables, list(_anchors(history))
     summaries = [each for anchor in anchors for each in _of_anchor(history, anchor)]
     found = [route for anchor in anchors for route in routes(tables, anchor)]
@@ -42,7 +46,11 @@ def survey(history: History, horizon: float | None) -> dict[str, Summary]:
             "no linked row is as early. Check the `time` of each table."
         )
         summaries.append(Summary(Route(()), "", "age", rank=START))
-    return {f"summary{place}": each for place, each in enumerate(summaries)}
+    # Within a rank the routes take turns, so that a limit on their number leaves each its first ones.
+    counters: dict[tuple[Route, int], Iterator[int]] = defaultdict(count)
+    turns = [next(counters[each.route, each.rank]) for each in summaries]
+    order = sorted(range(len(summaries)), key=lambda place: (summaries[place].rank, turns[place]))
+    return {f"summary{place}": summaries[place] for place in order}
 
 
 def for_predictor(summaries: dict[str, Summary], planned: Collection[str]) -> list[Summary]:
@@ -174,17 +182,19 @@ def _of_route(history: History, route: Route, noun: str, horizon: float | None, 
     rows = np.unique(lines.rows[picks[:, spans.count > 0]].cpu().numpy())
     whole, lasts, durations = Window(), [], []
     if dated := _is_dated(history, route):
-        count, since_first, since_last = history.columns(of("pace"))[spans.count > 0, :3].T.cpu().numpy()
-        lasts = [Window(rows=each) for each in LAST_ROWS if each < np.quantile(count, 0.9)]
+        counts, since_first, since_last = history.columns(of("pace"))[spans.count > 0, :3].T.cpu().numpy()
+        lasts = [Window(rows=each) for each in LAST_ROWS if each < np.quantile(counts, 0.9)]
         durations = [Window(days=days) for days in _durations(since_last, since_first, horizon)]
     if not near:
         lasts, durations = lasts[-2:], durations[len(durations) // 2 :][:1]
     elif kind == tables.target and horizon:
         yield from (of("labels", Window(rows=each), rank=USUAL) for each in LAST_ROWS)
+    calm = [Window(days=horizon or durations[0].days)] if near and durations else []
     recent = [whole, *lasts[:3]][-1] if lasts[1:] else whole
     if route.reach[-1].backward:
         yield of("pace" if dated else "count", rank=start)
         yield from (of("count", window) for window in durations)
+        yield from (of("rate", window) for window in calm)
     if sizes := _varying(tables, kind, rows, MOST_NUMBERS):
         numbers = partial(of, columns=tuple(sizes), sizes=tuple(sizes.values()))
         yield numbers("mean", recent, rank=start)
@@ -193,6 +203,7 @@ def _of_route(history: History, route: Route, noun: str, horizon: float | None, 
         if amounts := {name: size for name, size in sizes.items() if not tables.is_calendar(name)}:
             for window in (whole, *durations) if near else durations or [whole]:
                 yield of("sum", window, tuple(amounts), tuple(amounts.values()))
+            yield from (of("rate", window, tuple(amounts), tuple(amounts.values())) for window in calm)
         for window in [whole, *(each for each in lasts if each.rows == 10)] if near else []:
             yield from (numbers(aggregate, window, rank=SPARE) for aggregate in ("least", "largest"))
         if gappy := _gappy(tables, kind, rows, list(sizes)):

@@ -18,7 +18,7 @@ def lay_out(views: Views, count: int, dim: int, settings: Settings, rewarded: in
     lines = len(views.loops) * (count > len(views.signals))
     parts = {
         "runtime": RUNTIME,
-        "edges": 48 * graph.edge_count + 48 * WALKS * nodes * bool(lines),
+        "edges": views.beside + 48 * graph.edge_count + 48 * WALKS * nodes * bool(lines),
         "learnt": sum(ends) + lines * block,
         "vectors": WORKING_VIEWS * block + 3 * max(ends, default=0) + 5 * dense + 4 * dim * nodes,
         "samples": 4 * columns * (min(nodes, SAMPLED_ROWS) + rewarded + dim + columns),

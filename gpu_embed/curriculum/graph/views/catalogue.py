@@ -55,6 +55,7 @@ class Views:
         self.data, self.choice = graph, choice or PathChoice.of(graph)
         self.graph, self.seed, self.backend, self.pulse = self.choice.pooled(graph), seed, backend, pulse
         self.width, self.room, self.samples = int(np.clip(2 * dim // 3 - 2, 64, 256)), 0, 0
+        self.beside = 0  # bytes that making the views takes, beyond what their graph shows
         self.names: dict[str, str] = {}  # by title
         self.stored: dict[str, Stored] = {}  # by name
         self.sources: dict[str, Source] = {}

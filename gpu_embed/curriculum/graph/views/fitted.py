@@ -32,7 +32,8 @@ class FittedView:
         if (name := f"{step}{self._uses[step]}") not in self.tensors:
             self.tensors[name] = compute().contiguous()
         self._uses[step] += 1
-        return self.tensors[name].to(self.device)
+        learnt = self.tensors[name]
+        return upload(learnt.numpy(), self.device) if learnt.is_cpu else learnt
 
     def table(self, rows: int, compute: Callable[[], Tensor]) -> Tensor:
         """Like `learn`, for a row for each node. Nodes that came later get zeros."""

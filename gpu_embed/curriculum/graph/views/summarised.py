@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gpu_embed.algebra.aggregates import PIECE
 from gpu_embed.algebra.dense import upload
 from gpu_embed.algebra.svd import power_rounds
 from gpu_embed.curriculum.graph.views import columns
@@ -22,6 +23,7 @@ from gpu_embed.summaries.summary import START, Summary
 from gpu_embed.summaries.totals import timeless, totals
 
 FITTED_CASES = 15_000
+MOST_SPARE = 160  # views that an action may add: the search tries each
 
 
 class DatedViews(Views):
@@ -39,6 +41,10 @@ class DatedViews(Views):
         self.history, self.summaries = study.history(cases), summaries
         self.spare: list[str] = []
         super().__init__(study.flat(cases), dim, seed, study.backend, pulse)
+        self.width = min(self.width, max(max(each.width, len(each.values)) for each in summaries.values()))
+        # The walks of the two paths at hand, the running sums, and a vector and some windows for every target row.
+        walks = max((each.matrix.nnz for each in study.tables.graph.relations), default=0)
+        self.beside = 64 * walks + 16 * min(PIECE, walks * self.width) + (4 * dim + 100) * len(study.graph.ids)
 
     @classmethod
     def to_fit(cls, study: Study, dim: int, seed: int, pulse: Pulse) -> Self:
@@ -52,13 +58,14 @@ class DatedViews(Views):
         return upload((self.history.cases.rows >= 0).astype(np.float32)[:, None], self.backend.device)
 
     def _define_signals(self) -> Iterator[str]:
-        for name, summary in self.summaries.items():
-            if summary.aggregate != "labels":  # those are for the predictor alone
-                title = self.define(name, summary.name, partial(_make, self, self.history, summary))
-                if summary.rank == START:
-                    yield title
-                else:
-                    self.spare.append(title)
+        # Earlier labels are for the predictor alone.
+        offered = {name: each for name, each in self.summaries.items() if each.aggregate != "labels"}
+        for name, summary in offered.items():
+            title = self.define(name, summary.name, partial(_make, self, self.history, summary))
+            if summary.rank == START:
+                yield title
+            elif len(self.spare) < MOST_SPARE:
+                self.spare.append(title)
 
 
 def spare_views(views: Views) -> list[str]:

@@ -22,12 +22,14 @@ class Situation(NamedTuple):
 
 def by_situation(nodes: Nodes, usual: Predictor, are_new: bool) -> dict[Situation, np.ndarray]:
     """A mask of the nodes in each."""
+    if usual.inputs.graph and usual.inputs.graph.times:  # the groups follow all who ask, and so later cases too
+        return {Situation(): np.ones(len(nodes), bool)}
     found, examples = (
         {Situation(lack): mask for lack, mask in _by_lack(nodes, usual, are_new).items()},
         usual.inputs.examples,
     )
     if Situation() in found and np.mean(examples.originals != np.arange(len(examples.nodes))) >= _REPEATING:
-        repeats, whole = np.isin(nodes.keys(), examples.keys) & (not examples.is_dated), found[Situation()]
+        repeats, whole = np.isin(nodes.keys(), examples.keys), found[Situation()]
         found |= {Situation(): whole & ~repeats, Situation(repeats=True): whole & repeats}
     return found
 

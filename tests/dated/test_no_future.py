@@ -86,6 +86,20 @@ def test_a_forecast_reads_nothing_after_its_date(tables, what):
     pd.testing.assert_frame_equal(first, second)
 
 
+def test_an_answer_does_not_depend_on_which_cells_later_cases_lack():
+    random, names = np.random.default_rng(0), [*"abc"]
+    table = pd.DataFrame(random.random((160, 3)), columns=names).assign(id=range(160))
+    table["day"], table["label"] = shop.START + pd.to_timedelta(table.id, "D"), table[names].sum(axis=1) > 1.5
+    model = ge.MetaPaths(dim=8, policy="start").fit(
+        ge.read_graph(table[:150], id="id", label="label", number=names, time="day")
+    )
+    asked = table[150:].drop(columns="label")
+    asked[names] = asked[names].mask(
+        np.eye(3, dtype=bool)[[0, 1, 1, 1, 2, 2, 2, 1, 2, 1]] | np.eye(10, 3, -7, dtype=bool)
+    )
+    np.testing.assert_allclose(model.predict_proba(nodes=asked)[:1], model.predict_proba(nodes=asked[:1]), atol=1e-6)
+
+
 def coin_flips(count=900):
     """Each case has a customer of its own, whose order on the next day tells the label."""
     random = np.random.default_rng(0)

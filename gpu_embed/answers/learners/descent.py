@@ -35,7 +35,8 @@ def descend(
     for step in range(1, stops[-1] + 1):
         with torch.enable_grad():
             scores, slopes = batch(parts(tracked := weights.detach().requires_grad_()))
-            (gradient,) = torch.autograd.grad(scores, tracked, slopes)
+            # A scalar, because torch imports SymPy to check the shape of given slopes.
+            (gradient,) = torch.autograd.grad((scores * slopes).sum(), tracked)
         gradient += 1e-15  # or a dead unit's moments decay into denormal numbers, on which a CPU crawls
         _adamw([weights], [gradient], *moments, [], [count], lr=rate(step), weight_decay=decay, beta1=momentum)
         mean.lerp_(weights, min(1.0, 6 / step))

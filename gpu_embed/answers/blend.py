@@ -28,24 +28,20 @@ class Blend:
 
     @classmethod
     def fit(cls, scores: dict[str, Tensor], truth: Tensor, task: Task, evenness: float = EVENNESS) -> Self:
-        """Each model's scores are (outputs, held), as `truth` is."""
+        """Each model's scores are (outputs, held), as `truth` is, and roughly calibrated."""
         stack = torch.stack([*scores.values()])
-        losses, alone = calibrate(stack[:, None], truth, task, rounds=12)
-        stack *= alone[:, :1, None]
         # A model that says the same of all nodes has no share in the answer.
-        spreads = stack.var(dim=2, correction=0).sum(1).sqrt() + 1e-12
-        losses, scales, spreads = torch.stack([losses, alone[:, 0], spreads]).cpu().numpy().astype(float)
+        spreads = (stack.var(dim=2, correction=0).sum(1).sqrt() + 1e-12).cpu().numpy().astype(float)
         # A squared error is in nats only after it is divided by the noise's variance.
-        cost = evenness * (2 * losses.min() / truth.shape[1] if task is NUMBERS else 1)
+        cost = evenness * (2 * float(task.loss(stack, truth).mean(1).min()) if task is NUMBERS else 1)
         names, kept = np.array([*scores]), np.arange(len(scores))
         while True:
-            found = calibrate(stack[None, upload(kept, stack.device)], truth, task, cost * (len(kept) > 1), 10)[1]
+            found = calibrate(stack[None, upload(kept, stack.device)], truth, task, cost * (len(kept) > 1), 5)[1]
             *weights, shift = found[0].tolist()
             sways = spreads[kept] * weights
             if (shares := sways / sways.sum()).min() >= _LEAST_SHARE:
                 by_name = (
-                    dict(zip(names[kept].tolist(), each.tolist(), strict=True))
-                    for each in (scales[kept] * weights, shares)
+                    dict(zip(names[kept].tolist(), each.tolist(), strict=True)) for each in (np.array(weights), shares)
                 )
                 return cls(next(by_name), next(by_name), shift)
             kept = kept[shares >= _LEAST_SHARE]
@@ -59,28 +55,31 @@ def calibrate(scores: Tensor, truth: Tensor, task: Task, cost: float = 0, rounds
 
     It returns each blend's loss, and (blends, models + 1): positive weights, and a shift.
     """
-    count, soft = scores.shape[1], task.softened(truth)
+    (blends, count, outputs, held), soft = scores.shape, task.softened(truth)
     terms = pad(scores, (0, 0, 0, 0, 0, 1), value=1.0)
-    flat, costs = terms.flatten(2), pad(scores.new_full((count,), 2 * cost), (0, 1))
-    floor = pad(scores.new_full((count,), _LEAST_WEIGHT), (0, 1), value=-torch.inf)[:, None]
+    flat, costs = terms.flatten(2).mT, pad(scores.new_full((count,), cost), (0, 1))
+    floor, twice = pad(scores.new_full((count,), _LEAST_WEIGHT), (0, 1), value=-torch.inf)[:, None], 2 * costs[:, None]
+    damping = terms.square().sum((2, 3)).mul_(1e-6).add_(costs, alpha=2).add_(1e-8 * held)
 
     def objective(point: Tensor) -> tuple[Tensor, Tensor]:
-        mixed = torch.bmm(point.mT, flat).view(-1, 1, *truth.shape)
-        return task.loss(mixed, soft).sum(2, keepdim=True) + costs[None] @ point.square() / 2, mixed
+        mixed = torch.bmm(flat, point).view(blends, 1, outputs, held)
+        loss = task.loss(mixed, soft).sum(2, keepdim=True)
+        return loss + point.mT @ (twice * point) / 2 if cost else loss, mixed
 
-    point = pad(scores.new_full((len(scores), count, 1), 1 / count), (0, 0, 0, 1))
-    (value, mixed), trust = objective(point), scores.new_ones(len(scores), 1, 1)
+    point = pad(scores.new_full((blends, count, 1), 1 / count), (0, 0, 0, 1))
+    (value, mixed), trust = objective(point), scores.new_ones(blends, 1, 1)
     for _ in range(rounds):
         expected = task.expected(mixed)
-        gradient = torch.baddbmm(costs[:, None] * point, flat, (expected - soft).flatten(2).mT)
-        free = (point > floor) | (gradient < 0)
-        hessian = torch.bmm(task.bend(expected, terms).flatten(2), flat.mT).mul_(free).mul_(free.mT)
-        damping = hessian.diagonal(dim1=1, dim2=2).abs().mul_(1e-4).add_(costs + 1e-8 * flat.shape[2])
-        trial = torch.maximum(point - trust * ridge.solve(hessian, gradient.mul_(free), damping), floor)
+        gradient = torch.bmm((expected - soft).flatten(2), flat).mT.addcmul_(twice, point)
+        hessian = torch.bmm(task.bend(expected, terms).flatten(2), flat)
+        if count > 1:  # a weight that presses against its floor stays out of the step
+            free = (point > floor) | (gradient < 0)
+            hessian, gradient = hessian.mul_(free & free.mT), gradient.mul_(free)
+        trial = point.addcmul(trust, ridge.solve(hessian, gradient, damping), value=-1).maximum(floor)
         found, moved = objective(trial)
         better, value = found < value, torch.fmin(found, value)
-        point, mixed = torch.where(better, trial, point), torch.where(better[..., None], moved, mixed)
-        trust = torch.where(better, (2 * trust).clamp_max_(1), trust / 3)
+        point, mixed = trial.where(better, point), moved.where(better[..., None], mixed)
+        trust = torch.where(better, trust.sqrt(), trust / 3)
     return value.ravel(), point[:, :, 0]
 
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from gpu_embed.answers.blend import calibrate
@@ -18,6 +19,7 @@ from gpu_embed.tasks.classes import CLASSES
 LEARNERS = {learner.key: learner for learner in (LINEAR, LINEAR_IN_BATCHES, MLP, TREES)}
 _FOR_CURVES = 200  # labels, below which only lines are fitted
 _MOST_TREE_CLASSES = 8  # each takes a tree in each round
+_FIRST_ROUNDS, _FURTHER_ROUNDS, _LEAST_SCALE = 7, 3, 0.01  # of calibration; a stage starts from the last one's scale
 _WORTH_A_STAGE = 0.002  # of the held-out loss
 
 
@@ -36,7 +38,8 @@ class Tried(NamedTuple):
 
     learner: Learner
     loss: float
-    scores: Tensor  # (outputs, held)
+    scores: Tensor  # (outputs, held), times `scale`
+    scale: float  # that calibrates them
     model: Callable[[], State]  # fitted on all the labels
 
 
@@ -63,12 +66,16 @@ def try_out(data: TrainingSet, places: Mapping[str, np.ndarray], has_numbers: bo
     tried: dict[str, Tried] = {}
     for learner in dict.fromkeys(each.learner for each in offered):
         batch = [each for each in offered if each.learner is learner]
+        scales, rounds = data.truth.new_ones(len(batch), 1, 1), _FIRST_ROUNDS
         for stage in learner.stages(data, [_reads(each, places) for each in batch]):
-            losses, gained = calibrate(stage.scores[:, None], data.truth, data.task)[0].tolist(), False
-            for place, (each, loss) in enumerate(zip(batch, losses, strict=True)):
+            losses, weights = calibrate((stage.scores * scales)[:, None], data.truth, data.task, rounds=rounds)
+            scales, rounds, gained = (scales * weights[:, :1, None]).clamp_min_(_LEAST_SCALE), _FURTHER_ROUNDS, False
+            found = torch.stack([losses, scales.ravel()], dim=1).tolist()
+            for place, (each, (loss, scale)) in enumerate(zip(batch, found, strict=True)):
                 best = tried[each.name].loss if each.name in tried else np.inf
                 if loss < best:
-                    tried[each.name] = Tried(learner, loss, stage.scores[place], partial(stage.model, place))
+                    model = partial(stage.model, place)
+                    tried[each.name] = Tried(learner, loss, stage.scores[place] * scale, scale, model)
                 gained |= loss < (1 - _WORTH_A_STAGE) * best
             if not gained:
                 break

@@ -98,7 +98,9 @@ class Examples:
 
     def folds(self, seed: int) -> list[Fold]:
         most = int(np.clip(_MOST_HELD_SCORES // self.targets.shape[1], 300, _MOST_HELD_OUT))
-        return self.split.folds(self.labels, self.validation_mask, most, min(_ENOUGH_HELD_OUT, most // 2), seed)
+        return self.split.folds(
+            self.labels, self.originals, self.validation_mask, most, min(_ENOUGH_HELD_OUT, most // 2), seed
+        )
 
     def digest(self) -> str:
         vectors = self.nodes.vectors

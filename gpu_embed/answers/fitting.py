@@ -1,6 +1,7 @@
 """How a predictor is fitted. Held-out labels choose and calibrate, and meanwhile reach no model and no label hop."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -53,8 +54,9 @@ def fit(inputs: Inputs, seed: int, without: frozenset[str] = frozenset()) -> Pre
     blend = Blend.fit(scores, truth, task, EVENNESS + _DRIFT * truth.shape[1] * examples.is_dated)
     models = {name: (tried[name].learner, tried[name].model()) for name in blend.weights if name != NETWORK}
     sparse_weights = truth.new_zeros(len(kept), len(truth))
+    weights = {name: each * (tried[name].scale if name in tried else 1) for name, each in blend.weights.items()}
     for name, (_, state) in models.items():
-        sparse_weights += blend.weights[name] * state.pop("sparse", 0)
+        sparse_weights += weights[name] * state.pop("sparse", 0)
 
     some = np.random.default_rng(seed).permutation(len(held[0]))[: explain.SAMPLE]
     sample = [data.dense[upload(held[0][some], device), upload(held[1][some], device)]]
@@ -88,7 +90,7 @@ def fit(inputs: Inputs, seed: int, without: frozenset[str] = frozenset()) -> Pre
         models=models,
         network=trained.state if trained and NETWORK in blend.weights else {},
         sparse_weights=sparse_weights,
-        blend=blend,
+        blend=replace(blend, weights=weights),
         interval=Interval.fit(expected[0][0], wanted[0]) if task is NUMBERS else None,
         sample=Rows(torch.cat(sample, dim=1), data.columns[held[1][some]]),
         summary=summary,

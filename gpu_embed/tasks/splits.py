@@ -15,6 +15,7 @@ from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.data.networks import StarNetwork
+from gpu_embed.data.tfidf import column_counts
 from gpu_embed.errors import InputError
 
 _UNLIKELY, _MOST_COPIES = 0.25, 30  # equal rows that chance would give, and the most that are copies
@@ -75,7 +76,9 @@ class Split:
             train = ~test
         return labels.take(train), labels.take(test)
 
-    def folds(self, labels: Labels, testable: np.ndarray, most: int, enough: int, seed: int) -> list[Fold]:
+    def folds(
+        self, labels: Labels, originals: np.ndarray, testable: np.ndarray, most: int, enough: int, seed: int
+    ) -> list[Fold]:
         """Folds that each test at most `most` labels, and a fifth of all, until together they test `enough`.
 
         Each class is dealt out evenly, so that a class of two labels is still learnt while one of them is tested.
@@ -85,7 +88,7 @@ class Split:
             draws = random.random(len(labels))
             periods = [self.later(labels.ids, *ends) for ends in pairwise(_PERIODS)]
             return [(train, test & (draws * test.sum() < most)) for train, test in periods if test.any()]
-        originals, rows = self.originals(labels), random.permutation(np.flatnonzero(testable))
+        rows = random.permutation(np.flatnonzero(testable))
         rows = rows[np.sort(np.unique(originals[rows], return_index=True)[1])]
         if not originals.any():  # all are copies of one
             originals, rows = np.arange(len(labels)), np.flatnonzero(testable)
@@ -109,7 +112,9 @@ class Split:
 
 def row_keys(cells: Sequence[Cells], rows: np.ndarray) -> np.ndarray:
     """(rows,) uint64, equal for equal rows, also after the matrices have gained columns."""
-    sums = [(each * np.random.default_rng(0).random(each.shape[1])).sum(axis=1) for each in _taken(cells, rows)]
+    draws = [(each, np.random.default_rng(0).random(each.shape[1])) for each in _taken(cells, rows)]
+    # A dense product's rounding may depend on the row's place.
+    sums = [each @ own if sparse.issparse(each) else (each * own).sum(axis=1) for each, own in draws]
     return pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate([0 * rows, *sums]))), index=False).to_numpy()
 
 
@@ -120,5 +125,5 @@ def _taken(cells: Sequence[Cells], rows: np.ndarray) -> list[Cells]:
 def _log_chances(cells: Cells) -> np.ndarray:
     """(rows,): of drawing each row's values, each from its own column."""
     if isinstance(cells, np.ndarray):
-        return sum(np.log(each.map(each.value_counts(True))).to_numpy() for _, each in pd.DataFrame(cells).items())
-    return (cells != 0) @ np.log((cells != 0).mean(axis=0).clip(1e-30))
+        return np.log(pd.DataFrame(cells).apply(lambda each: each.map(each.value_counts(True))).to_numpy()).sum(axis=1)
+    return cells.astype(bool) @ np.log(column_counts(cells).clip(1) / cells.shape[0])

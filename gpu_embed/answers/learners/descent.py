@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -30,15 +31,17 @@ def descend(
     def parts(flat: Tensor) -> list[Tensor]:
         return [part.view(shape) for part, shape in zip(flat.split(sizes), shapes, strict=True)]
 
-    mean, count = weights.clone(), weights.new_zeros(())
+    mean, count, gradient = weights.clone(), weights.new_zeros(()), torch.empty_like(weights)
     moments = [torch.zeros_like(weights)], [torch.zeros_like(weights)]
-    for step in range(1, stops[-1] + 1):
+    tracked = [each.detach().requires_grad_() for each in parts(weights)]
+    for each, own in zip(tracked, parts(gradient), strict=True):
+        each.grad = own
+    for first, last in pairwise([0, *stops]):
         with torch.enable_grad():
-            scores, slopes = batch(parts(tracked := weights.detach().requires_grad_()))
-            # A scalar, because torch imports SymPy to check the shape of given slopes.
-            (gradient,) = torch.autograd.grad((scores * slopes).sum(), tracked)
-        gradient += 1e-15  # or a dead unit's moments decay into denormal numbers, on which a CPU crawls
-        _adamw([weights], [gradient], *moments, [], [count], lr=rate(step), weight_decay=decay, beta1=momentum)
-        mean.lerp_(weights, min(1.0, 6 / step))
-        if step in stops:
-            yield parts(mean.clone())
+            for step in range(first + 1, last + 1):
+                gradient.fill_(1e-15)  # not 0, or a dead unit's moments decay into denormals, on which a CPU crawls
+                scores, slopes = batch(tracked)
+                (scores * slopes).sum().backward()  # given the slopes, torch would import SymPy to check their shape
+                _adamw([weights], [gradient], *moments, [], [count], lr=rate(step), weight_decay=decay, beta1=momentum)
+                mean.lerp_(weights, min(1.0, 6 / step))
+        yield parts(mean.clone())

@@ -43,17 +43,18 @@ class _Design:
         stack = sparse.vstack(parts, format="csr")
         self.sparse = SparseMatrix(stack, data.backend)
         self._sparse_squares = upload(np.bincount(stack.indices, stack.data**2, stack.shape[1]).astype("f"), device)
-        self._dense_squares = self.learns @ self.dense.square()[:, None]
+        self._dense_squares, self._transposed = self.learns @ self.dense.square()[:, None], self.dense.mT
+        self._by_row, self._width = (-1, self.shape[3], self.shape[0], self.shape[2]), self.dense.shape[2]
 
     def parts(self, weights: Tensor) -> tuple[Tensor, Tensor]:
         folds, count, outputs, _ = self.shape
-        cut = folds * count * outputs * self.dense.shape[2]
+        cut = folds * count * outputs * self._width
         return weights[:cut].view(folds, count * outputs, -1), weights[cut:].view(len(self.owners), folds * outputs)
 
     def times(self, weights: Tensor) -> Tensor:
-        (folds, _, outputs, rows), (dense, columns) = self.shape, self.parts(weights)
-        scores = torch.bmm(dense, self.dense.mT).view(self.shape)
-        scores[:, self.first :].add_((self.sparse @ columns).view(-1, rows, folds, outputs).permute(2, 0, 3, 1))
+        dense, columns = self.parts(weights)
+        scores = torch.bmm(dense, self._transposed).view(self.shape)
+        scores[:, self.first :].add_((self.sparse @ columns).view(self._by_row).permute(2, 0, 3, 1))
         return scores
 
     def transposed_times(self, slopes: Tensor) -> Tensor:
@@ -115,7 +116,7 @@ def _minimise(
             step = (gradient @ direction).div_(bent.add_(direction @ direction, alpha=penalty) + TINY).mul_(trust)
             trial = objective(scores.addcmul(change, step, value=-1), weights.addcmul(direction, step, value=-1))
             better, value = trial < value, torch.fmin(trial, value)
-            step, trust = step.mul_(better), torch.where(better, (2 * trust).clamp_max_(1), trust / 4)
+            step, trust = step.mul_(better), torch.where(better, trust.sqrt(), trust / 4)
             scores, weights = scores.addcmul(change, step, value=-1), weights.addcmul(direction, step, value=-1)
         if (value > last * (1 - _ROUNDS * _SETTLED)) & (better | (trust < 1e-2)):
             break

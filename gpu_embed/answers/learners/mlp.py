@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import cycle, pairwise, zip_longest
 
 import numpy as np
 import torch
@@ -13,10 +13,11 @@ from gpu_embed.answers.learners.descent import descend
 from gpu_embed.kernels.transfer import upload
 
 _HIDDEN = (128, 64)
-_STEPS = (40, 80, 160, 320, 640, 1280, 2560)  # at which a stage ends
-_MOST_WORK, _MOST_PASSES = 2**30, 150  # steps × a model's weights, and passes over the rows
-_BATCH, _GATHERED = 256, 2**21  # rows of a step, and numbers of the steps that are gathered at once
-_RATE, _DROPOUT = 6e-3, 0.25
+_STEPS = (20, 40, 80, 160, 320, 640, 1280)  # at which a stage ends
+_MOST_WORK, _MOST_PASSES = 2**29, 150  # steps × a model's weights, and passes over the rows
+_BATCH, _GATHERED = 512, 2**22  # rows of a step, and numbers of the steps that are gathered at once
+_RATE, _DROPOUT = 1e-2, 0.25
+_COINS = 13
 _GAIN = 5.0  # rows come with about unit length, and first layers train best on longer ones
 
 
@@ -32,14 +33,20 @@ def first_layers(models: int, widths: Sequence[int], random: torch.Generator) ->
     return layers
 
 
-def forward(layers: Sequence[Tensor], rows: Tensor, coins: Tensor | None = None) -> Tensor:
-    """(models, inputs, rows) -> (models, outputs, rows). `coins` are factors for the hidden units, for dropout."""
-    for matrix, bias in zip(layers[:-2:2], layers[1:-2:2], strict=True):
+def forward(layers: Sequence[Tensor], rows: Tensor, coins: Sequence[Tensor] = ()) -> Tensor:
+    """(models, inputs, rows) -> (models, outputs, rows). `coins` are factors for each hidden layer, for dropout."""
+    for matrix, bias, factors in zip_longest(layers[:-2:2], layers[1:-2:2], coins):
         rows = torch.baddbmm(bias, matrix, rows).relu_()
-        if coins is not None:
-            size = rows.shape[1] * rows.shape[2]
-            rows, coins = rows * coins[:size].view(rows.shape[1:]), coins[size:]
+        rows = rows if factors is None else rows * factors
     return torch.baddbmm(layers[-1], layers[-2], rows)
+
+
+def dropout(widths: Sequence[int], rows: int, share: float, random: torch.Generator) -> Iterator[list[Tensor]]:
+    """Endless coins for `forward`. Drawing fresh ones would take a fifth of each step, so a few take turns."""
+    drawn = (torch.empty(_COINS, width, rows, dtype=torch.float32, device=random.device) for width in widths)
+    banks = [cycle(each.uniform_(generator=random).ge_(share).div_(1 - share)) for each in drawn]
+    while True:
+        yield [next(each) for each in banks]
 
 
 def _stages(data: TrainingSet, candidates: Sequence[Reads], hidden: tuple[int, ...] = _HIDDEN) -> Iterator[Stage]:
@@ -48,17 +55,14 @@ def _stages(data: TrainingSet, candidates: Sequence[Reads], hidden: tuple[int, .
     dense, masks, count = data.dense[:, :, used], masks[:, None] * _GAIN, len(candidates)
     widths, rows = [len(used), *hidden, data.targets.shape[1]], int(data.learns.sum(axis=1).min())
     size, weights = min(_BATCH, rows), sum(inputs * outputs for inputs, outputs in pairwise(widths))
-    most = min(_MOST_WORK / max(1, weights), max(_STEPS[-1] / 8, _MOST_PASSES * rows / size))
+    most = min(_MOST_WORK / max(1, weights), max(_STEPS[-1] / 4, _MOST_PASSES * rows / size))
     stops = [step for step in _STEPS if step <= most or step == _STEPS[0]]
-    # Drawing a fresh mask would take a fifth of each step, so masks are windows on one long draw.
-    coins = dense.new_empty(2 * size * sum(hidden)).uniform_(generator=random).ge_(_DROPOUT).div_(1 - _DROPOUT)
-    windows = iter(np.random.default_rng(data.seed).integers(len(coins) // 2 + 1, size=stops[-1]).tolist())
-    batches = _batches(data, dense, masks, size)
+    batches, coins = _batches(data, dense, masks, size), dropout(hidden, size, _DROPOUT, random)
 
     def batch(layers: list[Tensor]) -> tuple[Tensor, Tensor]:
         inputs, targets = next(batches)
-        scores = forward(layers, inputs, coins[next(windows) :])
-        return scores, (data.task.expected(scores.detach()) - targets).div_(size)
+        scores = forward(layers, inputs, next(coins))
+        return scores, data.task.expected(scores.detach()) - targets
 
     def model(layers: list[Tensor], candidate: int) -> State:
         own = [each[candidate - count, None] for each in layers]

@@ -24,10 +24,10 @@ from gpu_embed.tasks.task import Task
 
 FEWEST_LABELS, MOST_OUTPUTS = 400, 64
 _LAYERS, _WIDTH = 8, 16
-_STEPS = (40, 120, 240, 400, 600, 850, 1150, 1500, 1900)  # a first look, the end of the trial, and further stages
-_RATE = 0.04
+_STEPS = (50, 150, 300, 500, 750, 1050, 1400, 1800, 2200)  # a first look, the end of the trial, and further stages
+_RATE = 0.03
 _HIDDEN = 0.15, 0.55  # the least and the largest share of the labels that a step hides, and learns
-_FEATURE_GAIN, _LABEL_GAIN = 0.3, 3.0
+_FEATURE_GAIN, _LABEL_GAIN = 0.7, 7.0
 _HALFWAY, _NEARLY, _WORTH_A_STAGE = 0.5, 1.02, 0.02
 
 

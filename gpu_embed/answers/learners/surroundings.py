@@ -34,7 +34,8 @@ class Piece(NamedTuple):
 
 def followed(graph: Graph, planned: Collection[str]) -> list[MetaPath]:
     """Paths back to the target type whose hops fit into the channels. The `planned` ones, by name, come first."""
-    recipe, chosen = graph.recipe or {}, []
+    recipe = graph.recipe or {}
+    chosen: list[MetaPath] = []
     tables = recipe.get("keys", [graph.choose_target()] if "star" in recipe else graph.nodes)  # no values of roles
     for path in sorted(paths.loops(graph), key=lambda path: not {path_name(path), path_name(path[:2])} & {*planned}):
         turn, hops = path[(len(path) - 1) // 2], {hop for each in (*chosen, path) for hop in each}
@@ -67,7 +68,8 @@ class Surroundings:
 
     def pieces(self, labelled: np.ndarray, random: np.random.Generator) -> list[Piece]:
         """Each grows from labelled nodes that no piece has yet, until nine in ten of them are in one."""
-        found, left = [], np.isin(np.arange(self.size), labelled)
+        found: list[Piece] = []
+        left = np.isin(np.arange(self.size), labelled)
         while left.sum() > len(labelled) / 10 and len(found) < _MOST_PIECES:
             nodes = self._around(random.permutation(np.flatnonzero(left)), min(_PIECE_NODES, 2 * len(labelled)))
             every = self._edges[self._rows(nodes)]
@@ -112,6 +114,6 @@ class Surroundings:
         old, now = (narrow_numbers(each, kind, hops).matrix for each in (self._graph, self._now))
         parts = [unit_ranks(now, old, device), torch.ones(len(now), 1, dtype=torch.float32, device=device)]
         if (wide := self._now.features.get(kind)) and len(wide.names) > NARROW:
-            signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (len(wide.names), NARROW))
+            signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (len(wide.names), NARROW))
             parts.append(SparseMatrix(unit_rows(sparse.csr_array(wide.matrix)), self.backend) @ upload(signs, device))
         return torch.cat(parts, dim=1)

@@ -17,6 +17,7 @@ COVERAGE = 0.8
 EVENNESS = 2.0  # the cost, in nats, of resting on one model alone: it decides where few labels cannot
 _LEAST_SHARE = 0.06
 _LEAST_WEIGHT = 0.01  # so a model still orders the classes where a handful of labels cannot vouch for it
+_LUCK = 2.0  # nats
 _BAND = 150  # held-out labels for each of the interval's widths
 
 
@@ -36,14 +37,19 @@ class Blend:
         cost = evenness * (2 * float(task.loss(stack, truth).mean(1).min()) if task is NUMBERS else 1)
         names, kept = np.array([*scores]), np.arange(len(scores))
         while True:
-            found = calibrate(stack[None, upload(kept, stack.device)], truth, task, cost * (len(kept) > 1), 5)[1]
-            *weights, shift = found[0].tolist()
-            sways = spreads[kept] * weights
+            loss, found = calibrate(stack[None, upload(kept, stack.device)], truth, task, cost * (len(kept) > 1), 5)
+            gain = task.loss(0 * truth, task.softened(truth)).sum() - loss
+            *weights, shift, gain = torch.cat([found[0], gain]).tolist()
+            # The best of many models looks better than it is, by a few nats. That matters where it gained only a few.
+            scaled = np.array(weights) * (1 if task is NUMBERS else max(gain, _LEAST_WEIGHT) / (max(gain, 0) + _LUCK))
+            sways = spreads[kept] * scaled
             if (shares := sways / sways.sum()).min() >= _LEAST_SHARE:
-                by_name = (
-                    dict(zip(names[kept].tolist(), each.tolist(), strict=True)) for each in (np.array(weights), shares)
+                chosen = names[kept].tolist()
+                return cls(
+                    dict(zip(chosen, scaled.tolist(), strict=True)),
+                    dict(zip(chosen, shares.tolist(), strict=True)),
+                    shift,
                 )
-                return cls(next(by_name), next(by_name), shift)
             kept = kept[shares >= _LEAST_SHARE]
 
     def __call__(self, scores: dict[str, Tensor]) -> Tensor:

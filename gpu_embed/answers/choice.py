@@ -18,6 +18,7 @@ from gpu_embed.tasks.classes import CLASSES
 
 LEARNERS = {learner.key: learner for learner in (LINEAR, LINEAR_IN_BATCHES, MLP, TREES)}
 _FOR_CURVES = 200  # labels, below which only lines are fitted
+_FOR_FEWER_FOLDS = 1500
 _MOST_TREE_CLASSES = 8  # each takes a tree in each round
 _FIRST_ROUNDS, _FURTHER_ROUNDS, _LEAST_SCALE = 7, 3, 0.01  # of calibration; a stage starts from the last one's scale
 _WORTH_A_STAGE = 0.002  # of the held-out loss
@@ -41,6 +42,11 @@ class Tried(NamedTuple):
     scores: Tensor  # (outputs, held), times `scale`
     scale: float  # that calibrates them
     model: Callable[[], State]  # fitted on all the labels
+
+
+def fold_count(labelled: int, has_numbers: bool) -> int:
+    """With more, a fold's models are more like the last one's. Trees, which numbers bring, cannot share a batch."""
+    return 10 if labelled < (_FOR_CURVES if has_numbers else _FOR_FEWER_FOLDS) else 5
 
 
 def candidates(data: TrainingSet, blocks: Collection[str], has_numbers: bool) -> list[Candidate]:

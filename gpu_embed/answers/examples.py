@@ -96,11 +96,11 @@ class Examples:
     def is_dated(self) -> bool:
         return self.split.is_dated(self.labels.ids)
 
-    def folds(self, seed: int) -> list[Fold]:
+    def folds(self, count: int, seed: int) -> list[Fold]:
         most = int(np.clip(_MOST_HELD_SCORES // self.targets.shape[1], 300, _MOST_HELD_OUT))
-        return self.split.folds(
-            self.labels, self.originals, self.validation_mask, most, min(_ENOUGH_HELD_OUT, most // 2), seed
-        )
+        size = min(most, -(-len(np.unique(self.originals)) // count)) if not self.is_dated else most
+        enough = min(_ENOUGH_HELD_OUT, most // 2)
+        return self.split.folds(self.labels, self.originals, self.validation_mask, max(1, size), enough, seed)
 
     def digest(self) -> str:
         vectors = self.nodes.vectors

@@ -32,11 +32,12 @@ _GIVEN_AWAY, _SUSPECT, _FEWEST_TO_TELL = 0.02, 0.15, 30  # of a guess's error, o
 def fit(inputs: Inputs, seed: int, without: frozenset[str] = frozenset()) -> Predictor:
     """A predictor that is `without` some cells or tables reads no vectors either, since those hold them too."""
     examples, task, device = inputs.examples, inputs.examples.task, inputs.backend.device
-    folds = examples.folds(seed)
+    has_numbers = bool(inputs.raw and inputs.raw.has_numbers)
+    folds = examples.folds(choice.fold_count(len(examples.nodes), has_numbers), seed)
     used = _rows_in_use(examples, folds, seed)
     sources = inputs.sources(kept := inputs.choose_columns(examples.nodes.take(used)))
     data, scale = _training_set(inputs, sources, kept, folds, used, seed)
-    varied, has_numbers = (scale[1] > 0).cpu().numpy(), bool(inputs.raw and inputs.raw.has_numbers)
+    varied = (scale[1] > 0).cpu().numpy()
 
     def try_out(allowed: Callable[[Source], bool]) -> dict[str, choice.Tried]:
         return choice.try_out(data, sources.places(allowed, varied), has_numbers)
@@ -45,12 +46,15 @@ def fit(inputs: Inputs, seed: int, without: frozenset[str] = frozenset()) -> Pre
     scores, truth, held = {name: each.scores for name, each in tried.items()}, data.truth, data.tests.nonzero()
     trained = None
     if inputs.followed and not without and (has_numbers or _is_curved(tried)):
-        first = slice(int(folds[0][1].sum()))  # the network has one fold
-        rivals = torch.stack([each[:, first] for each in scores.values()])
-        trained = network.train(inputs.around(), examples.nodes.rows, examples.targets, folds[0], rivals, task, seed)
+        few = folds[: 1 + len(folds) // 6]  # together, they are the network's one fold
+        fold = np.all([each for each, _ in few], axis=0), np.any([each for _, each in few], axis=0)
+        order = np.argsort(held[1][: fold[1].sum()])
+        first = upload(order, device)
+        rivals = torch.stack([*scores.values()])[:, :, first]
+        trained = network.train(inputs.around(), examples.nodes.rows, examples.targets, fold, rivals, task, seed)
         if trained:
             scores = dict(zip(scores, rivals, strict=True)) | {NETWORK: trained.scores}
-            truth, held = truth[:, first], (held[0][first], held[1][first])
+            truth, held = truth[:, first], (held[0][order], held[1][order])
     blend = Blend.fit(scores, truth, task, EVENNESS + _DRIFT * truth.shape[1] * examples.is_dated)
     models = {name: (tried[name].learner, tried[name].model()) for name in blend.weights if name != NETWORK}
     sparse_weights = truth.new_zeros(len(kept), len(truth))

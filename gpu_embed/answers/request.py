@@ -104,11 +104,7 @@ class Request:
     def _predictor(self, situation: Situation) -> Predictor:
         if situation not in self._fitted:
             self._fitted[situation] = self._load_or_fit(situation)
-            for name in self._fitted[situation].summary["gives_away"]:
-                warn(
-                    f"{name} alone gives the label away. If it is not known before the label is, the scores flatter: "
-                    "leave it out."
-                )
+            warn_of_giveaways(self._fitted[situation].summary)
         return self._fitted[situation]
 
     def _load_or_fit(self, situation: Situation) -> Predictor:
@@ -175,6 +171,11 @@ class Request:
     def _require_classes(self) -> None:
         if self.task is NUMBERS:
             raise InputError("This run predicts numbers, which have no `probabilities`: see the columns low and high.")
+
+
+def warn_of_giveaways(summary: dict[str, Any]) -> None:
+    for name in summary["gives_away"]:
+        warn(f"{name} alone gives the label away. Unless it is known before the label, leave it out.")
 
 
 def _classes(nodes: Vectors, chances: np.ndarray, classes: Ids) -> tuple[np.ndarray, dict[str, Any]]:

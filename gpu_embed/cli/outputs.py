@@ -57,3 +57,8 @@ def deliver(frame: "pd.DataFrame", output: Path | None, as_json: bool, floats: s
         print_json(json.loads(frame.to_json(orient="records", double_precision=7)))
     else:
         print(text_table(frame.head(_SHOWN_BESIDE_A_FILE) if output else frame, floats=floats))
+
+
+def ranking_text(shares: dict[str, float]) -> str:
+    """The few columns or paths that moved a predictor's answers most."""
+    return ", ".join(f"{name} {share:.0%}" for name, share in list(shares.items())[:5] if share >= 0.02)

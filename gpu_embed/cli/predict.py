@@ -9,7 +9,7 @@ import gpu_embed as ge
 from gpu_embed.cli.app import AsJson, app, with_options
 from gpu_embed.cli.flags import refuse
 from gpu_embed.cli.inputs import LabelsFile, TypedFeatures, input_files, new_rows
-from gpu_embed.cli.outputs import Run, TableFile, deliver, spare_inputs
+from gpu_embed.cli.outputs import Run, TableFile, deliver, ranking_text, spare_inputs
 from gpu_embed.errors import notice
 from gpu_embed.options import DeviceOptions
 from gpu_embed.readers.options import GraphOptions
@@ -30,6 +30,9 @@ def predict(
     ] = None,
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add a column p:CLASS for each class.")
+    ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add the column because: what moved each answer most.")
     ] = False,
     task: Annotated[str | None, typer.Option(help="classification or regression. Default: the run's.")] = None,
     as_json: AsJson = False,
@@ -53,14 +56,14 @@ def predict(
             )
         refuse("does not go with --pairs", labels=labels, new=new, probabilities=probabilities, task=task)
         asked = read_pairs(pairs, model._result.graph, GraphOptions(**reading))
-        deliver(model.predict(pairs=asked), output, as_json, floats=".4g")
+        deliver(model.predict(pairs=asked, explain=explain), output, as_json, floats=".4g")
         return
     nodes = new_rows(model, new, features, reading) if of_new else None
     # With --new, the reading flags describe its file, and only some of them hold for the labels too.
     label_reading = GraphOptions(**reading).for_other_files().as_dict() if of_new else reading
     given = labels and read_labels(labels, **label_reading)
     model.summary.pop("predictor", None)  # it is told below only if this call uses it
-    frame = model.predict(given, nodes=nodes, probabilities=probabilities, task=task)
+    frame = model.predict(given, nodes=nodes, probabilities=probabilities, task=task, explain=explain)
     if summary := model.summary.get("predictor"):
         notice(_told(summary))
     deliver(frame, output, as_json)
@@ -69,4 +72,9 @@ def predict(
 def _told(summary: dict[str, Any]) -> str:
     chosen = "; ".join(f"{share:.0%} {name}" for name, share in summary["chosen"].items())
     held_out = f"{summary['held_out']:,} held-out {'validation ' * summary['on_validation']}labels"
-    return f"Predictor: {chosen}. Its {summary['metric']} on {held_out} is {summary['score']:.3f}."
+    (metric, score), *others = summary["scores"].items()
+    scores = f"Its {metric} on {held_out} is {score:z.3f}" + "".join(
+        f", its {name} {each:.3f}" for name, each in others
+    )
+    because = f" What moves its answers: {ranking_text(summary['because'])}." if summary["because"] else ""
+    return f"Predictor: {chosen}. {scores}.{because}"

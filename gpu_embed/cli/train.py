@@ -18,6 +18,7 @@ from gpu_embed.cli.inputs import (
     feature_files,
     load_graph,
 )
+from gpu_embed.cli.outputs import ranking_text
 from gpu_embed.curriculum.options import FilterOptions, LinkPredictorOptions, MetaPathOptions, StarOptions
 from gpu_embed.readers.log_options import LogOptions
 from gpu_embed.readers.options import GraphOptions, ReadOptions
@@ -151,20 +152,20 @@ def _listed(lines: dict[str, str], summary: dict[str, Any]) -> str:
     lines["Time"] = f"{summary['seconds']:.1f} s ({phases}) with {summary['ran_with']}"
     if held := summary.get("holdout"):
         lines["Held out"] = _held_out(held, summary["options"].get("task", "classification"))
+        if held.get("because"):
+            lines["Because"] = ranking_text(held["because"])
     return "\n".join(f"{name + ':':<12}{text}" for name, text in lines.items())
 
 
 def _held_out(held: dict[str, Any], task: str) -> str:
     from gpu_embed.tasks import task_named
-    from gpu_embed.tasks.classes import CLASSES
-    from gpu_embed.tasks.metrics import Metric
 
-    def listed(metric: Metric) -> str:
+    def listed(metric: Any) -> str:
         return ", ".join(f"{method} {metric.text(each[metric.key])}" for method, each in held["scores"].items())
 
-    scoring = task_named(task)
-    first = f"{scoring.main.title} on {held['labels']:,} labels that the planner never saw: {listed(scoring.main)}"
-    return first if scoring is CLASSES else f"{first}{_NEXT_LINE}{scoring.second.title}: {listed(scoring.second)}"
+    first, *others = (each for each in task_named(task).shown(held["scores"]["this run"]) if each.key != "macro")
+    lines = [f"{first.title} on {held['labels']:,} labels that the planner never saw: {listed(first)}"]
+    return _NEXT_LINE.join([*lines, *(f"{each.title}: {listed(each)}" for each in others)])
 
 
 def _plan(summary: dict[str, Any]) -> dict[str, str]:

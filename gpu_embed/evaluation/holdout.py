@@ -3,9 +3,11 @@
 import os
 from typing import Any, TypeVar
 
+from gpu_embed.answers.request import warn_of_giveaways
 from gpu_embed.data.graphs import Graph
+from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
-from gpu_embed.evaluation.baselines import tfidf_svd
+from gpu_embed.evaluation.scoreboard import scoreboard, tested
 from gpu_embed.models.curriculum import Curriculum
 from gpu_embed.models.meta_paths import MetaPaths
 from gpu_embed.readers.graph import read_graph
@@ -27,7 +29,7 @@ def fit_with_holdout(
     run: str | os.PathLike | None = None,
     overwrite: bool = False,
 ) -> PlannedT:
-    """Fit `model` without a `share` of the labels, and return it with their scores in `summary["holdout"]`.
+    """Fit `model` without a `share` of the labels, and return it with `predict`'s scores in `summary["holdout"]`.
 
     `network`, `labels`, `validation`, `run` and `overwrite` are as for its `fit`. No validation label is held out.
     Afterwards the model holds all the labels, so that `predict` learns from them all.
@@ -51,18 +53,25 @@ def fit_with_holdout(
     scoring, (train, test) = task_named(options.task), Split.of(network).divide(labels, share, options.seed, hold=True)
     if not len(test) or not len(train):
         raise InputError(f"{len(labels)} labels are too few to hold {share:.0%} of them out.")
-    guessed = scoring.guess(train, test)  # first, so that a label which is no number shows before the training
+    scoring.on(labels)  # first, so that a label which is no number shows before the training
     model.fit(network, train, run=run, overwrite=overwrite)
-    if model._result.edited:  # a finished run, whose labels and scores have their own history by now
+    if model._result.edited or "holdout" in model.summary:  # a finished run, which keeps its labels and scores
         return model
-    scores = {
-        "this run": scoring.score(model.embedding.vectors, model.embedding.ids, train, test),
-        "TF-IDF + SVD": scoring.score(tfidf_svd(network, options.dim, options.seed), network.ids, train, test),
-        scoring.guess_title: guessed,
-    }
-    table = {method: each._asdict() for method, each in scores.items()}
+    held = held_out(model, train, test)
     model._latest = model._result.with_labels(labels)
-    model.summary["holdout"] = {"labels": len(test), "scores": table}
+    model.summary["holdout"] = held
     if run is not None:
         model.save(run)
     return model
+
+
+def held_out(model: Any, train: Labels, test: Labels) -> dict[str, Any]:
+    """The scores of `predict` and of the baselines, and what moved the answers, as JSON."""
+    task = task_named(model.options.task)
+    found = tested(model, task, train, test)
+    warn_of_giveaways(found.summary)
+    return {
+        "labels": len(test),
+        "scores": scoreboard(model, task, train, test, found),
+        "because": found.summary["because"],
+    }

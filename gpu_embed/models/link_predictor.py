@@ -96,7 +96,7 @@ class LinkPredictor(Model[LinkPredictorOptions, Embedding, LinkState]):
         if pairs is None:
             if labels is None and not self.labels and self._result:
                 raise InputError("Give the `pairs` to score. For each node's likeliest links, use recommend.")
-            return super().predict(labels, **others)
+            return super().predict(labels, explain=explain, **others)
         if labels is not None or any(value is not None and value is not False for value in others.values()):
             raise InputError("`pairs` are scored as links, so labels, new nodes and their options do not apply.")
         with plain_torch():

@@ -8,11 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gpu_embed.data.labels import Labels
-from gpu_embed.errors import InputError
-from gpu_embed.report.runs import silently
 from gpu_embed.report.scoring import Trial
 from gpu_embed.report.style import COLOURS, GREY, PALE, SMALL, dress, new_plot
-from gpu_embed.tasks.metrics import NumberScores, errors
 from gpu_embed.tasks.numbers import NUMBERS
 
 _LISTED, _CONFUSED = 30, 12  # the most classes in the table, and in the matrix
@@ -41,10 +38,6 @@ class ClassAnswers:
     def sizes(self) -> pd.Series:
         """The test nodes of each class, the largest first."""
         return self.truth["label"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
-
-    @property
-    def micro_f1(self) -> float:
-        return 200 * self.given["right"].sum() / (len(self.truth) + len(self.given))
 
     def by_class(self) -> list[dict[str, Any]]:
         """In percent. A class that is never the answer has no precision."""
@@ -102,10 +95,6 @@ class NumberAnswers:
         return cls(answers.assign(truth=test.numbers()[test.ids.rows(answers["id"])]).dropna(subset="value"))
 
     @property
-    def scores(self) -> NumberScores:
-        return errors(self.table["truth"].to_numpy(), self.table["value"].to_numpy())
-
-    @property
     def covered(self) -> float:
         """The share of the labels that lie within their interval."""
         return float(self.table["truth"].between(self.table["low"], self.table["high"]).mean())
@@ -121,12 +110,5 @@ class NumberAnswers:
         return plot
 
 
-def answers_on(model: Any, trial: Trial) -> ClassAnswers | NumberAnswers:
-    """On a copy of the run, so that the predictor which it has stored stays as it is."""
-    model = model._apart()
-    asked = model.embedding.select(trial.test.ids)
-    if not asked.evidence.any():
-        raise InputError("None of the test nodes has an edge or a feature.")
-    with silently():
-        answers = model.predict(trial.train, nodes=asked, task=trial.scoring.name)
+def answers_on(trial: Trial, answers: pd.DataFrame) -> ClassAnswers | NumberAnswers:
     return (NumberAnswers if trial.scoring is NUMBERS else ClassAnswers).of(trial.test, answers)

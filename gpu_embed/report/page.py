@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
+from gpu_embed.evaluation.scoreboard import scoreboard, tested
 from gpu_embed.host import size_text
 from gpu_embed.report.answers import ClassAnswers, answers_on
 from gpu_embed.report.curriculum import plot_curriculum
@@ -24,7 +25,7 @@ from gpu_embed.report.nodes import plot_map
 from gpu_embed.report.paths import plot_paths
 from gpu_embed.report.plan import explain
 from gpu_embed.report.runs import PLANNED, TYPED, fitted, graph_of, task_of, vectors_and_labels
-from gpu_embed.report.scoring import plan_trial, score_table
+from gpu_embed.report.scoring import plan_trial
 from gpu_embed.report.search import plot_search
 from gpu_embed.report.sizes import plot_sizes
 from gpu_embed.tasks.numbers import NUMBERS
@@ -62,17 +63,16 @@ def write_report(run: Any, path: str | os.PathLike, labels: Any = None) -> Path:
     known = known and known.join(vectors.ids)[1]
     source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    scoring, (answers, draw_answers) = task_of(model, known), _answers(model, known)
+    scoring, (found, draw_answers) = task_of(model, known), _tested(model, known, own=labels is None)
     plots = _plots(model, known) | ({"calibration": draw_answers} if draw_answers else {})
     with replacing(path) as scratch:
         page = template.render(
             kind=_KINDS.get(model.kind, model.kind),
             summary=model.summary,
             vectors=vectors,
-            scores=_scores(model, known, own=labels is None),
+            **found,
             scoring=scoring,
             numeric=scoring is NUMBERS,
-            answers=answers,
             plan=explain(model),
             pictures={name: _picture(draw) for name, draw in plots.items()},
             neighbours=_neighbours(model, known),
@@ -112,33 +112,27 @@ def _picture(draw: Callable[[], Figure]) -> Picture:
     return Picture(base64.b64encode(svg.getvalue()).decode(), spots=spots)
 
 
-def _scores(model: Any, labels: Labels | None, own: bool) -> dict[str, Any]:
-    if own and (held := model.summary.get("holdout")):
-        learner = task_of(model, labels).learner
-        note = f"{learner} was tested on {held['labels']:,} held-out labels that training never saw."
-        return {"table": held["scores"], "note": note, "seen": False}
+def _tested(model: Any, labels: Labels | None, own: bool) -> tuple[dict[str, Any], Callable[[], Figure] | None]:
+    """What the page says of `predict`: its scores and its answers. Then the plot of its calibration."""
+    held = model.summary.get("holdout") if own else None
     try:
         trial = plan_trial(model, model.embedding, labels)
-        table = {method: each._asdict() for method, each in score_table(model, trial).items()}
-        return {"table": table, "note": str(trial), "seen": trial.seen}
+        test = tested(model, trial.scoring, trial.train, trial.test)
     except InputError as error:
-        return {"table": {}, "note": str(error), "seen": False}
-
-
-def _answers(model: Any, labels: Labels | None) -> tuple[dict[str, Any] | None, Callable[[], Figure] | None]:
-    """What the page says of `predict`, and the plot of its calibration."""
-    if not labels:
-        return None, None
-    try:
-        trial = plan_trial(model, model.embedding, labels)
-        found = answers_on(model, trial)
-    except InputError as error:
-        return {"missing": str(error)}, None
+        scores = {"table": {}, "note": str(error), "seen": False}
+        return {"scores": scores, "answers": {"missing": str(error)} if labels else None}, None
+    if held:
+        note = f"Each method was tested on {held['labels']:,} held-out labels that training never saw."
+        scores = {"table": held["scores"], "note": note, "seen": False}
+    else:
+        table = scoreboard(model, trial.scoring, trial.train, trial.test, test)
+        scores = {"table": table, "note": trial.told("Each method"), "seen": trial.seen}
+    found = answers_on(trial, test.answers)
     facts = {"missing": "", "learnt": len(trial.train), "tested": len(trial.test), "seen": trial.seen}
+    facts |= {name: test.summary[name] for name in ("because", "gives_away")}
     if isinstance(found, ClassAnswers):
-        facts |= {"scores": [found.micro_f1], "classes": len(found.sizes)}
-        return facts | {"by_class": found.by_class(), "confusion": found.confusion()}, found.plot
-    return facts | {"scores": found.scores}, found.plot
+        facts |= {"classes": len(found.sizes), "by_class": found.by_class(), "confusion": found.confusion()}
+    return {"scores": scores, "answers": facts}, found.plot
 
 
 def _neighbours(model: Any, labels: Labels | None) -> list[list[dict[str, Any]]]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
-from gpu_embed.evaluation.baselines import tfidf_svd
 from gpu_embed.models.seen import SeenLabels
 from gpu_embed.report.runs import task_of
 from gpu_embed.tasks.classes import CLASSES
@@ -37,9 +36,12 @@ class Trial:
         return self.scoring.score(used.vectors, used.ids, self.train, self.test)
 
     def __str__(self) -> str:
+        return self.told(self.scoring.learner)
+
+    def told(self, learner: str) -> str:
         whose = "training saw, so the scores may be too high" if self.seen else "training never saw"
         sizes = f"learnt from {len(self.train):,} labels and was tested on {len(self.test):,}"
-        return f"{self.scoring.learner} {sizes} that {whose}."
+        return f"{learner} {sizes} that {whose}."
 
 
 def plan_trial(model: Any, vectors: Vectors, labels: Labels | None) -> Trial:
@@ -56,14 +58,6 @@ def plan_trial(model: Any, vectors: Vectors, labels: Labels | None) -> Trial:
     scoring = task_of(model or vectors, labels)
     most = max(_FEWEST, _CELLS // len(labels.classes)) if scoring is CLASSES else _MOST_NUMBERS
     return Trial(_at_most(train, most), _at_most(test, most), seen=not unseen, scoring=scoring)
-
-
-def score_table(model: Any, trial: Trial) -> dict[str, Scores | NumberScores]:
-    table = {"this run": trial.score(model.embedding)}
-    scoring, size = trial.scoring, (model.options.dim, model.options.seed)
-    if (graph := model._result.graph).relations or model._result.network == "graph":
-        table["TF-IDF + SVD"] = scoring.score(tfidf_svd(graph, *size), graph.ids, trial.train, trial.test)
-    return table | {scoring.guess_title: scoring.guess(trial.train, trial.test)}
 
 
 def _at_most(labels: Labels, count: int) -> Labels:

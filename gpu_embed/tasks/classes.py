@@ -5,14 +5,16 @@ import warnings
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import torch
+from scipy.special import expit
 from torch import Tensor
 from torch.nn.functional import softplus
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
-from gpu_embed.tasks.metrics import Metric, Scores, chosen_classes, f1, ranking_scores
-from gpu_embed.tasks.task import Task, require_both
+from gpu_embed.tasks.metrics import RANKING, Metric, Scores, chosen_classes, f1, ranking_scores
+from gpu_embed.tasks.task import Task
 
 Protocol = Literal["rows", "columns"]
 MOST_CLASSES = 256  # that a reward looks at; more would cost memory, and rare classes tell little
@@ -28,17 +30,9 @@ def classify(vectors: np.ndarray, ids: Ids, train: Labels, test: Labels, *, prot
     unit length over the labelled nodes, and C = 5. Where nodes have several labels, a node is given its best class
     and every other on the positive side; it is never told how many it has.
     """
-    from sklearn.preprocessing import normalize
-
-    (train_rows, train), (test_rows, test) = train.join(ids), test.join(ids)
-    axis, cost = _AXIS_AND_COST[protocol]
-    rows = normalize(vectors[np.concatenate([train_rows, test_rows])].astype(np.float64), axis=axis)
-    known, truth = _on_shared_classes(train, test)
-    margins = _margins(rows[: len(train)], known, rows[len(train) :], cost)
-    predicted = np.arange(known.shape[1]) == margins.argmax(axis=1)[:, None]
-    if train.multi:
-        predicted |= margins > 0
-    return f1(truth, predicted)
+    train, test = (each.join(ids)[1] for each in (train, test))
+    scores = CLASSES.judge(CLASSES.probe(vectors, ids, train, test, protocol), train, test)
+    return Scores(scores["micro"], scores["macro"])
 
 
 class Classes(Task):
@@ -49,11 +43,31 @@ class Classes(Task):
     def on(self, labels: Labels) -> Task:
         return SEVERAL_CLASSES if labels.multi else CLASSES
 
-    def guess(self, train: Labels, test: Labels) -> Scores:
-        require_both(train, test)
-        known, truth = _on_shared_classes(train, test)
-        commonest = np.arange(known.shape[1]) == known.sum(axis=0).argmax()
-        return f1(truth, np.broadcast_to(commonest, truth.shape))
+    def probe(
+        self, vectors: np.ndarray, ids: Ids, train: Labels, test: Labels, protocol: Protocol = "rows"
+    ) -> pd.DataFrame:
+        """The SVM's margins, squeezed between 0 and 1."""
+        from sklearn.preprocessing import normalize
+
+        (train_rows, train), (axis, cost) = train.join(ids), _AXIS_AND_COST[protocol]
+        rows = normalize(vectors[np.concatenate([train_rows, ids.rows(test.ids)])].astype(np.float64), axis=axis)
+        margins = _margins(rows[: len(train)], train.matrix.toarray(), rows[len(train) :], cost)
+        return pd.DataFrame(expit(margins), columns=train.classes.tolist())
+
+    def guessed(self, train: Labels, test: Labels) -> pd.DataFrame:
+        return pd.DataFrame({train.classes[int(train.matrix.sum(axis=0).argmax())]: np.ones(len(test))})
+
+    def judge(self, answers: pd.DataFrame, train: Labels, test: Labels) -> dict[str, float]:
+        classes = Ids(sorted({*answers.columns, *train.classes, *test.classes}))
+        truth = np.zeros((len(test), len(classes)), bool)
+        truth[:, classes.rows(test.classes)] = test.matrix.toarray()
+        chances = answers.reindex(columns=classes.tolist(), fill_value=0).to_numpy(float)
+        best = np.arange(len(classes)) == chances.argmax(axis=1)[:, None]
+        scores = f1(truth, chosen_classes(chances) if train.multi else best)._asdict()
+        if len(classes) != 2 or train.multi:
+            return scores
+        ranking = self.rate(truth.T, chances.T).values()
+        return scores | {metric.key: 100 * each for metric, each in zip(RANKING, ranking, strict=False)}
 
     def truth(self, labels: Labels) -> np.ndarray:
         return labels.matrix[:, labels.classes.rows(labels.commonest(MOST_CLASSES).classes)].toarray()
@@ -128,15 +142,6 @@ def _placements(scores: Tensor, positive: Tensor) -> Tensor:
     auc = beaten.mean(2, keepdim=True)
     marks = auc + (beaten - auc) / torch.where(positive > 0, share, 1 - share)
     return torch.empty_like(marks).scatter_(2, order, marks)
-
-
-def _on_shared_classes(train: Labels, test: Labels) -> tuple[np.ndarray, np.ndarray]:
-    """Both sets of labels as (nodes, classes) masks with the same columns."""
-    classes = Ids(sorted({*train.classes, *test.classes}))
-    masks = np.zeros((len(train), len(classes)), bool), np.zeros((len(test), len(classes)), bool)
-    for mask, labels in zip(masks, (train, test), strict=True):
-        mask[:, classes.rows(labels.classes)] = labels.matrix.toarray()
-    return masks
 
 
 def _margins(train_rows: np.ndarray, known: np.ndarray, test_rows: np.ndarray, cost: float) -> np.ndarray:

@@ -25,6 +25,13 @@ class Metric:
         return f"{value:z,.{digits}f}"
 
 
+# For two classes, in percent. Accuracy alone hides how well a rare class is found.
+RANKING = (
+    Metric("auc", "auc", "AUC", 1, 100),
+    Metric("average_precision", "average_precision", "Average precision", 1, 100),
+)
+
+
 class Scores(NamedTuple):
     """F1 in percent."""
 

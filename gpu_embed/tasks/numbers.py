@@ -1,13 +1,14 @@
 """The task of giving each node a number."""
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.tasks.metrics import Metric, NumberScores, errors
-from gpu_embed.tasks.task import Task, require_both
+from gpu_embed.tasks.task import Task
 
 _RIDGES = np.logspace(-4, 4, 17)  # for rows of a mean squared length of 1
 _WILD_GAP, _WILD_SHARE, _FEWEST_TO_TELL = 5, 0.015, 20
@@ -22,22 +23,28 @@ class Numbers(Task):
         return self
 
     def score(self, vectors: np.ndarray, ids: Ids, train: Labels, test: Labels) -> NumberScores:
+        test = test.join(ids)[1]
+        return NumberScores(**self.judge(self.probe(vectors, ids, train, test), train, test))
+
+    def probe(self, vectors: np.ndarray, ids: Ids, train: Labels, test: Labels) -> pd.DataFrame:
         """The leave-one-out error on `train` chooses the ridge, and whether the vectors are scaled to unit length."""
         from sklearn.linear_model import RidgeCV
         from sklearn.preprocessing import normalize
 
-        (train_rows, train), (test_rows, test) = train.join(ids), test.join(ids)
+        (train_rows, train), test_rows = train.join(ids), ids.rows(test.ids)
         if len(train) < 2:
-            return self.guess(train, test)
+            return self.guessed(train, test)
         rows, count = vectors[np.concatenate([train_rows, test_rows])].astype(np.float64), len(train)
         scalings = normalize(rows), rows / (np.sqrt(rows[:count].var(axis=0).sum()) or 1)
         fits = [(RidgeCV(_RIDGES).fit(each[:count], train.numbers()), each[count:]) for each in scalings]
         ridge, asked = max(fits, key=lambda fit: fit[0].best_score_)
-        return errors(test.numbers(), ridge.predict(asked))
+        return pd.DataFrame(ridge.predict(asked))
 
-    def guess(self, train: Labels, test: Labels) -> NumberScores:
-        require_both(train, test)
-        return errors(test.numbers(), np.full(len(test), train.numbers().mean()))
+    def guessed(self, train: Labels, test: Labels) -> pd.DataFrame:
+        return pd.DataFrame(np.full(len(test), train.numbers().mean()))
+
+    def judge(self, answers: pd.DataFrame, train: Labels, test: Labels) -> dict[str, float]:
+        return errors(test.numbers(), answers.to_numpy(float)[:, 0])._asdict()
 
     def truth(self, labels: Labels) -> np.ndarray:
         """In standard deviations. The far tails are clipped, or one outlier would decide every step."""

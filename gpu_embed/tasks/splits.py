@@ -21,7 +21,7 @@ from gpu_embed.errors import InputError
 _UNLIKELY, _MOST_COPIES = 0.25, 30  # equal rows that chance would give, and the most that are copies
 _MISLABELLED = 0.2  # of the copies may have another label
 _LOOKED_AT = 64  # dense columns
-_FOLDS, _PERIODS = 5, (0.6, 0.73, 0.86, 1.0)  # at random, and as quantiles of time
+_PERIODS = 0.6, 0.73, 0.86, 1.0  # of dated folds, as quantiles of time
 Cells: TypeAlias = sparse.csr_array | np.ndarray
 Fold = tuple[np.ndarray, np.ndarray]  # masks of the nodes to learn from, and of those to test on
 
@@ -79,7 +79,7 @@ class Split:
     def folds(
         self, labels: Labels, originals: np.ndarray, testable: np.ndarray, most: int, enough: int, seed: int
     ) -> list[Fold]:
-        """Folds that each test at most `most` labels, and a fifth of all, until together they test `enough`.
+        """Folds that each test at most `most` labels, until together they test `enough`.
 
         Each class is dealt out evenly, so that a class of two labels is still learnt while one of them is tested.
         """
@@ -93,7 +93,7 @@ class Split:
         if not originals.any():  # all are copies of one
             originals, rows = np.arange(len(labels)), np.flatnonzero(testable)
         rows = rows[np.argsort(labels.matrix.indices[labels.matrix.indptr[rows]], kind="stable")]
-        count = math.ceil(len(rows) / min(most, math.ceil(len(np.unique(originals)) / _FOLDS)))
+        count = math.ceil(len(rows) / most)
         piles = [rows[first::count] for first in range(min(count, math.ceil(enough * count / len(rows))))]
         return [(~np.isin(originals, originals[pile]), np.isin(np.arange(len(labels)), pile)) for pile in piles]
 

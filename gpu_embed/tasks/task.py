@@ -1,14 +1,16 @@
 """What every kind of label answers, so that the planner, the predictor and the scores cannot disagree."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 from torch import Tensor
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
-from gpu_embed.tasks.metrics import Metric, NumberScores, Scores
+from gpu_embed.tasks.metrics import RANKING, Metric, NumberScores, Scores
 
 
 class Task(ABC):
@@ -34,12 +36,34 @@ class Task(ABC):
         """The form of this task that fits these labels. It refuses those that it cannot take."""
 
     @abstractmethod
-    def score(self, vectors: np.ndarray, ids: Ids, train: Labels, test: Labels) -> Scores | NumberScores:
-        """Of a linear model on the vectors. Row i belongs to `ids[i]`."""
+    def probe(self, vectors: np.ndarray, ids: Ids, train: Labels, test: Labels) -> pd.DataFrame:
+        """The answers of a linear model on the vectors, whose row i belongs to `ids[i]`.
+
+        Answers have a row for each test node, and one column of values, or one of probabilities for each class.
+        """
 
     @abstractmethod
-    def guess(self, train: Labels, test: Labels) -> Scores | NumberScores:
-        """The score of giving every node the same answer."""
+    def guessed(self, train: Labels, test: Labels) -> pd.DataFrame:
+        """The same answer for every node."""
+
+    @abstractmethod
+    def judge(self, answers: pd.DataFrame, train: Labels, test: Labels) -> dict[str, float]:
+        """By the metrics' keys."""
+
+    @abstractmethod
+    def score(self, vectors: np.ndarray, ids: Ids, train: Labels, test: Labels) -> Scores | NumberScores:
+        """Of the probe."""
+
+    def guess(self, train: Labels, test: Labels) -> tuple[float, ...]:
+        """The guess's scores, in the order of the metrics."""
+        if not len(train) or not len(test):
+            raise InputError("Scoring needs at least one labelled node to learn from and one to test on.")
+        scores = self.judge(self.guessed(train, test), train, test)
+        return tuple(scores[metric.key] for metric in self.metrics)
+
+    def shown(self, scores: Mapping[str, float]) -> tuple[Metric, ...]:
+        """The metrics to show of some scores from `judge`, the most telling first."""
+        return (*RANKING, self.main) if RANKING[0].key in scores else self.metrics
 
     @abstractmethod
     def truth(self, labels: Labels) -> np.ndarray:
@@ -84,8 +108,3 @@ class Task(ABC):
         """Platt's targets for calibration, which keep a few easy labels from giving certainty."""
         doubt = 2 / (targets.shape[1] + 2)
         return targets * (1 - doubt) + doubt / max(2, len(targets))
-
-
-def require_both(train: Labels, test: Labels) -> None:
-    if not len(train) or not len(test):
-        raise InputError("Scoring needs at least one labelled node to learn from and one to test on.")

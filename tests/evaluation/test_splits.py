@@ -22,7 +22,10 @@ def table(columns, values, rows=60, times=3):
 def sides(split, labels):
     """The row numbers on the two sides of each kind of split."""
     rows = labels.ids.array.to_numpy(zero_copy_only=False).astype(int)
-    yield from ((rows[a], rows[b]) for a, b in split.folds(labels, split.originals(labels), np.ones(len(labels), bool), 100, 1000, 0))
+    yield from (
+        (rows[a], rows[b])
+        for a, b in split.folds(labels, split.originals(labels), np.ones(len(labels), bool), 20, 1000, 0)
+    )
     for hold in False, True:
         yield [np.array(each.ids.tolist(), int) for each in split.divide(labels, 0.3, hold=hold)]
 

@@ -4,6 +4,7 @@ import pytest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 import gpu_embed as ge
+from gpu_embed.evaluation import scoreboard
 from gpu_embed.report.answers import ClassAnswers, answers_on
 from gpu_embed.report.scoring import plan_trial
 
@@ -21,7 +22,6 @@ def test_the_scores_and_the_matrix_are_scikit_learns():
     assert np.array_equal(counts, confusion_matrix(truth, given, labels=classes))
     expected = np.array(precision_recall_fscore_support(truth, given, labels=classes)).T * [100, 100, 100, 1]
     assert table[["precision", "recall", "f1", "nodes"]].to_numpy() == pytest.approx(expected)
-    assert found.micro_f1 == pytest.approx(100 * np.mean(truth == given))
 
 
 def test_calibration_counts_the_right_answers_at_each_confidence():
@@ -43,7 +43,7 @@ def test_predict_learns_from_no_test_label_and_stores_nothing(star, network, tmp
     star.save(tmp_path)
     model, files = ge.load(tmp_path), set(tmp_path.iterdir())
     trial = plan_trial(model, model.embedding, network.labels)
-    found = answers_on(model, trial).given
+    found = answers_on(trial, scoreboard.tested(model, trial.scoring, trial.train, trial.test).answers).given
     assert set(tmp_path.iterdir()) == files
     plain = model.predict().set_index("id").loc[found["id"]]
     assert found["confidence"].to_numpy() == pytest.approx(plain["confidence"].to_numpy(), abs=1e-5)

@@ -39,12 +39,12 @@ class Trained(NamedTuple):
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, matrix: SparseMatrix, values: Tensor) -> Tensor:
-        context.matrix = matrix
+        context.transposed = matrix.T if values.requires_grad else None
         return matrix @ values
 
     @staticmethod
     def backward(context: Any, slopes: Tensor) -> tuple[None, Tensor]:
-        return None, context.matrix.T @ slopes
+        return None, context.transposed @ slopes
 
 
 def _forward(layers: Sequence[Tensor], inputs: Tensor, means: SparseMatrix) -> Tensor:
@@ -76,7 +76,7 @@ def scores(state: State, around: Surroundings, rows: np.ndarray, targets: sparse
 def train(
     around: Surroundings, rows: np.ndarray, targets: sparse.csr_array, fold: Fold, rival: Tensor, task: Task, seed: int
 ) -> Trained | None:
-    """None if it does not beat the `rival` scores (candidates, outputs, held) on the labels that `fold` tests."""
+    """None if it does not beat the `rival` scores (candidates, outputs, held) on the labels that `fold` tests, in their order."""
     device, (learns, tests) = around.backend.device, fold
     random, draws = torch.Generator(device).manual_seed(seed), np.random.default_rng(seed)
     labels, held = _labels(around, rows[learns], targets[learns]), upload(rows[tests], device)

@@ -1,0 +1,117 @@
+"""Ordinary tables on which a confidence or an interval is easily wrong."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpu_embed as ge
+from gpu_embed.answers.examples import Unit
+from gpu_embed.answers.learners import mlp, trees
+from gpu_embed.tasks.numbers import wild
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*gives the label away")
+QUICK = {"policy": "start", "dim": 8}
+
+
+@pytest.fixture(autouse=True)
+def short_training(monkeypatch):
+    monkeypatch.setattr(mlp, "_STEPS", (20, 40))
+    monkeypatch.setitem(trees._SETTINGS, "max_iter", 30)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def covered(answers, truth):
+    return np.mean((answers["low"].to_numpy() <= truth) & (truth <= answers["high"].to_numpy()))
+
+
+def shop(rng, keyed, law, fewest=1):
+    """A run on 300 customers, then 200 further ones and their orders."""
+    orders = pd.DataFrame({"customer": np.repeat(np.arange(500), rng.integers(fewest, 6, 500))})
+    orders = orders.assign(amount=rng.uniform(10, 90, len(orders)), order=range(len(orders)))
+    y = orders.groupby("customer")["amount"].agg(law).reindex(range(500), fill_value=0) + rng.normal(size=500)
+    customers = pd.DataFrame({"customer": range(500), "city": rng.integers(0, 6, 500), "y": y})
+    old = orders[orders["customer"] < 300]
+    tables = {"customers": (customers[:300], "customer"), "orders": (old, "order") if keyed else old}
+    roles = {"label": "y", "category": "city", "number": "orders.amount"}
+    graph = ge.read_graph(tables, join={"orders.customer": "customers"}, target="customers", **roles)
+    return ge.MetaPaths(task="regression", **QUICK).fit(graph), customers[300:], orders[orders["customer"] >= 300]
+
+
+@pytest.mark.parametrize(("keyed", "law", "fewest"), [(True, "max", 1), (False, "sum", 0), (False, "min", 1)])
+def test_a_linked_tables_totals_are_learnt_and_rows_without_it_get_wide_intervals(rng, keyed, law, fewest, caplog):
+    model, new, orders = shop(rng, keyed, law, fewest)
+    truth, rows = new["y"].to_numpy(), new.drop(columns="y")
+    answers = model.predict(nodes={"customers": rows, "orders": orders}, explain=True)
+    assert np.mean((answers["value"] - truth) ** 2) < 0.05 * truth.var()
+    assert answers["because"].str.contains("orders.amount").mean() > 0.9
+    assert model.summary["predictor"]["score"] > 0.95
+    assert covered(model.predict(nodes=rows), truth) == pytest.approx(0.8, abs=0.08)
+    assert (model.summary["predictor"]["without"], model.summary["predictor"]["score"] < 0.1) == (["orders"], True)
+    assert "200 nodes have nothing in orders" in caplog.text
+
+
+def test_a_cell_that_was_never_blank_is_not_taken_for_a_usual_value(rng):
+    table = pd.DataFrame({"id": range(590), "x": rng.normal(size=590), "k": rng.integers(0, 4, 590)})
+    table["y"] = 10 * table["x"] + table["k"] + rng.normal(size=590)
+    network = ge.read_star(table[:190], id="id", label="y", number="x", category="k")
+    new = table[190:].assign(x=table["x"].where(table["id"] % 2 == 0))
+    answers = ge.Curriculum(task="regression", steps=1, dim=8).fit(network).predict(nodes=new.drop(columns="y"))
+    for half in slice(0, None, 2), slice(1, None, 2):
+        assert covered(answers[half], new["y"].to_numpy()[half]) == pytest.approx(0.8, abs=0.09)
+    assert (answers["high"] - answers["low"])[::2].max() < 6
+
+
+def test_a_new_row_gets_one_answer_alone_and_among_many(rng):
+    table = pd.DataFrame({"id": range(1200), "x": rng.normal(size=1200), "k": rng.integers(0, 30, 1200)})
+    table["y"] = table["x"] + table["k"] % 7 + rng.normal(size=1200)
+    graph = ge.read_graph(table[:190], id="id", label="y", number="x", category="k")
+    model, new = ge.MetaPaths(task="regression", **QUICK).fit(graph), table[190:].drop(columns="y").assign(k=3)
+    together = model.predict(nodes=new)
+    assert model.summary["predictor"]["label_hops"]
+    pd.testing.assert_frame_equal(model.predict(nodes=new[:1]), together[:1], atol=0.05)
+
+
+def test_two_labels_a_class_are_enough_where_a_column_holds_the_answer(rng):
+    classes = np.tile(np.arange(40), 3)
+    table = pd.DataFrame({"id": range(120), "k": classes * 3, "z": rng.integers(0, 4, 120)})
+    labels = {row: f"c{each}" for row, each in enumerate(classes[:80])}
+    answers = ge.Curriculum(steps=1, dim=8).fit(ge.read_star(table, id="id", category=["k", "z"]), labels).predict()
+    assert answers["label"].tolist() == [f"c{each}" for each in range(40)]
+    assert answers["confidence"].mean() > 0.7
+
+
+def test_repeated_rows_give_confidence_only_about_their_own_copies(rng):
+    rows = pd.DataFrame({name: rng.integers(0, 30, 245) for name in "abcde"}).assign(y=rng.choice([*"ab"], 245))
+    table = pd.concat([rows[:45]] * 4).assign(id=range(180))
+    model = ge.MetaPaths(policy="start").fit(ge.read_graph(table, id="id", label="y", category=[*"abcde"]))
+    answers = model.predict(nodes=rows.drop(columns="y").assign(id=range(1000, 1245)))
+    assert answers["confidence"][45:].mean() < 0.7 < 0.9 < answers["confidence"][:45].mean()
+    assert answers["label"][:45].tolist() == rows["y"][:45].tolist()
+
+
+def test_a_wild_label_is_left_out_and_prices_stay_positive(rng):
+    x = rng.normal(size=490)
+    prices = np.exp(x + rng.normal(size=490) / 3)
+    network = ge.read_star(pd.DataFrame({"id": range(490), "x": x}), id="id", number="x")
+    model = ge.Curriculum(task="regression", steps=1, dim=8).fit(network, dict(enumerate([-9999, *prices[1:190]])))
+    with pytest.warns(ge.QualityWarning, match="such as the -9999 of '0'"):
+        answers = model.predict()
+    assert np.median(np.abs(answers["value"] - prices[190:])) < 0.4
+    assert answers["low"].min() > 0
+
+
+def test_a_long_tail_and_rare_sales_are_not_wild(rng):
+    assert not wild(rng.lognormal(0, 1, 2000)).any()
+    assert not wild(np.r_[np.zeros(198), 50, 60]).any()
+    assert wild(np.r_[rng.normal(size=300), 999, 999]).sum() == 2
+
+
+def test_answers_stay_on_a_scale_of_ratings_and_keep_their_sign(rng):
+    far = np.array([-1e3, 1e3])
+    assert Unit.of(rng.integers(1, 6, 200).astype(float)).numbers(far).tolist() == [1, 5]
+    assert Unit.of(-rng.lognormal(size=200)).numbers(far).max() < 0
+    assert np.abs(Unit.of(rng.normal(size=200)).numbers(far)).min() > 500

@@ -15,6 +15,7 @@ from gpu_embed.answers.inputs import Inputs, Rows
 from gpu_embed.answers.learners import network
 from gpu_embed.answers.learners.batch import TrainingSet
 from gpu_embed.answers.learners.mlp import MLP
+from gpu_embed.answers.nodes import Nodes
 from gpu_embed.answers.predictor import Predictor
 from gpu_embed.answers.sources import HOPS, NETWORK, VECTORS, Source, Sources
 from gpu_embed.data.relations import path_name
@@ -35,8 +36,9 @@ def fit(inputs: Inputs, seed: int, without: frozenset[str] = frozenset()) -> Pre
     has_numbers = bool(inputs.raw and inputs.raw.has_numbers)
     folds = examples.folds(choice.fold_count(len(examples.nodes), has_numbers), seed)
     used = _rows_in_use(examples, folds, seed)
-    sources = inputs.sources(kept := inputs.choose_columns(examples.nodes.take(used)))
-    data, scale = _training_set(inputs, sources, kept, folds, used, seed)
+    nodes = examples.nodes.take(used)
+    sources = inputs.sources(kept := inputs.choose_columns(nodes))
+    data, scale = _training_set(inputs, nodes, sources, kept, folds, used, seed)
     varied = (scale[1] > 0).cpu().numpy()
 
     def try_out(allowed: Callable[[Source], bool]) -> dict[str, choice.Tried]:
@@ -122,10 +124,10 @@ def _rows_in_use(examples: Examples, folds: list[Fold], seed: int) -> np.ndarray
 
 
 def _training_set(
-    inputs: Inputs, sources: Sources, kept: np.ndarray, folds: list[Fold], used: np.ndarray, seed: int
+    inputs: Inputs, nodes: Nodes, sources: Sources, kept: np.ndarray, folds: list[Fold], used: np.ndarray, seed: int
 ) -> tuple[TrainingSet, Tensor]:
     """With the scale of its dense columns."""
-    examples, nodes = inputs.examples, inputs.examples.nodes.take(used)
+    examples = inputs.examples
     every = np.ones(len(examples.nodes), bool)
     learns, tests = (np.array(each) for each in zip(*folds, (every, ~every), strict=True))
     hops = inputs.hops.without_echo(nodes, used, learns, examples.originals) if inputs.hops else None

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from gpu_embed.data.edits import NewData
 from gpu_embed.data.features import Features
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.relations import Hop
@@ -46,21 +45,28 @@ class Nodes:
 
     @classmethod
     def apart(cls, vectors: Vectors, data: Graph, graph: Graph) -> Self:
-        """A table's new rows in `data`. They do not join `graph`, so none alters another's answer."""
-        target = graph.choose_target()
-        bare = tuple(replace(each, matrix=sparse.csr_array(each.matrix.shape, dtype="f")) for each in graph.relations)
-        aligned = NewData(Graph(data.nodes, data.relations)).after(Graph(graph.nodes, bare, target=target))
-        links = {old: hop.matrix for old, hop in zip(graph.hops(target), aligned.hops(target), strict=True)}
-        rows, own = aligned.ids.rows(vectors.ids), data.nodes[target].rows(vectors.ids)
+        """A star's new rows in `data`, without weights. They do not join `graph`, so none alters another's answer."""
+        target, given = graph.choose_target(), {each.name: each for each in data.relations}
+        own = data.ids.rows(vectors.ids)
 
-        def columns(old: dict[str, Features], given: dict[str, Features], blank: float) -> Features | None:
+        def edges(hop: Hop) -> sparse.csr_array:
+            known = graph.nodes[hop.target]
+            if hop.backward or not (new := given.get(hop.relation.name)):
+                return sparse.csr_array((len(own), len(known)), dtype=np.float32)
+            places, cells = known.value_rows(data.nodes[new.target]), new.matrix[own]
+            places[places < 0] = len(known) + np.arange(unseen := np.count_nonzero(places < 0))
+            layout = np.ones(cells.nnz, np.float32), places[cells.indices], cells.indptr
+            (matrix := sparse.csr_array(layout, (len(own), len(known) + unseen))).sum_duplicates()
+            return matrix
+
+        def columns(old: dict[str, Features], new: dict[str, Features], blank: float) -> Features | None:
             if target not in old:
                 return None
-            values = given[target].take(own) if target in given else None
+            values = new[target].take(own) if target in new else None
             return old[target].take(own[:0]).updated(len(own), np.arange(len(own)), values, blank)
 
         features, numbers = columns(graph.features, data.features, 0.0), columns(graph.numbers, data.numbers, np.nan)
-        return cls(vectors, np.arange(len(own)), {hop: each[rows] for hop, each in links.items()}, features, numbers)
+        return cls(vectors, np.arange(len(own)), {hop: edges(hop) for hop in graph.hops(target)}, features, numbers)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -69,10 +75,15 @@ class Nodes:
     def evidence(self) -> np.ndarray:
         """Which nodes have a vector, or else an edge that the run knows, though it ties them to no other node."""
         found = self.vectors.evidence.copy()
-        blank = self.take(rows := np.flatnonzero(~found))
-        for hop, matrix in self.links.items():
-            found[rows] |= np.diff(blank.own(matrix)[:, : hop.matrix.shape[1]].indptr) > 0
+        rows = np.flatnonzero(~found)
+        for hop, matrix in self.take(rows).edges.items() if len(rows) else ():
+            found[rows] |= np.diff(matrix[:, : hop.matrix.shape[1]].indptr) > 0
         return found
+
+    @cached_property
+    def edges(self) -> dict[Hop, sparse.csr_array]:
+        """Their own rows of `links`."""
+        return {hop: self.own(matrix) for hop, matrix in self.links.items()}
 
     def keys(self) -> np.ndarray:
         """Equal for nodes with equal edges and features."""
@@ -86,5 +97,7 @@ class Nodes:
         """These nodes' rows of one of their matrices: empty ones for those that have only a vector."""
         known = self.rows >= 0
         found = matrix[self.rows[known]]
+        if known.all():
+            return found
         starts = found.indptr[np.r_[0, known.cumsum()]]
         return sparse.csr_array((found.data, found.indices, starts), (len(self), matrix.shape[1]))

@@ -42,5 +42,5 @@ def turn(path: MetaPath) -> int:
 
 def gather(operator: PathOperator, nodes: Nodes, paths: list[MetaPath], tables: Iterable[Tensor]) -> Iterator[Tensor]:
     """Take each path's first hop along the nodes' own edges. Its table holds what the other hops have brought."""
-    first = {hop: operator.first_hop(hop, nodes.own(nodes.links[hop])) for hop in {path[0] for path in paths}}
+    first = {hop: operator.first_hop(hop, nodes.edges[hop]) for hop in {path[0] for path in paths}}
     return (first[path[0]] @ table for path, table in zip(paths, tables, strict=True))

@@ -103,7 +103,7 @@ class Raw:
 
     def numbers(self, nodes: Nodes, operator: PathOperator, linked: Linked) -> Tensor:
         """(nodes, d): counts of edges, own numbers, linked tables' totals, and the neighbours' means."""
-        counts = [np.log1p(np.diff(each.indptr)[nodes.rows, None]) for each in nodes.links.values()]
+        counts = [np.log1p(np.diff(each.indptr)[:, None]) for each in nodes.edges.values()]
         own = [upload(np.hstack([np.empty((len(nodes), 0)), *counts], dtype="f"), self._backend.device)]
         for scale, each in zip(self._scales, _dense(nodes.features, nodes.numbers), strict=True):
             own.append(scale.columns(each.take(nodes.rows).dense()))
@@ -145,8 +145,10 @@ class Raw:
         blocks = [sparse.csr_array((len(nodes), 0), dtype=np.float32)]
         factor = max(1, sum(each.weights is not None for each in self._sparse)) ** -0.5
         for _, hop, width, weights in self._sparse:
-            own = nodes.own(nodes.links[hop] if hop else nodes.features.matrix)  # type: ignore[union-attr]
-            if weights is not None:  # a value that the run never saw is as rare as one that it saw once
+            own = nodes.edges[hop] if hop else nodes.own(nodes.features.matrix)  # type: ignore[union-attr]
+            if (
+                weights is not None and own.shape[1] > width
+            ):  # a value that the run never saw is as rare as one that it saw once
                 weights = np.pad(
                     weights, (0, own.shape[1] - width), constant_values=idf(np.ones(1), len(self._graph.ids))[0]
                 )

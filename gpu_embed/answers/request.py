@@ -104,7 +104,8 @@ class Request:
     def _predictor(self, situation: Situation) -> Predictor:
         if situation not in self._fitted:
             self._fitted[situation] = self._load_or_fit(situation)
-            warn_of_giveaways(self._fitted[situation].summary)
+            for name in self._fitted[situation].summary["gives_away"]:
+                warn(f"{name} alone gives the label away. Unless it is known before the label, leave it out.")
         return self._fitted[situation]
 
     def _load_or_fit(self, situation: Situation) -> Predictor:
@@ -171,11 +172,6 @@ class Request:
     def _require_classes(self) -> None:
         if self.task is NUMBERS:
             raise InputError("This run predicts numbers, which have no `probabilities`: see the columns low and high.")
-
-
-def warn_of_giveaways(summary: dict[str, Any]) -> None:
-    for name in summary["gives_away"]:
-        warn(f"{name} alone gives the label away. Unless it is known before the label, leave it out.")
 
 
 def _classes(nodes: Vectors, chances: np.ndarray, classes: Ids) -> tuple[np.ndarray, dict[str, Any]]:

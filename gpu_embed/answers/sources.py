@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpu_embed.algebra.meta_paths import MetaPath
+from gpu_embed.answers.paths import turn
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.relations import Hop, path_name
 
@@ -63,6 +64,7 @@ def column_need(graph: Graph, column: str) -> str:
 
 def labels_along(graph: Graph, path: MetaPath) -> Source:
     """The labels of the rows that share a value count for that value's column."""
-    is_column = len(path) in (2, 4) and path[0] == path[1].reverse() and len(graph.hops(path[0].target)) == 1
-    named = is_column and path[0].source != path[0].target
-    return Source(HOPS, hop_name(path[0]) if named else f"labels along {path_name(path)}", path_needs(graph, path))
+    middle, keys = path[turn(path) - 1], (graph.recipe or {}).get("keys")
+    is_value = middle.target not in keys if keys else middle == path[0] and len(graph.hops(middle.target)) == 1
+    named = is_value and middle.source != middle.target
+    return Source(HOPS, hop_name(middle) if named else f"labels along {path_name(path)}", path_needs(graph, path))

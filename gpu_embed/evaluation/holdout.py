@@ -3,7 +3,6 @@
 import os
 from typing import Any, TypeVar
 
-from gpu_embed.answers.request import warn_of_giveaways
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
@@ -69,7 +68,6 @@ def held_out(model: Any, train: Labels, test: Labels) -> dict[str, Any]:
     """The scores of `predict` and of the baselines, and what moved the answers, as JSON."""
     task = task_named(model.options.task)
     found = tested(model, task, train, test)
-    warn_of_giveaways(found.summary)
     return {
         "labels": len(test),
         "scores": scoreboard(model, task, train, test, found),

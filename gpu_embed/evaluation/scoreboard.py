@@ -7,7 +7,7 @@ import pandas as pd
 
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.labels import Labels
-from gpu_embed.errors import InputError, silently
+from gpu_embed.errors import InputError, quietly
 from gpu_embed.evaluation.baselines import boosted_trees, tfidf_svd
 from gpu_embed.tasks.numbers import NUMBERS
 from gpu_embed.tasks.task import Task
@@ -29,7 +29,7 @@ def tested(model: Any, task: Task, train: Labels, test: Labels) -> Tested:
         raise InputError("None of the test nodes has an edge or a feature.")
     validation = graph.validation and graph.validation.without(test.ids).without(train.ids)
     model._latest = replace(model._result, graph=replace(graph, labels=train, validation=validation or None))
-    with silently():
+    with quietly():
         answers = model.predict(nodes=asked, task=task.name, probabilities=not numeric)
     if numeric:
         expected = answers[["value"]].fillna(train.numbers().mean())

@@ -73,7 +73,7 @@ def _asked(vectors: Vectors, result: "Result[Any]", graph: Graph | None) -> Node
         return Nodes.of(vectors, graph)
     if result.network == "graph":
         return Nodes.within(vectors, data.after(graph), graph, _not_given(data, graph))
-    return Nodes.apart(vectors, _with_citations(data.graph, like=graph), graph)
+    return Nodes.apart(vectors, data.graph, graph)
 
 
 def _not_given(data: NewData, graph: Graph) -> frozenset[str]:
@@ -96,7 +96,7 @@ def _graph(result: "Result[Any]") -> Graph | None:
     return result.derived("cited", lambda: _with_citations(result.graph)) if result.graph.relations else None
 
 
-def _with_citations(graph: Graph, like: Graph | None = None) -> Graph:
+def _with_citations(graph: Graph) -> Graph:
     """A star's graph, without weights, in which cited centres are centres."""
     links = tuple(replace(each, matrix=each.matrix.sign()) for each in graph.relations)
-    return Graph.from_star(StarNetwork._from_graph(replace(graph, relations=links)), like=like)
+    return Graph.from_star(StarNetwork._from_graph(replace(graph, relations=links)))

@@ -24,7 +24,7 @@ from gpu_embed.report.lqanr import plot_lqanr
 from gpu_embed.report.nodes import plot_map
 from gpu_embed.report.paths import plot_paths
 from gpu_embed.report.plan import explain
-from gpu_embed.report.runs import PLANNED, TYPED, fitted, graph_of, task_of, vectors_and_labels
+from gpu_embed.report.runs import PLANNED, TYPED, fitted, graph_of, silently, task_of, vectors_and_labels
 from gpu_embed.report.scoring import plan_trial
 from gpu_embed.report.search import plot_search
 from gpu_embed.report.sizes import plot_sizes
@@ -117,7 +117,8 @@ def _tested(model: Any, labels: Labels | None, own: bool) -> tuple[dict[str, Any
     held = model.summary.get("holdout") if own else None
     try:
         trial = plan_trial(model, model.embedding, labels)
-        test = tested(model, trial.scoring, trial.train, trial.test)
+        with silently():
+            test = tested(model, trial.scoring, trial.train, trial.test)
     except InputError as error:
         scores = {"table": {}, "note": str(error), "seen": False}
         return {"scores": scores, "answers": {"missing": str(error)} if labels else None}, None

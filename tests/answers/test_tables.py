@@ -33,7 +33,7 @@ def shop(rng, keyed, law, fewest=1):
     orders = pd.DataFrame({"customer": np.repeat(np.arange(500), rng.integers(fewest, 6, 500))})
     orders = orders.assign(amount=rng.uniform(10, 90, len(orders)), order=range(len(orders)))
     y = orders.groupby("customer")["amount"].agg(law).reindex(range(500), fill_value=0) + rng.normal(size=500)
-    customers = pd.DataFrame({"customer": range(500), "city": rng.integers(0, 6, 500), "y": y})
+    customers = pd.DataFrame({"customer": range(500), "city": rng.integers(0, 6, 500), "y": y.to_numpy()})
     old = orders[orders["customer"] < 300]
     tables = {"customers": (customers[:300], "customer"), "orders": (old, "order") if keyed else old}
     roles = {"label": "y", "category": "city", "number": "orders.amount"}

@@ -9,10 +9,11 @@ import pytest
 
 import gpu_embed as ge
 from benchmarks.harness.writers import write_labels
+from gpu_embed.evaluation import scoreboard
 from gpu_embed.evaluation.baselines import tfidf_svd
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.shapes import needs_graph
-from gpu_embed.tasks.classes import classify
+from gpu_embed.tasks.classes import CLASSES, classify
 
 SMALL = {"dim": 8, "steps": 1, "simulations": 3, "without": ["line", "smooth"]}
 FLAGS = "--dim", 8, "--seeds", 1, "--method", "start", "--json"
@@ -23,7 +24,7 @@ def test_a_holdout_is_seen_by_neither_the_planner_nor_the_classifier(graph_run):
     test, train = graph.labels.split(0.2)
     assert set(model._result.seen.ids) == {*train.ids, *graph.validation.ids}
     scores = model.summary["holdout"]["scores"]
-    assert scores["this run"] == classify(model.embedding.vectors, graph.ids, train, test)._asdict()
+    assert scores["this run"] == CLASSES.judge(scoreboard.tested(model, CLASSES, train, test).expected, train, test)
     assert scores["this run"]["micro"] > scores["majority class"]["micro"] + 10
     assert len(model.labels) == len(graph.labels)
 

@@ -68,7 +68,7 @@ def test_compare_scores_numbers_and_continues(job, tmp_path):
 @pytest.mark.parametrize("job", ["graph"], indirect=True)
 def test_the_report_shows_no_classes(job, tmp_path):
     page = ge.write_report(job[1], tmp_path / "page.html").read_text(encoding="utf-8")
-    assert float(re.search(r"others:\s+R² ([\d.]+), MAE", page)[1]) > 0.9
+    assert float(re.search(r'this run</th><td class="number">[\d,.]+</td><td class="number">([\d.]+)<', page)[1]) > 0.9
     assert not re.search("F1<|Confusion|majority|SVM", page)
     figure = ge.plot_map(job[1], nodes=30)
     assert (figure.legends, figure.axes[1].get_ylabel()) == ([], "Label")

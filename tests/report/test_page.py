@@ -45,7 +45,7 @@ def test_a_holdout_run_is_scored_on_its_own_split(network):
     model = ge.fit_with_holdout(ge.Curriculum(dim=12, steps=2, seed=3), network, share=0.3)
     trial = plan_trial(model, model.embedding, model.labels)
     assert set(trial.test.ids) == set(network.labels.split(0.3, 3)[0].ids)
-    assert trial.score(model.embedding)._asdict() == model.summary["holdout"]["scores"]["this run"]
+    assert set(trial.train.ids) == set(model._result.seen.ids)
 
 
 def test_codes_never_see_labels_unless_a_star_run_did(lqanr, star, tmp_path):

@@ -76,7 +76,7 @@ def scores(state: State, around: Surroundings, rows: np.ndarray, targets: sparse
 def train(
     around: Surroundings, rows: np.ndarray, targets: sparse.csr_array, fold: Fold, rival: Tensor, task: Task, seed: int
 ) -> Trained | None:
-    """None if it does not beat the `rival` scores (candidates, outputs, held) on the labels that `fold` tests, in their order."""
+    """None if it does not beat the `rival` scores (candidates, outputs, held) on the labels that `fold` tests."""
     device, (learns, tests) = around.backend.device, fold
     random, draws = torch.Generator(device).manual_seed(seed), np.random.default_rng(seed)
     labels, held = _labels(around, rows[learns], targets[learns]), upload(rows[tests], device)

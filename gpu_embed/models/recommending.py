@@ -39,10 +39,8 @@ class Catalogue:
         self.ids = log.items.extended(current.ids) if edited else log.items
         rows = current.ids.rows(self.ids) if edited else np.arange(len(current))
         self.offered = (rows >= 0) & current.evidence[rows] if len(current) else rows >= 0
-        self.shares = np.pad(log.lately / max(len(log.users), 1), (0, len(self.ids) - len(log.items))).astype(
-            np.float32
-        )
-        self.popularity = np.pad(log.popularity, (0, len(self.ids) - len(log.items)))
+        self.popularity, lately = (np.pad(each, (0, len(rows) - len(each))) for each in (log.popularity, log.lately))
+        self.shares = (lately / max(len(log.users), 1)).astype(np.float32)  # the scores for a user without a history
         self.unused = np.flatnonzero(self.offered & (self.popularity == 0))
         self.unused_vectors = current.vectors[rows[self.unused]]
         added = (current.titles or current.ids)[rows[len(log.items) :]]
@@ -100,13 +98,9 @@ def recommend(
         raise InputError("Name known users, or give a new one's `history`, but not both.")
     log, again, offered = scorer.graph.log, scorer.graph.again, catalogue.on_offer(allow, deny)
     asked = _known(log, users, again) if history is None else _new(log, catalogue, history, again)
-    names, alone = (
-        asked.had.users,
-        len(asked.had.users) == 1 and asked.had.edge_count and scorer.graph.device.type == "cpu",
-    )
-    best = (_best_for_one if alone else _best_for_many)(
-        scorer, catalogue, asked, offered, min(k, int(np.count_nonzero(offered)))
-    )
+    names, k = asked.had.users, min(k, int(np.count_nonzero(offered)))
+    alone = len(names) == 1 and asked.had.edge_count and scorer.graph.device.type == "cpu"
+    best = (_best_for_one if alone else _best_for_many)(scorer, catalogue, asked, offered, k)
     found = np.isfinite(best.scores)
     if (sated := ~found.any(axis=1)).any():
         notice(f"{_some(names[sated])} already had every item that is on offer, so nothing is left to recommend.")

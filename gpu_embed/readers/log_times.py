@@ -61,7 +61,9 @@ def in_unit_of(log: Interactions, events: Interactions) -> np.ndarray:
     assert times is not None and log.event_times is not None
     latest = (log, log.event_times.max(initial=0)), (events, times.max())
     own, theirs = (1 if each.reading.get("dates") else _day(time) for each, time in latest)
-    if bool(own) != bool(theirs) and (log.reading.get("dates") or events.reading.get("dates")):
+    # A spreadsheet's serial numbers look like our days, but are counted from 70 years earlier.
+    serial = own and theirs and abs(latest[0][1] / own - latest[1][1] / theirs) > 50 * 365
+    if (serial or bool(own) != bool(theirs)) and (log.reading.get("dates") or events.reading.get("dates")):
         old, new = (time_text(*each) for each in latest)
         raise InputError(f"The log has times such as {old}, and {events.name} has {new}. Write them alike.")
     if not own or not theirs or own == theirs:

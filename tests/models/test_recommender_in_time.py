@@ -155,6 +155,7 @@ def test_further_events_may_come_in_other_shapes(model, tmp_path):
     [
         ({"who": ["u1"], "what": ["x"]}, "need the column day"),
         ({"who": ["u1"], "what": ["x"], "day": [7]}, "Write them alike"),
+        ({"who": ["u1"], "what": ["x"], "day": [45444]}, "Write them alike"),
         ({"who": ["u1", "u2"], "what": ["x", "y"], "day": ["2024-06-01", ""]}, "expected a time"),
         ({"who": [], "what": [], "day": []}, "holds no"),
         ({"what": ["x"], "colour": ["red"]}, "give them the column who"),

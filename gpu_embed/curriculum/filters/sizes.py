@@ -36,9 +36,10 @@ def lay_out(
     users, items = log.matrix.shape
     hits = np.diff(hidden.indptr).clip(max=SHORTLIST) if hidden is not None else np.zeros(0)
     terms = len(graph.histories) * len(graph.paths) + len(graph.habits) + len(graph.factors)
+    pair = 110 if trains and graph.device.type == "cpu" else 30  # the host also holds the events and their split
     parts = {
         "runtime": RUNTIME,
-        "pairs": (60 if trains else 30) * log.edge_count + 3 * sum(each.nbytes for each in graph.attributes.values()),
+        "pairs": pair * log.edge_count + 3 * sum(each.nbytes for each in graph.attributes.values()),
         "eigenvectors": 4 * width * items + trains * (12 * width * items + 4 * PIECE * (users + 2 * items)),
         "vectors": 12 * dim * (items + len(hits)),
         "shortlists": 4 * SHORTLIST * len(hits) * (terms + 3),

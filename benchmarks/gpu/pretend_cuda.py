@@ -79,6 +79,7 @@ class Card:
         self.capture: _Graph | None = None
         self.call = _Call(False, False)
         self._held: dict[int, torch.UntypedStorage] = {}
+        self.peak = 0  # bytes of the large tensors that were alive at once
         self.calls = 0  # that it has intercepted
         self.host_seconds, self._since = 0.0, time.process_time()
 
@@ -92,6 +93,7 @@ class Card:
         if tensor.layout == torch.strided and (storage := tensor.untyped_storage()).nbytes() > _STAGED:
             self._held = {key: each for key, each in self._held.items() if torch._C._storage_Use_Count(key) > 1}
             self._held[storage._cdata] = storage
+            self.peak = max(self.peak, sum(each.nbytes() for each in self._held.values()))
 
     def count(self, kind: str, inside: str = "") -> int:
         return self.breakdown(kind, inside=inside).total()

@@ -40,7 +40,7 @@ def _floats(count: int, budgets: tuple[int, ...]) -> Iterator[Case]:
         index.train(rows)
         index.add_sa_codes(codes)
         books = ge.compress(rows, bytes=budget, device="cpu")._books
-        ours = ge.Compressed._of(Ids.numbered(count), codes, np.ones(count, bool), books, False, 0.0)
+        ours = ge.Compressed._of(Ids.numbered(count), codes, np.ones(count, bool), books, False)
         yield f"{budget} bytes, IndexPQ", partial(index.search, k=K), partial(ours.search, k=K, device="cpu"), rows[:48]
 
 

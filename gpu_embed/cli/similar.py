@@ -30,6 +30,9 @@ def similar(
     ] = None,
     min_count: Annotated[int | None, typer.Option(help="Only nodes with at least this many edges.")] = None,
     metric: Annotated[str, typer.Option(help="cosine, dot, or hamming for one-bit codes.")] = "cosine",
+    probes: Annotated[
+        int | None, typer.Option(help="Compressed vectors: the cells to scan. Default: follows the measured recall.")
+    ] = None,
     output: TableFile = None,
     as_json: AsJson = False,
 ) -> None:
@@ -40,5 +43,5 @@ def similar(
         raise ge.InputError("Give an id to look up, or a file of them with --ids.")
     asked = names[0] if len(names) == 1 and not ids_file else names
     allowed = id_list(None, among) if among else None
-    filters: dict[str, Any] = {"among": allowed, "where": where or None, "min_count": min_count}
+    filters: dict[str, Any] = {"among": allowed, "where": where or None, "min_count": min_count, "probes": probes}
     deliver(ge.load(run).similar(asked, k, type=kind, to=to, metric=metric, **filters, **placement), output, as_json)

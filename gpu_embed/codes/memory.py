@@ -1,10 +1,14 @@
-"""What a fit of codes allocates at its peak, beyond the network itself."""
+"""What a fit of codes allocates at its peak, beyond the data itself."""
 
 from dataclasses import dataclass
 
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.blocks import block_cells
 from gpu_embed.kernels.memory import MemoryPlan
+from gpu_embed.kernels.nearest import ENTRIES
+from gpu_embed.kernels.search import QUERIES
+from gpu_embed.kernels.search.on_torch import scratch_size
+from gpu_embed.kernels.tables.index import TABLE_CELLS
 
 _KEPT_BY_MALLOC = 1 << 25  # freed buffers below this size stay in the process, and a few of them lie unused
 
@@ -36,6 +40,19 @@ def lqanr_plan(sizes: Sizes, dim: int, hops: int, keeps_dual: bool) -> MemoryPla
     buffers = 2 + _pieces(sizes) + (2 if keeps_dual else _temporaries(sizes))
     parts = {"vectors": buffers * rows, "codes": rows // 2, "factors": (3 * hops + 1) * factor}
     return _plan(sizes, dim, 2, max(rows, hops * factor), parts)
+
+
+def compress_plan(count: int, dim: int, row_bytes: int, sample: int, cells: int, backend: Backend) -> MemoryPlan:
+    """Learning, encoding and the search that measures the recall follow each other, so the largest one counts."""
+    block, books = block_cells(backend.device), min(row_bytes, dim + 8)
+    distances = 4 * min(block, count * max(cells, ENTRIES * books))
+    learning = {"sample": sample * (32 * dim + 16 * books), "scratch": distances, "axes": 48 * dim**2}
+    encoding = {"scratch": distances + 28 * min(block, count * max(dim, books))}
+    keys = 0 if backend.name == "numba" else 16 * min(scratch_size(backend.device), QUERIES * count)
+    tables = 16 * min(TABLE_CELLS, QUERIES * (cells + ENTRIES * books))
+    searching = {"scratch": keys + tables + 4 * min(max(block, 2**22), count * dim)}
+    peak = max(learning, encoding, searching, key=lambda parts: sum(parts.values()))
+    return MemoryPlan(peak | {"codes": count * (2 * row_bytes + 48), "books": 16 * dim * (dim + cells + 8 * ENTRIES)})
 
 
 def _temporaries(sizes: Sizes) -> int:

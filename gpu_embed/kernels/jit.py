@@ -27,7 +27,8 @@ def compiled(function: Callable, *, reorder: bool = False, allocates: bool = Tru
     """Compile on first use, to run without the GIL. `reorder` lets sums be vectorised, which changes their rounding."""
     flags = {"contract", "reassoc", "nsz"} if reorder else {"contract"}
     settings: dict[str, Any] = {"nogil": True, "fastmath": flags, "error_model": "numpy"}
-    kernel = numba.njit(**settings, **({} if allocates else uncounted()))(function)
+    settings |= {} if allocates else uncounted()
+    kernel = numba.njit(**settings)(function)
     with suppress(Exception):  # no cache folder is writable, or Numba has changed inside: then each process compiles
         from gpu_embed.kernels.jit_cache import HealingCache
 
@@ -35,11 +36,11 @@ def compiled(function: Callable, *, reorder: bool = False, allocates: bool = Tru
     return kernel
 
 
-def specialised(function: Callable, constants: tuple[int, ...], *callee_files: str, allocates: bool = True) -> Callable:
+def specialised(function: Callable, constants: tuple[int, ...], *callee_files: str, **settings: bool) -> Callable:
     """A `nogil` kernel of a closure over `constants`, which calls code in `callee_files`.
 
     Numba finds a cached kernel by its name and only watches its own file, so the name carries everything else.
     """
     source = hashlib.sha256(b"".join(Path(file).read_bytes() for file in callee_files)).hexdigest()[:8]
     function.__qualname__ = "_".join([function.__name__, *map(str, constants), source])
-    return compiled(function, allocates=allocates)
+    return compiled(function, **settings)

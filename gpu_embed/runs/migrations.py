@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import torch
 from scipy import sparse
 
 from gpu_embed.algebra.path_choice import PathChoice
@@ -45,8 +46,9 @@ def upgraded(result: Bundle) -> Bundle:
     """Format 1 kept the data in each model's own way, and the fitted vectors beside the edited ones."""
     if "format" in (run := result.meta["run"]):
         return result
-    fitted = vectors_from(result.part("embedding"))
-    vectors = vectors_from(result.part("edited")) if "edited" in result.meta else fitted
+    stored = [_with_cells(result.part(name)) for name in ("embedding", "edited") if name in result.meta]
+    fitted = vectors_from(stored[0])
+    vectors = vectors_from(stored[1]) if stored[1:] else fitted
     graph, model = _data_and_model(result, fitted)
     sums = result.optional("contents", lambda part: part.matrix().view(np.uint64))
     sums = contents(graph, "graph") if run["about"]["network"] == "graph" else sums
@@ -58,12 +60,20 @@ def upgraded(result: Bundle) -> Bundle:
         sums = None if sums is None else realigned(sums, fitted._same_rows(vectors))
     return Bundle.join(
         run=Bundle(upgraded_facts(result.meta)),
-        embedding=result.part("embedding" if vectors is fitted else "edited"),
+        embedding=stored[-1],
         data=data_bundle(replace(graph, labels=labels, validation=validation, recipe=run["recipe"]), vectors),
         contents=None if sums is None else Bundle.of_matrix(sums.view(np.int64)),
         seen=seen,
         model=model,
     )
+
+
+def _with_cells(vectors: Bundle) -> Bundle:
+    """A compressed index's first book serves as its cells. No recall was measured for them, so it still scans all."""
+    if vectors.meta["class"] != "Compressed":
+        return vectors
+    spreads = torch.ones(256, dtype=torch.float32, device="cpu")
+    return Bundle({"unit": False, "probing": {}} | vectors.meta, vectors.tensors | {"books.spreads": spreads})
 
 
 def _data_and_model(result: Bundle, fitted: Vectors) -> tuple[Graph, Bundle]:

@@ -30,7 +30,7 @@ METRICS = ("dot", "cosine", "hamming")
 
 
 @cache
-def _backend(device: str, backend: str) -> Backend:
+def named_backend(device: str, backend: str) -> Backend:
     DeviceOptions(device=device, backend=backend)
     return choose_backend(device, backend)
 
@@ -153,14 +153,18 @@ class Vectors(ABC):
 
         >>> scores, rows = model.embedding.search(model.embedding.vectors[:2], k=3, metric="cosine")
         """
+        k, allowed = self._checked(k, metric, among)
+        return self._top(self._query_matrix(queries), k, metric, allowed, named_backend(device, backend))
+
+    def _checked(self, k: int, metric: str, among: Any) -> tuple[int, np.ndarray | None]:
+        """How many answers there can be, and the rows that may be among them."""
         require_count(k)
         if metric not in METRICS:
             raise InputError(f"The metric must be one of {', '.join(METRICS)}, not {metric!r}.")
         if metric == "hamming" and getattr(self, "levels", None) != 2:
             raise InputError("Hamming distance is for one-bit codes. Use the metric dot or cosine.")
         allowed = self._with_evidence if among is None else self._allowed(lookup.as_ids(among))
-        k = min(int(k), len(self) if allowed is None else int(np.count_nonzero(allowed)))
-        return self._top(self._query_matrix(queries), k, metric, allowed, _backend(device, backend))
+        return min(int(k), len(self) if allowed is None else int(np.count_nonzero(allowed))), allowed
 
     def similar(
         self,
@@ -171,14 +175,16 @@ class Vectors(ABC):
         among: Any = None,
         device: str = "auto",
         backend: str = "auto",
+        probes: int | None = None,
     ) -> "pd.DataFrame":
         """Return the `id` and `score` of a node's `k` nearest others. For a list of `ids`, the column `query` is first.
 
-        `metric`, `among`, `device` and `backend` are as for `search`.
+        `metric`, `among`, `device` and `backend` are as for `search`, and so is `probes`, for compressed vectors.
 
         >>> nearest = model.embedding.similar(["a0", "a1"], k=3)
         """
-        found = self._neighbours(self.select(ids), k, True, metric=metric, among=among, device=device, backend=backend)
+        search = {"metric": metric, "among": among, "device": device, "backend": backend}
+        found = self._neighbours(self.select(ids), k, True, probes, **search)
         return found.drop(columns="query") if lookup.is_single(ids) else found
 
     def select(self, ids: Any) -> Self:
@@ -261,8 +267,14 @@ class Vectors(ABC):
         """The columns that name some rows in a table."""
         return {name: ids[rows].array for name, ids in (("id", self.ids), ("title", self.titles)) if ids is not None}
 
-    def _neighbours(self, queries: "Vectors", k: int, skip_self: bool, **search: Any) -> "pd.DataFrame":
+    def _neighbours(
+        self, queries: "Vectors", k: int, skip_self: bool, probes: int | None = None, **search: Any
+    ) -> "pd.DataFrame":
         require_count(k)
+        if probes is not None:
+            if not hasattr(self, "cells"):
+                raise InputError("`probes` is for compressed vectors. These have no cells, so every row is scanned.")
+            search["probes"] = probes
         if len(blank := queries.ids[~queries.evidence]):
             notice(f"No neighbours for {len(blank):,} of the ids, such as {blank[0]!r}: they had no edges or features.")
         scores, rows = self.search(queries, k + skip_self, **search)

@@ -12,8 +12,9 @@ from gpu_embed.data.ids import Ids
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.kernels.blocks import row_blocks
-from gpu_embed.kernels.search import search_tables
-from gpu_embed.vectors.base import Vectors, as_matrix, require_count
+from gpu_embed.kernels.tables.ranks import ranked, unranked
+from gpu_embed.vectors.base import Vectors, as_matrix, named_backend, require_count
+from gpu_embed.vectors.cells import Cells, Probing
 from gpu_embed.vectors.codebooks import Codebooks
 from gpu_embed.vectors.embedding import finite_floats, inverse_lengths
 from gpu_embed.vectors.reranking import exact_scores, strangers
@@ -34,6 +35,12 @@ def open_matrix(source: Any, what: str) -> np.ndarray:
     return as_matrix(source, what)
 
 
+def _directions(queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At unit length, and their lengths (queries, 1)."""
+    inverses = inverse_lengths(queries)[:, None]
+    return queries * inverses, np.divide(1, inverses, out=np.zeros_like(inverses), where=inverses > 0)
+
+
 class Compressed(Vectors):
     """A few bytes for each row of a float matrix. Make it with `compress`.
 
@@ -43,22 +50,31 @@ class Compressed(Vectors):
     _row_axis = 0
     _books: Codebooks
     _unit: bool  # whether the rows were scaled to unit length
+    _probing: dict[str, Probing]  # by metric; where there is none, the default is a full scan
     _usual_gap = 0.0  # the largest between a code's score and its original's that has proved to be the code's own
     recall: float
 
     @classmethod
-    def _of(
-        cls, ids: Any, codes: np.ndarray, evidence: np.ndarray, books: Codebooks, unit: bool, recall: float
-    ) -> Self:
+    def _of(cls, ids: Any, codes: np.ndarray, evidence: np.ndarray, books: Codebooks, unit: bool) -> Self:
         made = cls.__new__(cls)
         made._fill(ids, codes, len(books.basis), "", evidence)
-        made._books, made._unit, made.recall = books, unit, recall
+        made._books, made._unit, made._probing, made.recall = books, unit, {}, 0.0
         return made
 
     @property
     def bytes(self) -> int:
         """Bytes for each row."""
         return self._data.shape[1]
+
+    @property
+    def cells(self) -> int:
+        """The number of cells, which are groups of similar rows."""
+        return len(self._books.spreads)
+
+    @property
+    def probes(self) -> int:
+        """The cells that a search by dot product scans by default, before it adds any that could hold better rows."""
+        return self._probing.get("dot", Probing(self.cells)).probes
 
     @property
     def nbytes(self) -> int:
@@ -84,8 +100,12 @@ class Compressed(Vectors):
         backend: str = "auto",
         rerank: Any = None,
         candidates: int | None = None,
+        probes: int | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the best `k` rows for each of the float `queries`: scores and row numbers, both (queries, k).
+
+        Each query scans its `probes` nearest cells, and more if they hold too few rows. `probes=index.cells` scans
+        every row. The default was measured to lose less than 0.01 of that scan's recall.
 
         `rerank` is the original matrix, or its .npy file, of which only the rows needed are read. With it, the best
         `candidates` (10 k by default) are scored again, exactly. `metric`, `among`, `device` and `backend` are as for
@@ -93,12 +113,14 @@ class Compressed(Vectors):
 
         >>> scores, rows = index.search(matrix[:2], k=3, rerank=matrix)
         """
-        settings: dict[str, Any] = {"metric": metric, "among": among, "device": device, "backend": backend}
+        wanted, allowed = self._checked(k, metric, among)
+        asked, chosen = finite_floats(self._query_matrix(queries), "Queries"), named_backend(device, backend)
+        if probes is not None:
+            require_count(probes, "`probes`")
         if rerank is None:
             if candidates is not None:
                 raise InputError("`candidates` has no effect without `rerank`, the original matrix.")
-            return super().search(queries, k, **settings)
-        require_count(k)
+            return self._top(asked, wanted, metric, allowed, chosen, probes)
         originals = open_matrix(rerank, "The originals")
         if originals.shape != (len(self), self.dim):
             raise InputError(
@@ -106,15 +128,18 @@ class Compressed(Vectors):
             )
         if candidates is not None and not (isinstance(candidates, int | np.integer) and candidates >= k):
             raise InputError(f"`candidates` must be a whole number, at least k, not {candidates!r}.")
-        asked = finite_floats(self._query_matrix(queries), "Queries")
-        rough, rows = super().search(asked, candidates or _CANDIDATES * int(k), **settings)
-        scales = inverse_lengths(asked)[:, None]
-        if cosine := metric == "cosine":
-            asked, scales = asked * scales, np.ones_like(scales)
-        scores, lengths = exact_scores(originals, asked, rows, unit := cosine or self._unit)
-        self._require_own_rows(originals, rows, np.abs(scores - rough) * scales / lengths.clip(min=1e-37), unit)
-        best = np.arange(len(rows))[:, None], np.lexsort((rows, -scores))[:, :k]
-        return scores[best], rows[best]
+        count = min(
+            int(candidates or _CANDIDATES * wanted), len(self) if allowed is None else np.count_nonzero(allowed)
+        )
+        units, sizes = _directions(asked)
+        rough, rows = self._best(units, count, wanted, metric, allowed, chosen, probes)
+        missing, unit = rows < 0, metric == "cosine" or self._unit
+        scores, lengths = exact_scores(originals, units, np.where(missing, rows[:, :1], rows), unit, chosen)
+        gaps = np.abs(scores - rough) / lengths.clip(min=1e-37)
+        gaps[missing], scores[missing] = 0, -np.inf
+        self._require_own_rows(originals, rows, gaps, unit)
+        scores, rows = unranked(np.sort(ranked(scores, rows))[:, ::-1][:, :wanted])
+        return scores if metric == "cosine" else scores * sizes, rows
 
     def _require_own_rows(self, originals: np.ndarray, rows: np.ndarray, gaps: np.ndarray, unit: bool) -> None:
         """Edits move and replace rows. One that is not its code's shows in the gap between their scores."""
@@ -127,22 +152,44 @@ class Compressed(Vectors):
         self._usual_gap = float(gaps.max())
 
     def _top(
-        self, queries: np.ndarray, k: int, metric: str, allowed: np.ndarray | None, backend: Backend
+        self,
+        queries: np.ndarray,
+        k: int,
+        metric: str,
+        allowed: np.ndarray | None,
+        backend: Backend,
+        probes: int | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        queries, codes, books = finite_floats(queries, "Queries"), self._on(backend.device), self._books
-        lengths = books.lengths.numpy()
-        if metric == "dot":
-            return search_tables(backend, codes, queries, books.tables, k, lengths, None, allowed)
-        units = queries * inverse_lengths(queries)[:, None]
-        scores, rows = search_tables(backend, codes, units, books.tables, k, lengths, self._scales, allowed)
-        return scores.clip(-1, 1), rows
+        units, sizes = _directions(queries)
+        keys, rows = self._best(units, k, k, metric, allowed, backend, probes)
+        return keys.clip(-1, 1) if metric == "cosine" else keys * sizes, rows
+
+    def _best(
+        self,
+        units: np.ndarray,
+        k: int,
+        needed: int,
+        metric: str,
+        allowed: np.ndarray | None,
+        backend: Backend,
+        probes: int | None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        probing = self._probing.get(metric, Probing(self.cells))
+        if probes is not None:
+            probing = probing._replace(probes=int(probes))
+        elif allowed is not None and allowed is not self._with_evidence:  # no recall was measured under this filter
+            probing = Probing(self.cells)
+        return self._cells(metric, backend).best(units, k, needed, allowed, probing, measured=probes is None)
 
     @cached_property
-    def _scales(self) -> np.ndarray:
-        scales = np.empty(len(self), np.float32)
-        for rows in row_blocks(len(self), self.dim):
-            scales[rows] = inverse_lengths(self._books.directions(self._data[rows]))
-        return scales
+    def _prepared(self) -> dict[tuple[bool, Backend], Cells]:
+        return {}
+
+    def _cells(self, metric: str, backend: Backend) -> Cells:
+        """Each row's bytes name its cell, so this follows from the rows after any edit."""
+        if (key := (metric == "cosine", backend)) not in self._prepared:
+            self._prepared[key] = Cells(self._books.index(self._data, self.evidence, key[0], backend.device), backend)
+        return self._prepared[key]
 
     def _facts(self) -> list[str]:
         nodes, dimensions, *rest = super()._facts()
@@ -150,16 +197,19 @@ class Compressed(Vectors):
 
     def _like(self, ids: Ids, titles: Ids | None, data: np.ndarray, evidence: np.ndarray) -> Self:
         made = super()._like(ids, titles, data, evidence)
-        made._books, made._unit, made.recall = self._books, self._unit, self.recall
+        made._books, made._unit, made._probing, made.recall = self._books, self._unit, self._probing, self.recall
         return made
 
     def _bundle(self) -> Bundle:
         own, books = super()._bundle(), Bundle.join(books=self._books.bundle())
-        return Bundle(own.meta | books.meta | {"unit": self._unit, "recall": self.recall}, own.tensors | books.tensors)
+        probing = {metric: each._asdict() for metric, each in self._probing.items()}
+        meta = {"unit": self._unit, "recall": self.recall, "probing": probing}
+        return Bundle(own.meta | books.meta | meta, own.tensors | books.tensors)
 
     @classmethod
     def _from_bundle(cls, bundle: Bundle) -> Self:
         made = super()._from_bundle(bundle)
         made._books, made.recall = Codebooks.from_bundle(bundle.part("books")), bundle.meta["recall"]
-        made._unit = bundle.meta.get("unit", False)
+        made._unit = bundle.meta["unit"]
+        made._probing = {metric: Probing(**each) for metric, each in bundle.meta["probing"].items()}
         return made

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.lib import format as npy
 
+from gpu_embed.data.ids import Ids
 from gpu_embed.errors import InputError, notice
 from gpu_embed.host import size_text
-from gpu_embed.vectors.base import Vectors
 from gpu_embed.vectors.files import replacing
 from gpu_embed.vectors.text import SEPARATORS, ending, joined_lines, write_delimited
 
@@ -25,19 +25,37 @@ _ENDINGS = {"txt": "word2vec", "vec": "word2vec", "w2v": "word2vec", "bin": "wor
 _COMPRESSIBLE = ("tsv", "csv", "word2vec", "word2vec-binary")
 
 
-def _pieces(nodes: Vectors, width: int = 0) -> Iterator[Vectors]:
+class Rows(Protocol):
+    """What an export needs of an `Embedding` or `Codes`."""
+
+    ids: Ids
+    dim: int
+    evidence: np.ndarray
+    fingerprint: str
+
+    @property
+    def vectors(self) -> np.ndarray: ...
+
+    def __len__(self) -> int: ...
+
+    def _take(self, rows: np.ndarray) -> Self: ...
+
+    def _names(self) -> dict[str, pa.Array]: ...
+
+
+def _pieces(nodes: Rows, width: int = 0) -> Iterator[Rows]:
     step = max(1, _PIECE // max(width, nodes.dim))
     for start in range(0, max(1, len(nodes)), step):
         yield nodes._take(np.arange(start, min(start + step, len(nodes))))
 
 
-def _refuse_ids(nodes: Vectors, pattern: str, cause: str) -> None:
+def _refuse_ids(nodes: Rows, pattern: str, cause: str) -> None:
     unfit = nodes.ids.array.filter(pc.match_substring_regex(nodes.ids.array, pattern))
     if len(unfit):
         raise InputError(f"{cause}, such as {unfit[0].as_py()[:80]!r} ({len(unfit):,} in all). Export to .parquet.")
 
 
-def _npz(nodes: Vectors, path: Path) -> None:
+def _npz(nodes: Rows, path: Path) -> None:
     """Without pickle, NumPy pads every id to the longest. They are written in pieces, and compressed."""
     _refuse_ids(nodes, r"\x00$", "An .npz cannot hold ids that end in a NUL")
     lengths = pc.utf8_length(nodes.ids.array).to_numpy()
@@ -58,8 +76,8 @@ def _npz(nodes: Vectors, path: Path) -> None:
                 npy.write_array(file, array, allow_pickle=False)
 
 
-def _parquet(nodes: Vectors, path: Path) -> None:
-    def table(piece: Vectors) -> pa.Table:
+def _parquet(nodes: Rows, path: Path) -> None:
+    def table(piece: Rows) -> pa.Table:
         vectors = pa.FixedSizeListArray.from_arrays(piece.vectors.ravel(), piece.dim)
         columns = {**piece._names(), "vector": vectors, "evidence": piece.evidence}
         return pa.table(columns, metadata={"fingerprint": piece.fingerprint})
@@ -69,15 +87,15 @@ def _parquet(nodes: Vectors, path: Path) -> None:
             writer.write_table(table(piece))
 
 
-def _columns(nodes: Vectors) -> dict[str, pa.Array]:
+def _columns(nodes: Rows) -> dict[str, pa.Array]:
     return {"id": nodes.ids.array} | {f"v{place}": pa.array(column) for place, column in enumerate(nodes.vectors.T)}
 
 
-def _delimited(separator: str, nodes: Vectors, path: Path) -> None:
+def _delimited(separator: str, nodes: Rows, path: Path) -> None:
     write_delimited((pa.table(_columns(piece)) for piece in _pieces(nodes)), path, separator)
 
 
-def _word2vec(binary: bool, nodes: Vectors, path: Path) -> None:
+def _word2vec(binary: bool, nodes: Rows, path: Path) -> None:
     _refuse_ids(nodes, r"^$|[\s\v]", "The word2vec formats cannot hold ids that are empty or have white space")
     with pa.output_stream(path) as stream:
         stream.write(f"{len(nodes)} {nodes.dim}\n".encode())
@@ -89,7 +107,7 @@ def _word2vec(binary: bool, nodes: Vectors, path: Path) -> None:
                 stream.write(joined_lines(_columns(piece).values(), " "))
 
 
-def _faiss(nodes: Vectors, path: Path) -> None:
+def _faiss(nodes: Rows, path: Path) -> None:
     """One-bit codes give a binary index, padded with zeros to whole bytes; all else an inner-product index."""
     try:
         import faiss
@@ -102,7 +120,7 @@ def _faiss(nodes: Vectors, path: Path) -> None:
     path.write_bytes((faiss.serialize_index_binary if binary else faiss.serialize_index)(index).data)
 
 
-_WRITERS: dict[str, Callable[[Vectors, Path], None]] = {
+_WRITERS: dict[str, Callable[[Rows, Path], None]] = {
     "npz": _npz,
     "parquet": _parquet,
     **{name: partial(_delimited, separator) for name, separator in SEPARATORS.items()},
@@ -123,7 +141,7 @@ def export_format(path: str | os.PathLike, format: str | None = None) -> str:
     return chosen
 
 
-def export(nodes: Vectors, path: str | os.PathLike, format: str | None) -> None:
+def export(nodes: Rows, path: str | os.PathLike, format: str | None) -> None:
     chosen = export_format(path, format)
     with replacing(path) as scratch:
         _WRITERS[chosen](nodes, scratch)

@@ -4,20 +4,21 @@ import numpy as np
 
 from gpu_embed.errors import InputError
 from gpu_embed.kernels.backend import Backend
-from gpu_embed.kernels.blocks import CPU, row_blocks
+from gpu_embed.kernels.blocks import CPU
 from gpu_embed.kernels.precision import plain_torch
+from gpu_embed.kernels.tables import pair_sums
 from gpu_embed.vectors.codebooks import Codebooks
 from gpu_embed.vectors.embedding import inverse_lengths
 
 
-def exact_scores(matrix: np.ndarray, queries: np.ndarray, rows: np.ndarray, unit: bool) -> tuple[np.ndarray, ...]:
+def exact_scores(
+    matrix: np.ndarray, queries: np.ndarray, rows: np.ndarray, unit: bool, backend: Backend
+) -> tuple[np.ndarray, np.ndarray]:
     """Of each query with its own `rows` (queries, count), at `unit` length or as they are; and those rows' lengths."""
-    scores, lengths = np.empty((2, *rows.shape), np.float32)
-    for part in row_blocks(len(rows), rows.shape[1] * matrix.shape[1], least=1):
-        chosen = np.asarray(matrix)[rows[part]].astype(np.float32, copy=False)
-        scores[part], lengths[part] = np.vecdot(chosen, queries[part, None]), np.sqrt(np.vecdot(chosen, chosen))
-        if (tiny := lengths[part] < 1e-15).any():  # their squares are too small for float32
-            lengths[part][tiny] = np.linalg.norm(chosen[tiny].astype(np.float64), axis=1)
+    scores, squares = pair_sums(np.asarray(matrix), queries, rows, backend)
+    lengths = np.sqrt(squares)
+    if (tiny := lengths < 1e-15).any():  # their squares are too small for float32
+        lengths[tiny] = np.linalg.norm(matrix[rows[tiny]].astype(np.float64), axis=1)
     if not np.isfinite(scores).all():
         raise InputError(f"The originals must be finite, but row {rows[~np.isfinite(scores)][0]} gives no score.")
     return (scores / lengths.clip(min=1e-37), np.ones_like(lengths)) if unit else (scores, lengths)

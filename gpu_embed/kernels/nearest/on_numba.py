@@ -33,7 +33,7 @@ def _choose(rows: np.ndarray, books: np.ndarray, chosen: np.ndarray) -> None:
 
 def choose(rows: Tensor, books: Tensor) -> Tensor:
     values, entries = (each.contiguous().numpy() for each in (rows, books.mT))
-    chosen = np.empty((len(rows), len(books)), np.uint8)
+    chosen = np.empty((len(rows), len(books)), np.int32)
     blocks = (slice(start, start + _ROWS_PER_TASK) for start in range(0, len(rows), _ROWS_PER_TASK))
     in_parallel(lambda block: _choose(values[block], entries, chosen[block]), blocks)
     return torch.from_numpy(chosen)

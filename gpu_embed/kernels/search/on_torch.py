@@ -84,7 +84,7 @@ def top_codes(
         squares = values.square().sum(dim=1).clamp_(min=1)
         return dots.to(key_type(len(planes), dim, cosine)).mul_(dots.abs()).div_(squares)
 
-    return _top(keys_of, asked, planes.shape[2], k, allowed)
+    return top_keys(keys_of, asked, planes.shape[2], k, allowed)
 
 
 def top_floats(
@@ -94,32 +94,10 @@ def top_floats(
         dots = queries @ vectors[rows].T
         return dots if scales is None else dots.mul_(scales[rows])
 
-    return _top(keys_of, queries, len(vectors), k, allowed)
+    return top_keys(keys_of, queries, len(vectors), k, allowed)
 
 
-def top_tables(
-    codes: torch.Tensor,
-    tables: torch.Tensor,
-    *,
-    k: int,
-    lengths: torch.Tensor,
-    scales: torch.Tensor | None,
-    allowed: torch.Tensor | None,
-) -> Found:
-    books, _, entries = tables.shape
-    lines = tables.mT.flatten(0, 1).contiguous()  # (books × 256, queries)
-    firsts = torch.arange(books, dtype=torch.int32, device=codes.device) * entries
-
-    def keys_of(rows: slice) -> torch.Tensor:
-        sums = F.embedding_bag(codes[rows, :books] + firsts, lines, mode="sum").T.contiguous()
-        if scales is not None:
-            return sums.mul_(scales[rows])
-        return sums.mul_(lengths.gather(1, codes[rows, books:].T.long()).prod(dim=0))
-
-    return _top(keys_of, tables[:, :, 0], len(codes), k, allowed)
-
-
-def _top(
+def top_keys(
     keys_of: Callable[[slice], torch.Tensor], queries: torch.Tensor, count: int, k: int, allowed: torch.Tensor | None
 ) -> Found:
     def top(rows: slice) -> Found:

@@ -20,11 +20,24 @@ _AHEAD = 256  # words; a single query waits for memory, and the processor's own 
 _with_constants: Any = intrinsic(prefer_literal=True)  # bits, cosine and lanes are known when the code is made
 
 
+def broadcast(builder: ir.IRBuilder, scalar: ir.Value, lanes: int) -> ir.Value:
+    single = builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, _LANE(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(_LANE, lanes)(None))
+
+
+def prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
+    """A hint, which may point past the end."""
+    pointer = builder.bitcast(address, cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, _LANE, _LANE, _LANE])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(hint, [pointer, _LANE(0), _LANE(3), _LANE(1)])
+
+
 class _Rows:
     """Emits operations on a vector that holds one word of each of `lanes` rows."""
 
-    def __init__(self, builder: ir.IRBuilder, lanes: int, prefetch: bool = False) -> None:
-        self.prefetch = prefetch
+    def __init__(self, builder: ir.IRBuilder, lanes: int, ahead: bool = False) -> None:
+        self.ahead = ahead
         self.builder, self.lanes, self.type = builder, lanes, ir.VectorType(_WORD, lanes)
 
     def constant(self, value: int) -> ir.Value:
@@ -32,17 +45,6 @@ class _Rows:
 
     def pick(self, vector: ir.Value, lanes: Any) -> ir.Value:
         return self.builder.shuffle_vector(vector, vector, ir.VectorType(_LANE, len(lanes))(list(lanes)))
-
-    def broadcast(self, scalar: ir.Value, lanes: int) -> ir.Value:
-        single = self.builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, _LANE(0))
-        return self.pick(single, [0] * lanes)
-
-    def fetch(self, address: ir.Value) -> None:
-        """A hint, which may point past the end."""
-        pointer = self.builder.bitcast(address, cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _LANE, _LANE, _LANE])
-        hint = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
-        self.builder.call(hint, [pointer, _LANE(0), _LANE(3), _LANE(1)])
 
     def count(self, marks: ir.Value, shift: int = 0) -> ir.Value:
         kind, name = ir.FunctionType(self.type, [self.type]), f"llvm.ctpop.v{self.lanes}i64"
@@ -80,10 +82,10 @@ class _Rows:
                 line = build.mul(build.add(build.mul(plane, words), loop.index), count)
                 address = build.bitcast(build.gep(planes.data, [build.add(line, row)]), self.type.as_pointer())
                 stored.append(build.load(address, align=8))
-                for ahead in range(_AHEAD, _AHEAD + self.lanes, _REGISTER) if self.prefetch else ():
-                    self.fetch(build.gep(planes.data, [build.add(build.add(line, row), _WORD(ahead))]))
+                for ahead in range(_AHEAD, _AHEAD + self.lanes, _REGISTER) if self.ahead else ():
+                    prefetch(build, build.gep(planes.data, [build.add(build.add(line, row), _WORD(ahead))]))
                 place = build.add(build.mul(loop.index, _WORD(bits)), plane)
-                asked.append(self.broadcast(build.load(build.gep(query.data, [place])), self.lanes))
+                asked.append(broadcast(build, build.load(build.gep(query.data, [place])), self.lanes))
             build.store(build.add(build.load(cost), self.word_cost(stored, asked)), cost)
             for shift, marks in enumerate(stored[1:] if cosine else []):
                 build.store(build.add(build.load(square), self.count(marks, 2 * shift)), square)
@@ -98,21 +100,21 @@ class _Rows:
     def any_below(self, costs: ir.Value, limit: ir.Value) -> ir.Value:
         build, lanes = self.builder, self.lanes
         if costs.type != self.type:
-            below = build.fcmp_ordered("<", costs, self.broadcast(limit, lanes))
+            below = build.fcmp_ordered("<", costs, broadcast(build, limit, lanes))
         else:
             while lanes > _REGISTER:
                 lanes //= 2
                 costs = self.choose("<", self.pick(costs, range(lanes)), self.pick(costs, range(lanes, 2 * lanes)))
-            below = build.icmp_signed("<", costs, self.broadcast(build.fptosi(limit, _WORD), lanes))
+            below = build.icmp_signed("<", costs, broadcast(build, build.fptosi(limit, _WORD), lanes))
         return build.icmp_unsigned("!=", build.bitcast(below, ir.IntType(lanes)), ir.IntType(lanes)(0))
 
     def shortfalls(self, costs: ir.Value, limit: ir.Value) -> ir.Value:
         """A register that has a negative lane if a cost is below the limit. AVX2 has no minimum of 64-bit numbers."""
         build = self.builder
         if costs.type == self.type:
-            marks = build.sub(costs, self.broadcast(build.fptosi(limit, _WORD), self.lanes))
+            marks = build.sub(costs, broadcast(build, build.fptosi(limit, _WORD), self.lanes))
         else:
-            marks = build.sext(build.fcmp_ordered("<", costs, self.broadcast(limit, self.lanes)), self.type)
+            marks = build.sext(build.fcmp_ordered("<", costs, broadcast(build, limit, self.lanes)), self.type)
         return reduce(build.or_, (self.pick(marks, range(at, at + _NARROW)) for at in range(0, self.lanes, _NARROW)))
 
     def any_negative(self, marks: ir.Value) -> ir.Value:
@@ -135,7 +137,7 @@ def any_below(_typing: Any, planes: Any, row: Any, query: Any, bits: Any, cosine
             rows = _Rows(builder, lanes.literal_value)
             return rows.any_below(_costs(context, rows, signature, arguments), arguments[-1])
         # Sixteen narrow registers hold a quarter of the rows.
-        rows, parts = _Rows(builder, lanes.literal_value // 4, prefetch=True), []
+        rows, parts = _Rows(builder, lanes.literal_value // 4, ahead=True), []
         for first in range(0, lanes.literal_value, rows.lanes):
             moved = arguments[0], builder.add(arguments[1], _WORD(first)), *arguments[2:]
             parts.append(rows.shortfalls(_costs(context, rows, signature, moved), arguments[-1]))

@@ -40,6 +40,11 @@ class FromFiles:
     inputs: tuple[InputFile, ...] = field(default=(), kw_only=True)
 
 
+def is_read(source: Any) -> bool:
+    """Whether a source is a reader's result already: a graph, a network, a log or labels."""
+    return isinstance(source, FromFiles)
+
+
 _opened: ContextVar[list[InputFile]] = ContextVar("opened")
 
 

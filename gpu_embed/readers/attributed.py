@@ -9,7 +9,7 @@ from scipy import sparse
 
 from gpu_embed.data.graphs import NODE, Graph
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.inputs import reader
+from gpu_embed.data.inputs import is_read, reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.options import with_keywords
@@ -61,7 +61,7 @@ def build_attributed(
         source = load_dataset(source, options)
     if isinstance(source, Graph):
         raise InputError("A Graph is not an attributed network. Use it with MetaPaths, and make codes of that run.")
-    if features is not None and isinstance(source, AttributedNetwork | StarNetwork):
+    if features is not None and is_read(source):
         raise InputError(f"{name} brings its own features. Leave out `features`.")
     if isinstance(source, AttributedNetwork):
         return source, None

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from gpu_embed.data.clock import Clock
 from gpu_embed.data.graphs import CENTER, NODE, Graph, require_type
-from gpu_embed.data.inputs import FromFiles, reader
+from gpu_embed.data.inputs import is_read, reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError, quietly
 from gpu_embed.options import with_keywords
@@ -109,7 +109,7 @@ def build_graph(
         raise InputError("Give the edges of a graph, or related tables with `table`.")
     else:
         parts, rows = _read(source, options, attribute, {target, *given}, like)
-    if isinstance(source, StarNetwork | Graph) or not parts.recipe.get("star"):  # else they are read as a star's
+    if is_read(source) or not parts.recipe.get("star"):  # else they are read as a star's
         for file in further_files(options):
             if file.column:
                 raise InputError("`edges` FILE:COLUMN adds to one table, and needs `id`.")
@@ -185,7 +185,7 @@ def _read(
     center, rows, recipe = CENTER, None, like.recipe if like else None
     if catalogue.is_named(source):
         center, source = catalogue.DATASETS[str(source)].nodes, load_dataset(source, options)
-    if not isinstance(source, FromFiles):
+    if not is_read(source):
         if not options.has_roles and isinstance(source := _edges(source, options, attribute, hints, like), Parts):
             return source, {}
         source, rows = build_star(source, None, options, recipe=recipe)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from gpu_embed.data.edits import NewData
 from gpu_embed.data.graphs import NODE, Graph
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.inputs import reader
+from gpu_embed.data.inputs import is_read, reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.data.relations import plain_name
 from gpu_embed.errors import InputError, warn
@@ -57,10 +57,10 @@ def read_like(
         raise InputError(f"`{typed[0]}` is for the new nodes of a graph run, which this is not.")
     if isinstance(features, Mapping):
         raise InputError("This run has one type of node, so give its `features` without a type.")
-    saved = {} if isinstance(source, StarNetwork | AttributedNetwork) else recipe.get("options", {})
+    saved = {} if is_read(source) else recipe.get("options", {})
     reading = ReadOptions.create(**{**saved, **options})
     _check_table(reading, recipe)
-    if recipe.get("features") and features is None and not isinstance(source, StarNetwork | AttributedNetwork):
+    if recipe.get("features") and features is None and not is_read(source):
         raise InputError("The model was trained with `features` beside its data, so the new rows need them too.")
     if kind == "attributed":
         return build_attributed(source, features, reading, recipe)[0]
@@ -77,11 +77,11 @@ def _read_graph_like(source: Any, like: Graph, features: Any, options: dict[str,
     For related tables `source` holds new rows of the target table, or is a dict of tables by name.
     """
     recipe = like.recipe or {}
-    ready = isinstance(source, StarNetwork | AttributedNetwork | Graph)
-    if not ready and "bins" in recipe and "star" not in recipe and NODE in like.nodes:  # a table read as features
+    as_features = "bins" in recipe and "star" not in recipe and NODE in like.nodes  # as a table's columns were read
+    if as_features and not is_read(source):
         network = read_like(source, recipe, features=features, kind="attributed", **options)
         return NewData(build_graph(network, None, GraphOptions(), like.target, like)[0])
-    reading = GraphOptions.create(**{**({} if ready else recipe.get("options", {})), **options})
+    reading = GraphOptions.create(**{**({} if is_read(source) else recipe.get("options", {})), **options})
     _check_table(reading, recipe)
     new, tables = (
         (source, {}) if isinstance(source, Graph) else build_graph(source, features, reading, like.target, like)

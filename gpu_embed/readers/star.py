@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from gpu_embed.data.features import Features
-from gpu_embed.data.graphs import Graph
-from gpu_embed.data.inputs import reader
+from gpu_embed.data.inputs import is_read, reader
 from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError
 from gpu_embed.options import with_keywords
@@ -42,7 +41,7 @@ def read_star(
     """
     reading = ReadOptions.create(**options)
     network, rows = build_star(source, features, reading, center)
-    if isinstance(source, StarNetwork) and labels is None and not reading.no_labels:
+    if is_read(source) and labels is None and not reading.no_labels:
         return network
     if not network.types and not network.features:
         advice = " Give a column a role: `list`, `text`, `category`, `number` or `date`." if reading.has_roles else ""
@@ -67,12 +66,12 @@ def build_star(
     refuse_columns(source)
     if catalogue.is_named(source):
         source = load_dataset(source, options)
-    if isinstance(source, AttributedNetwork) or file_format(source) == ".mat":
-        raise InputError(f"{name} is an attributed network, not a star network. Use it with `gpu-embed codes`.")
-    if isinstance(source, Graph):
-        raise InputError("A Graph is not a star network. Use it with MetaPaths.")
     if isinstance(source, StarNetwork):
         network = source
+    elif isinstance(source, AttributedNetwork) or file_format(source) == ".mat":
+        raise InputError(f"{name} is an attributed network, not a star network. Use it with `gpu-embed codes`.")
+    elif is_read(source):
+        raise InputError(f"A {name} is not a star network. Use a Graph with MetaPaths, and a log with Recommender.")
     elif options.has_roles:
         sheet, keyed = open_table(source, options, (recipe or {}).get("next_row", 0))
         rows = Rows.of(sheet, keyed, unnamed=keyed.id == ROW_NUMBER != options.id)

@@ -72,3 +72,9 @@ def test_a_wide_table_gets_a_command_that_works(cli, write):
     table = write(frame.rename_axis("id").to_csv(), "wide.csv")
     command = json.loads(cli("info", table, "--json").out)["command"]
     assert len(json.loads(cli("info", *shlex.split(command)[2:-2], "--json").out)["types"]) == 256
+
+
+def test_a_plain_graph_is_described_as_one_type_of_node(cli, write):
+    shown = cli("info", write("source,target,weight\nAnn,Bo,2\nBo,Cy,1\n"))
+    assert "one type of node" in shown.err
+    assert "nodes: 3" in shown.out

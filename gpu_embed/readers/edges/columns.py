@@ -66,13 +66,13 @@ def by_name(sheet: Sheet, given: Mapping[str, int]) -> EdgeColumns:
         roles |= {"time": None, "weight": best_place(names, "weight")} | dict(given)
         free = [place for place in places if place not in roles.values()]
     if not ends and len(free) < len(missing):
-        found = len(free) + 2 - len(missing)
+        count = len(free) + 2 - len(missing)
         advice = (
             " Check `separator`." * bool(sheet.separator)
             if len(names) == 1
             else f" It has {', '.join(sheet.names)[:200]}."
         )
-        raise LayoutError(f"{sheet.name}: expected two columns of nodes, found {found}.{advice}")
+        raise LayoutError(f"{sheet.name}: expected two columns of nodes, found {count}.{advice}")
     if len(missing) == 1:  # one end is given, and the names may still tell the other
         wanted, own = (
             "center" if missing == ["source"] else "attribute",

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
+from gpu_embed.data.inputs import is_read
 from gpu_embed.data.labels import Labels
-from gpu_embed.data.networks import AttributedNetwork, StarNetwork
 from gpu_embed.errors import InputError, notice, warn
 from gpu_embed.readers.assembly import Coded
 from gpu_embed.readers.formats.matrices import as_array, as_matrix, is_matrix, read_mat
@@ -34,8 +33,8 @@ def as_series(source: Any) -> Any:
 
 def labels_in(source: Any, options: ReadOptions) -> Labels:
     name = source_name(source)
-    if isinstance(source, StarNetwork | AttributedNetwork | Graph):
-        source = source.labels
+    if is_read(source):
+        source = source if isinstance(source, Labels) else getattr(source, "labels", None)
     elif file_format(source) == ".mat":
         source = read_mat(source).get("labels")
     if source is None:

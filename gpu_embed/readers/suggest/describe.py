@@ -19,7 +19,15 @@ from gpu_embed.readers.edges.opening import EdgeFile, open_edges, own_layout
 from gpu_embed.readers.formats.matrices import is_matrix
 from gpu_embed.readers.graph import given_sides, read_graph
 from gpu_embed.readers.interactions import read_interactions
-from gpu_embed.readers.names import end_places, is_time_name, name_key, triple_places, weight_place
+from gpu_embed.readers.names import (
+    end_places,
+    is_relation_name,
+    is_time_name,
+    meaning,
+    name_key,
+    triple_places,
+    weight_place,
+)
 from gpu_embed.readers.options import ROLES, GraphOptions
 from gpu_embed.readers.sheets.databases import declarations, holds_several
 from gpu_embed.readers.sheets.sheet import Sheet, key_names
@@ -75,17 +83,18 @@ def describe(
         if isinstance(found, Sheet):
             facts, arguments = suggest_roles(found, reading)
             return Description(about | {"kind": "table", **facts}, arguments)
-        sheet, sides = found.sheet, found.declared.sides
-        plain = {"source", "target"} <= {*map(name_key, sheet.names)} and found.headed
-        attributed = attributed or (plain and found.columns.relation is None and not sides)
+        sides = found.declared.sides
+        attributed = attributed or (found.headed and _names_links(found.sheet) and not sides)
         typed = typed or found.is_typed or bool(sides) or (found.columns.relation in (0, 1) and not found.is_star)
         data, options = found, {name: value for name, value in options.items() if name != "label"}
     if typed:
         graph = read_graph(data, features, labels=labels, validation=validation, target=target, **options)
         return Description(about | _graph_facts(graph))
     if attributed:
-        return Description(about | _network_facts(read_attributed(data, features.get(None), labels=labels, **options)))
-    return Description(about | _network_facts(read_star(data, labels=labels, features=features.get(None), **options)))
+        return Description(
+            about | _attributed_facts(read_attributed(data, features.get(None), labels=labels, **options))
+        )
+    return Description(about | _star_facts(read_star(data, labels=labels, features=features.get(None), **options)))
 
 
 def _table_or_edges(
@@ -102,7 +111,14 @@ def _table_or_edges(
             return open_sheet(data, replace(options, header="yes"))
         if named or _is_table(sheet):
             return open_sheet(sheet, options)
-    return open_edges(source, options, given_sides(options), hints, apart=not must_be_edges)
+    links = must_be_edges or (isinstance(source, Sheet) and _names_links(source))
+    return open_edges(source, options, given_sides(options), hints, apart=not links)
+
+
+def _names_links(sheet: Sheet) -> bool:
+    """Whether the header is that of a plain graph: source and target, and no relation."""
+    related = any(meaning(name) == "type" or is_relation_name(name) for name in sheet.names)
+    return {"source", "target"} <= {*map(name_key, sheet.names)} and not related
 
 
 def _is_table(sheet: Sheet) -> bool:
@@ -118,11 +134,14 @@ def _is_table(sheet: Sheet) -> bool:
     return len(others) > 2 or pc.count_distinct(sheet.texts(0)).as_py() == len(sheet)
 
 
-def _network_facts(network: StarNetwork | AttributedNetwork) -> dict[str, Any]:
+def _attributed_facts(network: AttributedNetwork) -> Facts:
+    alone = int(np.sum(np.diff(network.adjacency.indptr) == 0))
+    facts = {"kind": "attributed", "nodes": len(network.ids), "edges": network.edge_count} | _label_facts(network)
+    return facts | {"features": len(network.feature_ids), "nodes_without_edges": alone}
+
+
+def _star_facts(network: StarNetwork) -> Facts:
     facts: Facts = {"nodes": len(network.ids), "edges": network.edge_count} | _label_facts(network)
-    if isinstance(network, AttributedNetwork):
-        alone = int(np.sum(np.diff(network.adjacency.indptr) == 0))
-        return {"kind": "attributed", **facts, "features": len(network.feature_ids), "nodes_without_edges": alone}
     facts |= {"features": len(network.features.names)} if network.features else {}
     facts["types"] = [
         {

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpu_embed.data.clock import Clock
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError, notice, warn
@@ -46,6 +47,11 @@ def evaluate(
     found = opened(source)
     model, vectors = (found, found.embedding) if isinstance(found, Model) else (None, found)
     labels = (model.labels if model else None) if labels is None else read_labels(labels)
+    if labels is None and model and (Clock.of(model._result.graph) or Clock()).forecast:
+        raise InputError(
+            "A forecast's rows have no labels yet. Its report has its scores at past dates, and `fit_with_holdout` "
+            "tests it on the last horizon. To score these vectors, give what came true with `labels`."
+        )
     if labels is None:
         raise InputError("There are no labels to score against. Give some with `labels`.")
     own_task = model._result.task if model else "classification"

@@ -3,9 +3,11 @@
 import os
 from typing import Any, TypeVar
 
+from gpu_embed.data.clock import Clock
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
+from gpu_embed.evaluation.backtest import backtest
 from gpu_embed.evaluation.scoreboard import scoreboard, tested
 from gpu_embed.models.curriculum import Curriculum
 from gpu_embed.models.meta_paths import MetaPaths
@@ -31,7 +33,8 @@ def fit_with_holdout(
     """Fit `model` without a `share` of the labels, and return it with `predict`'s scores in `summary["holdout"]`.
 
     `network`, `labels`, `validation`, `run` and `overwrite` are as for its `fit`. No validation label is held out.
-    Afterwards the model holds all the labels, so that `predict` learns from them all.
+    Afterwards the model holds all the labels, so that `predict` learns from them all. Dated tables hold out their
+    latest labels, and a forecast its last horizon.
 
     >>> scores = ge.fit_with_holdout(ge.Curriculum(dim=8, steps=2), star).summary["holdout"]["scores"]
     """
@@ -40,7 +43,8 @@ def fit_with_holdout(
         network = (network if isinstance(network, Graph) else read_graph(network)).with_target(
             model.options.target, *given
         )
-        labels = network.labels
+        if (labels := network.labels) is None and (Clock.of(network) or Clock()).forecast:
+            return _with_backtest(model, network, run, overwrite)
     elif validation is None:
         network = read_star(network)
         labels = network.labels if labels is None else read_labels(labels)
@@ -61,6 +65,14 @@ def fit_with_holdout(
     model.summary["holdout"] = held
     if run is not None:
         model.save(run)
+    return model
+
+
+def _with_backtest(model: MetaPaths, graph: Graph, run: str | os.PathLike | None, overwrite: bool) -> MetaPaths:
+    if not (model.fit(graph, run=run, overwrite=overwrite)._result.edited or "holdout" in model.summary):
+        model.summary["holdout"] = backtest(model, graph)
+        if run is not None:
+            model.save(run)
     return model
 
 

@@ -23,12 +23,17 @@ class Tested(NamedTuple):
 
 def tested(model: Any, task: Task, train: Labels, test: Labels) -> Tested:
     """What `predict` says of the test nodes, once it has learnt from `train`. The model's own predictors stay."""
-    model, numeric = model._apart(), task is NUMBERS
-    graph, asked = model._result.graph, model.embedding.select(test.ids)
-    if not asked.evidence.any():
-        raise InputError("None of the test nodes has an edge or a feature.")
+    model, graph = model._apart(), model._result.graph
     validation = graph.validation and graph.validation.without(test.ids).without(train.ids)
     model._latest = replace(model._result, graph=replace(graph, labels=train, validation=validation or None))
+    return answered(model, task, train, test)
+
+
+def answered(model: Any, task: Task, train: Labels, test: Labels) -> Tested:
+    """Like `tested`, for a model whose own labels are `train`."""
+    numeric, asked = task is NUMBERS, model.embedding.select(test.ids)
+    if not asked.evidence.any():
+        raise InputError("None of the test nodes has an edge or a feature.")
     with quietly():
         answers = model.predict(nodes=asked, task=task.name, probabilities=not numeric)
     if numeric:

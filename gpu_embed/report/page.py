@@ -13,6 +13,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from gpu_embed.data.clock import Clock
 from gpu_embed.data.labels import Labels
 from gpu_embed.errors import InputError
 from gpu_embed.evaluation.scoreboard import scoreboard, tested
@@ -23,6 +24,7 @@ from gpu_embed.report.edge_types import plot_edge_types
 from gpu_embed.report.lqanr import plot_lqanr
 from gpu_embed.report.nodes import plot_map
 from gpu_embed.report.paths import plot_paths
+from gpu_embed.report.periods import by_period
 from gpu_embed.report.plan import explain
 from gpu_embed.report.runs import PLANNED, TYPED, fitted, graph_of, silently, task_of, vectors_and_labels
 from gpu_embed.report.scoring import plan_trial
@@ -74,6 +76,7 @@ def write_report(run: Any, path: str | os.PathLike, labels: Any = None) -> Path:
             scoring=scoring,
             numeric=scoring is NUMBERS,
             plan=explain(model),
+            periods=by_period(model, None if labels is None else known),
             pictures={name: _picture(draw) for name, draw in plots.items()},
             neighbours=_neighbours(model, known),
             facts=_facts(model),
@@ -121,6 +124,9 @@ def _tested(model: Any, labels: Labels | None, own: bool) -> tuple[dict[str, Any
             test = tested(model, trial.scoring, trial.train, trial.test)
     except InputError as error:
         scores = {"table": {}, "note": str(error), "seen": False}
+        if not labels and (Clock.of(model._result.graph) or Clock()).forecast:
+            note = f"The run was made again a horizon earlier, and tested on {held['labels']:,} rows." if held else ""
+            scores |= {"table": held["scores"] if held else {}, "note": note}
         return {"scores": scores, "answers": {"missing": str(error)} if labels else None}, None
     if held:
         note = f"Each method was tested on {held['labels']:,} held-out labels that training never saw."

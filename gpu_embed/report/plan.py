@@ -8,6 +8,7 @@ _MEANINGS = {
     "carry": "adds the neighbours' mean as a view of its own, which helps even where linked nodes differ",
     "smooth": "adds a view in which each node is blended with the nodes near it",
     "LINE": "adds vectors that are trained to be close for nodes that the meta-path joins",
+    "add": "adds a view, such as a summary of the linked rows",
     "bend": "adds curved functions of a node's own columns",
     "keep": "adds a constant, so that a vector's length shows in its direction",
     "double": "gives a view more weight",

@@ -52,6 +52,8 @@ def plan_trial(model: Any, vectors: Vectors, labels: Labels | None) -> Trial:
     unseen, own = labels.take(~seen.among(labels.ids)), model and model.labels
     known = own and own.take(seen.among(own.ids) & member_mask(own.ids, vectors.ids))
     split = Split.of(model._result.graph) if model else Split(vectors.ids)
+    if known and unseen and split.is_dated(known.ids):  # the others come before the last known label does
+        unseen = unseen.take(split.moments(unseen.ids) >= split.moments(known.ids).max() + max(split.gap, 1e-9))
     train, test = (known, unseen) if known and unseen else split.divide(unseen or labels, 0.5)
     if not train or not test:
         raise InputError("Scoring needs at least two labelled nodes.")

@@ -1,5 +1,9 @@
 """Nothing that happens after a date reaches an answer before it."""
 
+import json
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 import gpu_embed as ge
 from benchmarks.harness import shop
-from tests.dated.conftest import QUICK, forecast, hidden_after, read
+from tests.dated.conftest import FLAGS, QUICK, forecast, hidden_after, read
 
 LAST_LABEL, CUT = pd.Timestamp("2021-01-01"), pd.Timestamp("2021-05-01")
 
@@ -167,3 +171,19 @@ def test_a_later_date_in_a_row_without_a_time_is_not_read(caplog):
     tables["customers"] = tables["customers"].assign(last_seen=last_seen)
     assert abs(score(tables, date="customers.last_seen")[0] - 0.5) < 0.09
     assert "Left out customers.last_seen" in caplog.text
+
+
+def test_no_command_prints_a_score_that_later_rows_gave(cli, files):
+    """The orders have a key here, so a plain hop from a case would reach the one that tells its label."""
+    tables = coin_flips(700)
+    given = files(**tables | {"orders": tables["orders"].rename_axis("order").reset_index()})
+    given[given.index("orders=orders.csv")] += ":order"
+    given += ["--join", "orders.customer=cases", "--category", "orders.channel", "--horizon", "10d"]
+    given += ["--time", "cases.date", "--time", "orders.date"]
+    held = json.loads(cli("graph", *given, *FLAGS, "--holdout", "--json", "-o", "run").out)["holdout"]
+    assert held["labels"] == np.sum(tables["cases"].date >= tables["cases"].date.quantile(0.8, "higher"))
+    assert max(each["micro"] for each in held["scores"].values()) < 63
+    assert json.loads(cli("evaluate", "run", "--ratio", 0.7, "--repeats", 1, "--json").out)[0]["micro_f1"] < 63
+    assert cli("report", "run", "-o", "report.html").status == 0
+    periods = Path("report.html").read_text().partition('id="periods"')[2].partition("</table>")[0]
+    assert [float(each) < 0.68 for each in re.findall(r">(\d\.\d{3})<", periods)] == [True] * 3

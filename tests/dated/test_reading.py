@@ -158,3 +158,8 @@ def test_python_may_give_dates_and_durations(tables):
 def test_time_is_for_tables():
     with pytest.raises(ge.InputError, match="`time` is for tables"):
         ge.read_graph(pd.DataFrame({"source": [1], "target": [2], "day": ["2020-01-01"]}), time="day")
+
+
+def test_times_keep_their_milliseconds_and_their_zone(tables):
+    orders = tables["orders"][:2].assign(date=["1970-01-01T00:00:00.250Z", "1970-01-02T01:00:00+01:00"])
+    np.testing.assert_allclose(read(tables | {"orders": orders}).records["orders"].times * 86_400, [0.25, 86_400])

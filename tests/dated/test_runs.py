@@ -110,3 +110,25 @@ def test_one_table_can_be_dated():
     known = table.assign(label=table.label.mask(table.id >= 250))
     model = ge.MetaPaths(**QUICK).fit(ge.read_graph(known, id="id", label="label", number="size", time="day"))
     assert (model.predict(nodes=table[250:]).label.to_numpy() == table.label[250:]).mean() > 0.9
+
+
+@pytest.mark.parametrize("what", ["any:orders", "count:orders"])
+def test_a_forecasts_holdout_is_the_run_of_one_horizon_earlier(tables, what, tmp_path):
+    model = ge.fit_with_holdout(ge.MetaPaths(**QUICK), forecast(tables, what, as_of=CUT), run=tmp_path / "run")
+    then, orders = CUT - pd.Timedelta(days=60), tables["orders"]
+    answers = ge.MetaPaths(**QUICK).fit(forecast(tables, what, as_of=then)).predict().set_index("id")
+    counts = orders.customer[orders.date.between(then, CUT, "right")].value_counts().rename(str)
+    answers["truth"] = counts.reindex(answers.index, fill_value=0)
+    held = model.summary["holdout"]
+    if held["labels"] < len(answers):
+        answers = answers.loc[orders.customer[orders.date <= then].unique().astype(str)]
+    if what == "any:orders":
+        key, wanted = "micro", 100 * ((answers.label == "yes") == (answers.truth > 0)).mean()
+    else:
+        key, wanted = "mae", (answers.value - answers.truth).abs().mean()
+    assert held["scores"]["this run"][key] == pytest.approx(wanted, rel=1e-4)
+    page = ge.write_report(tmp_path / "run", tmp_path / "report.html").read_text()
+    assert "a horizon earlier" in page
+    assert f"{then:%Y-%m-%d}</th>" in page.partition('id="periods"')[2]
+    with pytest.raises(ge.InputError, match="forecast's rows have no labels yet"):
+        ge.evaluate(model)

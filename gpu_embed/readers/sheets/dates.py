@@ -82,7 +82,7 @@ def _read(cells: pd.Series, form: str) -> np.ndarray:
         times = pd.to_datetime(cells.where(cells.str.contains(r"\d")), format=form, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
         raise CellError(0, f"{form} is no format of dates, such as %d/%m/%Y is") from error
-    return (times.dt.tz_localize(None).to_numpy("datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+    return (times.dt.tz_localize(None).to_numpy("datetime64[ms]") - np.datetime64(0, "s")) / np.timedelta64(1, "D")
 
 
 def shown(days: float) -> str:

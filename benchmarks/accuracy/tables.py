@@ -68,7 +68,7 @@ def chinook(folder: Path, seed: int) -> Iterator[Comparison]:
 
 def imdb_score(folder: Path, seed: int, count: int | None = None) -> Iterator[Comparison]:
     """A film's rating, with a fifth of the films hidden."""
-    films = _films(folder)[:count]
+    films = read_films(folder)[:count]
     truth, hidden = films.pop("imdb_score"), _hidden(len(films), 0.2, seed)
     numbers = films.select_dtypes("number")
     network = ge.read_star(films, id="film", number=[*numbers], **FILM_ROLES)
@@ -85,7 +85,7 @@ def imdb_score(folder: Path, seed: int, count: int | None = None) -> Iterator[Co
 
 def content_rating(folder: Path, seed: int) -> Iterator[Comparison]:
     """With half the labels hidden."""
-    films = _films(folder).dropna(subset="content_rating")
+    films = read_films(folder).dropna(subset="content_rating")
     truth, hidden = films["content_rating"], _hidden(len(films), 0.5, seed)
     network = ge.read_star(films, id="film", text="movie_title", **FILM_ROLES)
     ours = _accuracy(ge.Curriculum(seed=seed).fit(network, truth[~hidden].to_dict()), truth[hidden])
@@ -110,7 +110,7 @@ PARTS: dict[str, Callable[[Path, int], Iterator[Comparison]]] = {
 }
 
 
-def _films(folder: Path) -> pd.DataFrame:
+def read_films(folder: Path) -> pd.DataFrame:
     """One row a film, or a hidden film's twin would give its label away."""
     films = pd.read_csv(folder / "source/imdb/movie_metadata.csv")
     films["film"] = films["movie_imdb_link"].str.extract(r"(tt\d+)")[0]

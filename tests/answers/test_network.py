@@ -71,6 +71,6 @@ def test_one_that_does_not_lead_stops_at_its_trial_and_a_gpu_rarely_waits(monkey
 def test_pieces_are_bounded_and_hold_most_labelled_nodes():
     graph = teams(1200)[0]
     around = surroundings.Surroundings(graph, graph, surroundings.followed(graph, ()), CPU)
-    pieces = around.pieces(np.arange(1200), np.random.default_rng(0))
+    pieces = [*around.pieces(np.arange(1200), np.random.default_rng(0))]
     assert max(len(each.nodes) for each in pieces) == 600
     assert np.isin(np.arange(1200), np.concatenate([each.nodes for each in pieces])).mean() >= 0.9

@@ -10,10 +10,12 @@ from scipy import sparse
 
 import gpu_embed as ge
 from benchmarks.gpu.pretend_cuda import pretend_cuda
+from gpu_embed.answers.inputs import Inputs
 from gpu_embed.curriculum.graph import memory as graph_memory
 from gpu_embed.curriculum.graph.views.catalogue import Views
 from gpu_embed.curriculum.kinds import GRAPH_KINDS
 from gpu_embed.curriculum.options import GRAPH_POLICIES
+from gpu_embed.models import predicting
 from gpu_embed.tasks.classes import classify
 from tests.curriculum.conftest import simulating
 
@@ -165,16 +167,21 @@ def test_late_nodes_are_classified_by_the_old_classifier():
     assert classify(both.vectors, both.ids, known, typed.labels.take(rows)).micro > 80
 
 
-def test_an_added_node_gets_about_the_answer_that_it_got_as_a_new_one(mines):
+def test_the_predictor_sees_an_added_node_as_it_saw_the_new_one(mines):
     graph, train, *_ = mines
     model = quick(policy="start").fit(graph, train.take(np.arange(60)))
     edges = pd.DataFrame({"source": "late", "target": ["0", "9", "50"]})
     new = model.transform(edges, pd.DataFrame([["late", 1.0, 0.0, 2.0]], columns=["id", *graph.features["node"].names]))
-    before = pd.concat([model.predict_proba(), model.predict_proba(nodes=new)])
+
+    def columns(vectors):
+        request, pieces = predicting.request(model._result, model.options, None, None)
+        (nodes,), inputs = pieces(vectors), Inputs(request.graph, request._examples, request.backend, None)
+        return inputs.rows(nodes, np.arange(NODES), inputs.walked(nodes.grown)).dense
+
+    before = columns(new)
     model.add(new)
-    moved = (model.predict_proba() - before).abs()  # the predictor is fitted again, on the grown graph
-    assert moved.loc["late"].max() < 0.1
-    assert moved.to_numpy().mean() < 0.05
+    assert before.shape[1] > 30
+    assert np.allclose(columns(model.embedding.select(["late"])), before, atol=0.03)  # the scales follow the graph
 
 
 def test_a_time_limit_gives_a_run_that_continues_exactly(mines, planned, tmp_path):

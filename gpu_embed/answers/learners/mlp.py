@@ -13,7 +13,7 @@ from gpu_embed.answers.learners.descent import descend
 from gpu_embed.kernels.transfer import upload
 
 _HIDDEN = (128, 64)
-_STEPS = (20, 40, 80, 160, 320, 640, 1280)  # at which a stage ends
+_STEPS = (20, 40, 80, 120, 180, 270, 400, 600, 900, 1300)  # at which a stage ends
 _MOST_WORK, _MOST_PASSES = 2**29, 150  # steps × a model's weights, and passes over the rows
 _BATCH, _GATHERED = 512, 2**22  # rows of a step, and numbers of the steps that are gathered at once
 _RATE, _DROPOUT = 1e-2, 0.25

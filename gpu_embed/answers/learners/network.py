@@ -4,7 +4,8 @@ It reasons over neighbours, which no other learner can, but it loses on most gra
 short trial, and trains on only if it leads by then.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from torch.nn.functional import layer_norm, pad
 from gpu_embed.answers.blend import calibrate
 from gpu_embed.answers.learners.batch import State, Targets
 from gpu_embed.answers.learners.descent import descend
-from gpu_embed.answers.learners.surroundings import Surroundings
+from gpu_embed.answers.learners.surroundings import Piece, Surroundings
 from gpu_embed.kernels.sparse import SparseMatrix
 from gpu_embed.kernels.transfer import upload
 from gpu_embed.tasks.splits import Fold
@@ -24,7 +25,8 @@ from gpu_embed.tasks.task import Task
 
 FEWEST_LABELS, MOST_OUTPUTS = 400, 64
 _LAYERS, _WIDTH = 8, 16
-_STEPS = (50, 150, 300, 500, 750, 1050, 1400, 1800, 2200)  # a first look, the end of the trial, and further stages
+_STEPS = (50, 150, 300, 500, 750, 1050, 1400, 1800, 2300, 2900, 3600)  # the first three are the trial
+_STEPS_A_CUT = 4
 _RATE = 0.03
 _HIDDEN = 0.15, 0.55  # the least and the largest share of the labels that a step hides, and learns
 _FEATURE_GAIN, _LABEL_GAIN = 0.7, 7.0
@@ -80,12 +82,12 @@ def train(
     device, (learns, tests) = around.backend.device, fold
     random, draws = torch.Generator(device).manual_seed(seed), np.random.default_rng(seed)
     labels, held = _labels(around, rows[learns], targets[learns]), upload(rows[tests], device)
-    pieces, truth = around.pieces(rows[learns & (rows >= 0)], draws), Targets.of(targets[tests], device).dense()
+    pieces, truth = _drawn(around.pieces(rows[learns], draws), draws), Targets.of(targets[tests], device).dense()
     blind, *rivals = calibrate(pad(rival, (0, 0, 0, 0, 1, 0))[:, None], truth, task)[0].tolist()
     blind = min(blind, float(task.loss(task.scores_for(truth.mean(1, keepdim=True)), truth).sum()))
 
     def batch(layers: list[Tensor]) -> tuple[Tensor, Tensor]:
-        piece = pieces[draws.integers(len(pieces))]
+        piece = next(pieces)
         own = labels[piece.nodes]
         hidden = own.new_empty(len(own), 1).uniform_(generator=random) < draws.uniform(*_HIDDEN)
         found = _forward(layers, _inputs(piece.features, own * ~hidden), piece.means)
@@ -111,6 +113,14 @@ def train(
             break
     labels = _labels(around, rows, targets)  # the last stage learns from all
     return Trained({f"layer{place}": each for place, each in enumerate(next(stages))}, found)
+
+
+def _drawn(pieces: Iterator[Piece], random: np.random.Generator) -> Iterator[Piece]:
+    """Endless. A further one is cut only every few steps, so that a trial which fails has cost little."""
+    cut: list[Piece] = []
+    while True:
+        cut += islice(pieces, 1)
+        yield from (cut[each] for each in random.integers(len(cut), size=_STEPS_A_CUT))
 
 
 def _rate(step: int) -> float:

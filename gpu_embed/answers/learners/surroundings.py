@@ -1,6 +1,6 @@
 """The nodes on some meta-paths as one graph, for the network: whole, and in pieces of a bounded size."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -66,19 +66,19 @@ class Surroundings:
     def means(self) -> SparseMatrix:
         return SparseMatrix(by_rows(self._edges) * _NEAR_GAIN, self.backend)
 
-    def pieces(self, labelled: np.ndarray, random: np.random.Generator) -> list[Piece]:
+    def pieces(self, labelled: np.ndarray, random: np.random.Generator) -> Iterator[Piece]:
         """Each grows from labelled nodes that no piece has yet, until nine in ten of them are in one."""
-        found: list[Piece] = []
         left = np.isin(np.arange(self.size), labelled)
-        while left.sum() > len(labelled) / 10 and len(found) < _MOST_PIECES:
+        for _ in range(_MOST_PIECES):
             nodes = self._around(random.permutation(np.flatnonzero(left)), min(_PIECE_NODES, 2 * len(labelled)))
             every = self._edges[self._rows(nodes)]
             inner, left[nodes] = every[:, nodes], False
             inside, total = (np.diff(each.indptr[:: self.channels]) for each in (inner, every))
             weights = ((inside + 0.1) / (total + 0.1))[:, None].astype(np.float32) ** 4
             placed, means = upload(nodes, self.backend.device), SparseMatrix(by_rows(inner) * _NEAR_GAIN, self.backend)
-            found.append(Piece(placed, self.features[placed], means, upload(weights, placed.device)))
-        return found
+            yield Piece(placed, self.features[placed], means, upload(weights, placed.device))
+            if left.sum() <= len(labelled) / 10:
+                return
 
     def _around(self, seeds: np.ndarray, size: int) -> np.ndarray:
         """Breadth first from one seed, and from more and more of the others whenever the search runs dry."""

@@ -47,7 +47,9 @@ def listed(scorer: Scorer, named: NamedPairs, k: int, explain: bool) -> pd.DataF
     if len(numbering.spans) > 1:
         columns["type"] = Ids(hop.target for hop in numbering.hops)[links.hops].array
     if len(numbering.graph.relations) > 1:
-        columns["relation"] = Ids(hop.relation.name for hop in numbering.hops)[links.hops].array
+        own = Ids(hop.relation.name for hop in numbering.hops)[links.hops].array
+        given = named.relations.ids[named.relations.codes[rows[owners]]].array
+        columns["relation"] = pc.if_else(pc.equal(given, ""), own, given)
     columns["score"] = expit(logits[owners, places], dtype=np.float64)
     return pa.table(columns | ({"because": _because(scorer, links)} if explain else {})).to_pandas()
 
@@ -57,6 +59,8 @@ def queries_for(graph: Graph, nodes: Ids | None, relation: str | None) -> tuple[
     if nodes is not None:
         return nodes, pa.table({"source": nodes.array})
     starts = [each.source for each in graph.relations if each.name == relation]
+    mirrored = (graph.recipe or {}).get("mirrors", {}).get(relation)
+    starts += [each.target for each in graph.relations if each.name == mirrored]
     nodes = graph.nodes[kind := starts[0] if starts else graph.choose_target()]
     return nodes, pa.table({"source": nodes.array, "source_type": pa.repeat(kind, len(nodes))})
 

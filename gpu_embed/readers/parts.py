@@ -77,8 +77,11 @@ def as_graph(parts: Parts, name: str, directed: str = "auto", *, new: bool = Fal
         if rows and len(rows.names):
             features[kind] = Features(rows.placed(ids), rows.names)
     relations = _relations(parts.edges, nodes, name, directed)
-    if not new:
-        relations = _without_mirrors(relations, name)
+    recipe = parts.recipe
+    if not new and (mirrors := _mirrors(relations, name)):
+        relations = [each for each in relations if each not in mirrors]
+        names = {each.name: kept.name for each, kept in mirrors.items() if each.name != kept.name}
+        recipe = recipe | {"mirrors": recipe.get("mirrors", {}) | names}
     numbers = {kind: each.grown(len(nodes[kind]), np.nan) for kind, each in parts.numbers.items()}
     titles = parts.titles and Ids.chain(parts.titles, nodes[str(parts.target)][len(parts.titles) :])
     nodes = {kind: ids for kind, ids in nodes.items() if len(ids)}
@@ -87,7 +90,7 @@ def as_graph(parts: Parts, name: str, directed: str = "auto", *, new: bool = Fal
         for table, (rows, own) in parts.records.items()
     }
     times = {kind: np.r_[each, np.full(len(nodes[kind]) - len(each), np.nan)] for kind, each in parts.times.items()}
-    about = parts.target, titles, numbers, parts.recipe, name
+    about = parts.target, titles, numbers, recipe, name
     return Graph(
         nodes, tuple(relations), features, None, None, *about, records=records, times=times, horizon=parts.horizon
     )
@@ -133,17 +136,18 @@ def _without_loops(matrix: sparse.csr_array, name: str) -> sparse.csr_array:
     return matrix
 
 
-def _without_mirrors(relations: list[Relation], name: str) -> list[Relation]:
+def _mirrors(relations: list[Relation], name: str) -> dict[Relation, Relation]:
     """Every relation can be followed backwards, so one that only reverses another would count twice."""
-    kept: list[Relation] = []
+    kept, mirrors = list[Relation](), {}
     for each in sorted(relations, key=lambda each: each.name.startswith("rev_")):
         others = [] if each.symmetric and not each.name.startswith("rev_") else kept
         others = [other for other in others if (other.source, other.target) == (each.target, each.source)]
         if mirrored := [other for other in others if same_entries(other.matrix, each.matrix.T)]:
             notice(f"{name}: left out {each.name}, which only reverses {mirrored[0].name}.")
+            mirrors[each] = mirrored[0]
         else:
             kept.append(each)
-    return [each for each in relations if each in kept]
+    return mirrors
 
 
 def as_attributed(parts: Parts, name: str, *, keep_order: bool = False, new: bool = False) -> AttributedNetwork:

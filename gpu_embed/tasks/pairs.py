@@ -71,18 +71,20 @@ def _resolved(named: NamedPairs, numbering: Numbering) -> Asked:
     given = np.array([_type_places(each, kinds) for each in (named.source_types, named.target_types)])
     sides = np.array([[kinds.index(hop.source), kinds.index(hop.target)] for hop in hops]).T
     names = list(dict.fromkeys(hop.relation.name for hop in hops))
+    mirrors = (numbering.graph.recipe or {}).get("mirrors", {})
     parts = [np.empty((4, 0), np.int64)]
     order = named.relations.codes.argsort(kind="stable")
     groups = np.split(order, named.relations.codes[order].searchsorted(np.arange(1, len(named.relations.ids))))
     for name, rows in zip(named.relations.ids, groups, strict=False):
+        turned = name not in names and name in mirrors  # the graph keeps it as another, read backwards
+        name = mirrors[name] if turned else name
         if name and name not in names:
             listed = ", ".join(names[:30]) + ", ..." * (len(names) > 30)
             raise InputError(
                 f"The graph has no relation {name!r}.{suggestion(name, names)} Its relations are: {listed}."
             )
-        ways = np.flatnonzero(
-            [name in ("", hop.relation.name) and not (hop.backward and hop.source == hop.target) for hop in hops]
-        )
+        along = np.array([hop.backward == turned or hop.reverse() == hop for hop in hops])
+        ways = np.flatnonzero([name in ("", hop.relation.name) for hop in hops] & (along | (sides[0] != sides[1])))
         types = sides[:, ways, None]  # (2, ways, 1)
         found = nodes[np.arange(2)[:, None, None], types, rows]
         fitting = ((given[:, None, rows] == types) | (given[:, None, rows] == BLANK)).all(0)
@@ -90,7 +92,7 @@ def _resolved(named: NamedPairs, numbering: Numbering) -> Asked:
             raise InputError(
                 f"{named.sheet.where(int(rows[possible.argmin()]))}: no relation joins these types of node."
             )
-        forwards = np.array([not hops[way].backward for way in ways])[:, None]
+        forwards = along[ways, None]
         best = ((1 + 2 * (~numbering.is_stranger(found)).sum(0) + forwards) * fitting).argmax(0)
         alike = ((types == sides[:, None, ways[best]]) | (found == BLANK)).all(0) & fitting
         way, row = alike.nonzero()

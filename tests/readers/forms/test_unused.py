@@ -130,3 +130,17 @@ def test_a_child_table_that_gives_nothing_draws_a_warning(write, rows, message):
     tables = {"c": (pd.DataFrame({"id": [1, 2], "city": "a"}), "id"), "o": write(f"c,kind\n{rows}")}
     with pytest.warns(ge.QualityWarning, match=message):
         ge.read_graph(tables, join={"o.c": "c"}, category=["city", "o.kind"])
+
+
+def test_a_relation_that_reverses_another_can_still_be_asked_about(run):
+    facts = [(f"p{n}", "child", f"p{n // 2}") for n in range(2, 40)] + [
+        (f"p{n}", "knows", f"p{n + 3}") for n in range(37)
+    ]
+    facts += [(target, "parent", source) for source, relation, target in facts if relation == "child"]
+    ge.LinkPredictor(paths=4, without="factors").fit(
+        pd.DataFrame(facts, columns=["source", "relation", "target"]), run=run
+    )
+    model = ge.load(run)
+    scores = model.predict(pairs=[("p2", "parent", "p4"), ("p4", "child", "p2"), ("p4", "parent", "p2")]).score
+    assert (scores == 1).tolist() == [True, True, False]  # a known edge scores 1
+    assert set(model.recommend("p3", k=2, relation="parent").relation) == {"parent"}

@@ -92,9 +92,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         stack.callback(torch.set_num_threads, threads)
         torch.set_num_threads(1)
         for name in asked.only or (["interactions"] if asked.size == "tiny" else JOBS):
-            for device in ("cpu", "cuda") if asked.size != "tiny" else ():  # imports and compiles
-                costs(JOBS[name]("tiny"), device)
             job = JOBS[name](asked.data or asked.size)
+            if asked.size != "tiny":  # a first run imports and compiles
+                costs(JOBS[name]("tiny"), "cuda")
+                costs(job, "cpu")
             titles = f"{name}, {job.data}", f"– {job.question}"
             for title, cpu, gpu in zip(titles, costs(job, "cpu"), costs(job, "cuda"), strict=True):
                 print(_line(title, cpu, gpu), flush=True)

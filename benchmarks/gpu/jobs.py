@@ -199,7 +199,7 @@ def _coding(model: type, size: Size) -> Job:
         edges, features, labels = (
             size / "attributed" / "cora" / f"{part}.tsv.gz" for part in ("edges", "features", "labels")
         )
-        data, network = "cora", ge.read_attributed(edges, features, labels)
+        data, network = "cora", replace(ge.read_attributed(edges, features), labels=ge.read_labels(labels))
     else:
         data, network = "generated", ge.generate_attributed(_rows(size))
 

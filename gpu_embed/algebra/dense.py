@@ -79,10 +79,9 @@ def directions(vectors: Tensor, power: float) -> Tensor:
 
 def orthonormal(columns: Tensor) -> Tensor:
     """Cholesky-QR of (..., rows, k), which batches on a GPU as `qr` does not. A column that adds nothing fades."""
-    units = columns / torch.linalg.vector_norm(columns, dim=-2, keepdim=True).clamp_min_(TINY)
-    gram = units.mT @ units
-    gram.diagonal(dim1=-2, dim2=-1).add_(1e-6 * gram.shape[-1])  # above its rounding error
-    return torch.linalg.solve_triangular(torch.linalg.cholesky_ex(gram).L.mT, units, upper=True, left=False)
+    gram = columns.mT @ columns
+    gram.diagonal(dim1=-2, dim2=-1).mul_(1 + 1e-6 * gram.shape[-1]).add_(TINY)  # by more than its rounding error
+    return torch.linalg.solve_triangular(torch.linalg.cholesky_ex(gram).L.mT, columns, upper=True, left=False)
 
 
 def _shifts() -> np.ndarray:

@@ -1,6 +1,7 @@
 """Meta-paths, and products along them. A path's own matrix is never formed: it is often nearly dense."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import islice
 
@@ -40,12 +41,20 @@ def edge_count(paths: Iterable[MetaPath]) -> int:
 
 def by_rows(matrix: sparse.csr_array, power: float = 1.0) -> sparse.csr_array:
     """Each row divided by its sum to the `power`."""
-    sums = np.repeat(matrix.sum(axis=1, dtype=np.float64).clip(1e-30) ** -power, np.diff(matrix.indptr))
+    sums = np.repeat(_row_sums(matrix).clip(1e-30) ** -power, np.diff(matrix.indptr))
     return with_values(matrix, matrix.data * sums)
 
 
 def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((values.astype(np.float32), matrix.indices, matrix.indptr), matrix.shape)
+    changed = copy(matrix)  # SciPy's constructor would check the layout again
+    changed.data = values.astype(np.float32)
+    return changed
+
+
+def _row_sums(matrix: sparse.csr_array) -> np.ndarray:
+    sums, filled = np.zeros(matrix.shape[0]), np.flatnonzero(np.diff(matrix.indptr))
+    sums[filled] = np.add.reduceat(matrix.data, matrix.indptr[filled], dtype=np.float64)
+    return sums
 
 
 def product(matrices: Sequence[SparseMatrix], values: Tensor) -> Tensor:
@@ -122,8 +131,8 @@ class Loop:
         if len(self.path) != 2:
             return None
         out = self.path[0].matrix
-        arrivals = out.data / out.sum(axis=0, dtype=np.float64)[out.indices]
-        return self._column(with_values(out, by_rows(out).data * arrivals).sum(axis=1))
+        arrivals = out.data / np.bincount(out.indices, out.data)[out.indices]
+        return self._column(_row_sums(with_values(out, by_rows(out).data * arrivals)))
 
     @cached_property
     def _scales(self) -> Tensor:

@@ -24,7 +24,7 @@ def lay_out(views: Views, count: int, dim: int, settings: Settings, rewarded: in
         "samples": 4 * columns * (min(nodes, SAMPLED_ROWS) + rewarded + dim + columns),
     }
     used = min(columns, (len(views.signals) + settings.steps) * views.width)
-    state = 4 * (used * (3 * used + rewarded + 4 * dim) + 12 * rewarded * dim)
+    state = 4 * (used * (2 * used + rewarded + 4 * dim) + 12 * rewarded * dim)
     spare = budget - sum(parts.values())
     scored = min(settings.branches, max(1, spare // 2 // state)) if is_wide(views.backend, settings.branches) else 1
     room = max(0, min(spare - scored * state, (count + len(views.sources)) * block))

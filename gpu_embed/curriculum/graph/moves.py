@@ -77,11 +77,11 @@ class ViewMoves(PathMoves[MixAction]):
         spread = (shares[..., None] * samples.exists).reshape(len(paths), -1)
         used = np.argsort(spread == 0, axis=1, kind="stable")[:, : np.count_nonzero(spread, axis=1).max()]
         spread = np.take_along_axis(spread, used, 1)
-        weights, columns = (
-            upload(each, self.device) for each in (spread[..., None], np.where(spread > 0, used, used[:, :1]))
-        )
-        gram = samples.gram.take(columns[:, :, None] * len(samples.gram) + columns[:, None])
-        gram.mul_(weights).mul_(weights.mT)
+        weights = upload(spread[..., None], self.device)
+        index = np.int32 if samples.gram.numel() < 2**31 else np.int64  # the narrower one halves the time
+        columns = upload(np.where(spread > 0, used, used[:, :1]).astype(index), self.device)
+        cells = columns[:, :, None] * len(samples.gram) + columns[:, None]
+        gram = samples.gram.view(-1).index_select(0, cells.view(-1)).view(cells.shape).mul_(weights).mul_(weights.mT)
         axes = power_rounds(gram.bmm, embedding(columns, samples.guesses), SUBSPACE_ROUNDS)
         if any(tilts := [self.mix(path).tilt for path in paths]):
             axes = _tilted(axes, gram, per_branch(tilts, self.device))

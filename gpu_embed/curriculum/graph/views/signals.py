@@ -8,6 +8,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from gpu_embed.algebra.dense import orthonormal
 from gpu_embed.algebra.meta_paths import Step, by_rows, product, with_values
 from gpu_embed.algebra.svd import power_rounds, whitening
 from gpu_embed.curriculum.graph.views.columns import scaled, top_axes, unit
@@ -58,14 +59,23 @@ def _singular_vectors(path: Sequence[sparse.csr_array], fitted: FittedView, widt
     lengths = product(there, fitted.noise(ends, width)).norm(dim=1, keepdim=True)
     scales = torch.where(lengths > 1e-15, 1 / lengths, 0)
 
-    def gram(basis: Tensor) -> Tensor:
-        return product([each.T for each in reversed(there)], product(there, basis).mul_(scales).mul_(scales))
+    def forth(basis: Tensor) -> Tensor:
+        return product(there, basis).mul_(scales)
+
+    def back(rows: Tensor) -> Tensor:
+        return product([each.T for each in reversed(there)], rows * scales)
 
     def axes() -> Tensor:
-        basis = power_rounds(gram, fitted.noise(ends, min(ends, width + SPARE_COLUMNS)), POWER_ROUNDS)
-        return basis @ top_axes(product(there, basis).mul_(scales), width)
+        noise = fitted.noise(ends, min(ends, width + SPARE_COLUMNS))
+        if ends <= nodes:
+            basis = power_rounds(lambda each: back(forth(each)), noise, POWER_ROUNDS)
+        else:  # the same span, made orthonormal on the shorter side
+            basis = orthonormal(
+                back(power_rounds(lambda each: forth(back(each)), orthonormal(forth(noise)), POWER_ROUNDS - 1))
+            )
+        return basis @ top_axes(forth(basis), width)
 
-    return product(there, fitted.table(ends, axes)).mul_(scales)
+    return forth(fitted.table(ends, axes))
 
 
 def _there_and_back(path: Sequence[sparse.csr_array], backend: Backend) -> Step:

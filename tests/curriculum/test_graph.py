@@ -201,7 +201,7 @@ def test_a_gpu_scores_a_batch_in_few_operations_and_one_wait(mines):
     assert model.summary["rewards"] == pytest.approx(alone.summary["rewards"], abs=0.01)
 
 
-@pytest.mark.parametrize("kind", GRAPH_KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in GRAPH_KINDS if kind != "summarise"])  # that needs linked tables
 def test_each_kind_of_action_can_be_left_out(mines, planned, kind):
     assert set(quick(policy="start", without=kind).fit(mines[0]).summary["actions"]) < set(planned.summary["actions"])
 

@@ -16,9 +16,9 @@ from gpu_embed.answers.learners.mlp import first_layers, forward
 from gpu_embed.curriculum.links.examples import Examples
 
 FACTOR_COLUMNS = 3
-HIDDEN, BLENDING = (96, 48), (16,)
+WIDTHS, BLENDING = (48, 96), (16,)  # the first layer is about as wide as its input
 BATCH, RATE, DECAY = 1024, 8e-3, 0.1
-PASSES, FEWEST_STEPS, MOST_STEPS = 8, 100, 1500
+PASSES, FEWEST_STEPS, MOST_STEPS = 8, 100, 1200
 
 Network = list[Tensor]  # the inputs' means and scales, and then the layers
 
@@ -34,7 +34,8 @@ class Ranker:
         """`held` has the factors' columns too."""
         plain = [held._replace(columns=held.columns[:, :-FACTOR_COLUMNS])] if held else []
         examples = Examples.chain([*lessons, *plain])
-        first, second = _fit(examples, HIDDEN, seed), []
+        width = int(np.clip(examples.columns.shape[1] // 16 * 16, *WIDTHS))
+        first, second = _fit(examples, (width, width // 2), seed), []
         if held:
             logits, inputs = _blending(first, held.columns)
             second = _fit(held._replace(columns=inputs, offsets=held.offsets + logits), BLENDING, seed)

@@ -40,7 +40,9 @@ class LinkTest:
         self.others = _non_edges(edges, links, random) if others is None else others
         self.links = links.take(random.permutation(links.size)[: _PAIRS if sample else None])
         self._excused = numbering.keys(numbering.both_ways(also_true or links.take(slice(0))))
-        self._wanted = wanted = numbering.both_ways(links)
+        wanted = numbering.both_ways(links)
+        strange = numbering.is_stranger(wanted.sources)  # no query can be put for these, so each counts as missed
+        self._wanted, self._lost = (wanted := wanted.take(~strange)), int(strange.sum())
         queries = np.unique(wanted.sources * len(numbering.hops) + wanted.hops)
         most = max(_FEWEST_QUERIES, _MOST_SCORES // numbering.nodes) if sample else None
         self._queries = np.sort(random.permutation(queries)[:most])
@@ -61,8 +63,12 @@ class LinkTest:
         asked = np.sort(self._wanted.sources * count + self._wanted.hops)
         wanted = asked.searchsorted(self._queries, "right") - asked.searchsorted(self._queries)
         sums = {"mrr": np.sum(1 / ranks), "hits@1": np.sum(ranks <= 1), "hits@10": np.sum(ranks <= 10)}
-        recall = {f"recall@{k}": float(np.mean((hit & early).sum(axis=1) / wanted))}
-        return {"auc": float(auc)} | {name: float(total / wanted.sum()) for name, total in sums.items()} | recall
+        recall = {f"recall@{k}": float(np.sum((hit & early).sum(axis=1) / wanted) / (len(wanted) + self._lost))}
+        return (
+            {"auc": float(auc)}
+            | {name: float(total / (wanted.sum() + self._lost)) for name, total in sums.items()}
+            | recall
+        )
 
 
 def _non_edges(edges: Edges, links: Links, random: np.random.Generator) -> Links:

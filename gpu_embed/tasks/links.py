@@ -167,8 +167,9 @@ class Edges:
         """Of both directions, in order, and then one that no link has."""
         return np.append(np.sort(self.numbering.keys(self.numbering.both_ways(self.links))), 2**63 - 1)
 
-    def parts(self, seed: Any, most: int = MOST_HIDDEN) -> list[np.ndarray]:
-        """Ten sets of rows, to be hidden in turn. None holds more than `most`."""
+    def parts(self, seed: Any) -> list[np.ndarray]:
+        """Ten sets of rows, to be hidden in turn. With one hop there is less to learn, so they may be smaller."""
+        most = MOST_HIDDEN if len(self.numbering.hops) > 1 else MOST_HIDDEN // 2
         require_edges(self.links.size)
         drawn = np.random.default_rng(seed).permutation(self.links.size)[: PARTS * most]
         return [np.sort(each) for each in np.array_split(drawn, PARTS)]

@@ -58,7 +58,7 @@ def search_settings(edges: Edges, options: LinkPredictorOptions) -> Settings:
 
 def lesson_count(design: Design, part: int) -> int:
     """The hidden parts, of `part` edges each, that the ranker learns from beside the held one."""
-    return int(np.clip(_ENOUGH // part, 1, 3 if design.rules else PARTS - 1))
+    return int(np.clip(_ENOUGH // part, 1, 3 if design.rules else PARTS - 1 if design.exact else 1))
 
 
 def trial_count(part: int) -> int:

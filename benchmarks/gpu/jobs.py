@@ -16,6 +16,7 @@ from sklearn.metrics import roc_auc_score
 import gpu_embed as ge
 from benchmarks.harness import shop
 from benchmarks.harness.graph_data import task
+from benchmarks.harness.links import hidden as hidden_links
 from benchmarks.harness.timing import guessing
 from gpu_embed.models.compression import Compression
 
@@ -172,6 +173,34 @@ def interactions(size: Size) -> Job:
 
     wanted = hidden.matrix.nnz
     return Job(data, fit, "recommend", ask, "% of hidden pairs in 20", recall, 100 * 20 / len(log.items))
+
+
+@job
+def links(size: Size) -> Job:
+    """A knowledge graph, or one of several types, so that the search over paths has work to do."""
+    if isinstance(size, Path):
+        folder = size / "facts" / "umls"
+        data, graph, test = (
+            "umls",
+            ge.read_graph(folder / "train.tsv.gz"),
+            pd.read_csv(folder / "test.tsv.gz", sep="\t"),
+        )
+    else:
+        data, (graph, test, _) = "generated", hidden_links(ge.generate_graph(_rows(size), edges=3 * _rows(size)), 2000)
+        test = test[test["relation"].isin(["paper-author", "paper-venue"])]
+
+    def fit(**place: str) -> ge.LinkPredictor:
+        return ge.LinkPredictor(**{"dim": 16, "paths": 30} if size == "tiny" else {}, **place).fit(graph)
+
+    def ask(model: ge.LinkPredictor, **_: str) -> np.ndarray:
+        return model.recommend(queries=test.assign(target=""), k=10)[["query", "node"]].to_numpy()
+
+    def hits(_: ge.LinkPredictor, found: np.ndarray) -> float:
+        return 100 * np.sum(test["target"].to_numpy()[found[:, 0].astype(int)] == found[:, 1]) / len(test)
+
+    return Job(
+        data, fit, "recommend", ask, "% of hidden links in 10", hits, 100 * 10 / sum(map(len, graph.nodes.values()))
+    )
 
 
 @job

@@ -14,10 +14,8 @@ ALL_NODES, DRAWN = 4096, 1024  # up to so many nodes the softmax is over all, an
 def train_complex(edges: Edges, samples: int) -> Product:
     numbering, random = edges.numbering, torch.Generator().manual_seed(0)
     facts, count = torch.from_numpy(np.stack(numbering.both_ways(edges.links), 1)), numbering.nodes
-    nodes, hops = (
-        (1e-3 * torch.randn(each, 2 * RANK, generator=random)).requires_grad_() for each in (count, len(numbering.hops))
-    )
-    optimiser = torch.optim.Adagrad([nodes, hops], RATE)
+    nodes, hops = (1e-3 * torch.randn(each, 2 * RANK, generator=random) for each in (count, len(numbering.hops)))
+    optimiser = torch.optim.Adagrad([nodes.requires_grad_(), hops.requires_grad_()], RATE)
 
     def turned(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
         (a, b), (c, d) = first.chunk(2, 1), second.chunk(2, 1)
@@ -29,9 +27,8 @@ def train_complex(edges: Edges, samples: int) -> Product:
         if count <= ALL_NODES:
             first, rivals, wanted = nodes[sources], nodes, targets
         else:
-            drawn, wanted = torch.cat([targets, torch.randint(count, (DRAWN,), generator=random)]).unique(
-                return_inverse=True
-            )
+            noise = torch.randint(count, (DRAWN,), generator=random)
+            drawn, wanted = torch.cat([targets, noise]).unique(return_inverse=True)
             first, rivals = embedding(torch.cat([sources, drawn]), nodes, sparse=True).split([len(rows), len(drawn)])
             wanted = wanted[: len(rows)]
         sizes = torch.stack([first, hops[ways], rivals[wanted]]).square().unflatten(2, (2, -1)).sum(2)

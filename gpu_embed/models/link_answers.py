@@ -25,7 +25,7 @@ NO_PATH = "no short path"
 def scored(scorer: Scorer, named: NamedPairs, explain: bool) -> pd.DataFrame:
     """A pair without a relation gets the score of its likeliest."""
     rows, links = asked = as_pairs(named, scorer.scene.numbering)
-    tell_of_strangers(named, asked, scorer.scene.numbering, "It is scored as a node that has no edge yet.")
+    tell_of_strangers(named, asked, scorer.scene.numbering)
     logits = scorer.pairs(links) if links.size else np.zeros(0)
     best, frame = _firsts(rows, logits, 1), named.frame()
     frame["score"] = expit(logits[best], dtype=np.float64)
@@ -37,7 +37,7 @@ def scored(scorer: Scorer, named: NamedPairs, explain: bool) -> pd.DataFrame:
 def listed(scorer: Scorer, named: NamedPairs, k: int, explain: bool) -> pd.DataFrame:
     numbering = scorer.scene.numbering
     rows, queries = asked = as_queries(named, numbering)
-    tell_of_strangers(named, asked, numbering, "It gets the answers of a node that has no edge yet.")
+    tell_of_strangers(named, asked, numbering)
     nodes, logits = scorer.best(queries.sources, queries.hops, k) if queries.size else np.zeros((2, 0, 1), int)
     owners, places = np.isfinite(logits).nonzero()
     best = _firsts(rows[owners], logits[owners, places], k)

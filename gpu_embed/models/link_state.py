@@ -14,6 +14,7 @@ from gpu_embed.algebra.meta_paths import by_rows
 from gpu_embed.curriculum.links import sizes
 from gpu_embed.curriculum.links.closeness import feature_rows
 from gpu_embed.curriculum.links.factors import Factors
+from gpu_embed.curriculum.links.family import Fitted
 from gpu_embed.curriculum.links.ranker import Ranker
 from gpu_embed.curriculum.links.rules import Rules
 from gpu_embed.curriculum.links.scene import Scene
@@ -42,8 +43,22 @@ class LinkState:
     others: dict[str, np.ndarray]  # the factors of each type but the target, whose own are the run's vectors
     validation: Links  # with each end as a row of its own type
 
+    @classmethod
+    def of(cls, fitted: Fitted, tree: Tree, edges: Edges, held: Links | None, dim: int) -> tuple[Self, np.ndarray]:
+        """The state, and the vectors of the target type. An odd `dim` ends in a column of zeros."""
+        numbering, nodes = edges.numbering, fitted.nodes.cpu().numpy()
+        spare = (0, 0), (0, dim - nodes.shape[1])
+        tables = {kind: np.pad(nodes[span.start : span.stop], spare) for kind, span in numbering.spans.items()}
+        tensors = fitted.ranker.tensors() | {"counts": fitted.rules.counts, "hops": fitted.hops}
+        learnt = {name: each.cpu().clone() for name, each in tensors.items() if each is not None}
+        vectors = tables.pop(numbering.graph.choose_target())
+        validation = numbering.shifted(held or edges.links.take(slice(0)), -1)
+        return cls(tree, fitted.design, fitted.rules.lists, learnt, tables, validation), vectors
+
     def scorer(self, graph: Graph, fitted: np.ndarray, options: LinkPredictorOptions) -> Scorer:
         """`fitted` has a row for each target node."""
+        if not graph.edge_count:
+            raise InputError("The edits have left the run no edge to score links by.")
         backend, edges, design = choose_backend(options.device, options.backend), Edges.of(graph), self.design
         device, factors = backend.device, None
         blocks = sizes.lay_out(edges, options.dim, device.type != "cpu", MemoryPlan.budget(options, device), False)[1]
@@ -52,13 +67,8 @@ class LinkState:
             factors = Factors(upload(nodes, device), upload(self.learnt["hops"], device), edges.numbering)
         features = feature_rows(edges.numbering, backend, design.seed) if design.closeness else None
         rules, ranker = Rules(self.rules, upload(self.learnt["counts"], device)), Ranker.of(self.learnt, device)
-        return Scorer(
-            Scene(edges, features, design, blocks, backend),
-            rules,
-            factors,
-            ranker,
-            edges.numbering.shifted(self.validation),
-        )
+        scene = Scene(edges, features, design, blocks, backend)
+        return Scorer(scene, rules, factors, ranker, edges.numbering.shifted(self.validation))
 
     def encode(self, new: NewData, known: Graph, fitted: Embedding, options: LinkPredictorOptions) -> Embedding:
         if not len(ids := new.asked(known)):
@@ -96,9 +106,8 @@ class LinkState:
         for hop in np.unique(hops):
             for ends, kind in (sources, ways[hop].source), (targets, ways[hop].target):
                 ends[hops == hop] = places[kind][ends[hops == hop]]
-        return replace(
-            self, others=others, validation=Links(sources, hops, targets).take(np.minimum(sources, targets) >= 0)
-        )
+        validation = Links(sources, hops, targets).take(np.minimum(sources, targets) >= 0)
+        return replace(self, others=others, validation=validation)
 
     def bundle(self, folder: Path) -> Bundle:
         about = {"design": asdict(self.design), "rules": self.rules, "types": list(self.others)}

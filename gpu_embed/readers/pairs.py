@@ -13,7 +13,7 @@ from gpu_embed.data.ids import Ids
 from gpu_embed.data.inputs import FromFiles, reader
 from gpu_embed.errors import InputError
 from gpu_embed.readers.assembly import Coded, encode
-from gpu_embed.readers.names import end_places, is_relation_name, triple_places
+from gpu_embed.readers.names import end_places, is_relation_name, name_key, triple_places
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheets.sheet import Sheet
 from gpu_embed.readers.sheets.sources import open_sheet
@@ -24,7 +24,7 @@ _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no"
 
 @dataclass(frozen=True, eq=False)
 class NamedPairs(FromFiles):
-    """A column that the file lacks is blank throughout."""
+    """A column that the file lacks is blank throughout, unless a heading gives the type."""
 
     sheet: Sheet
     sources: Coded
@@ -73,8 +73,11 @@ def read_pairs(source: Any, graph: Graph, options: ReadOptions | None = None) ->
         source = pd.DataFrame(list(source), dtype=object) if len(source) else pd.DataFrame(columns=_NAMES[:2])
     sheet = open_sheet(source, options or ReadOptions(), _NAMES)
     places = _places(sheet, graph)
-    blank = Coded(Ids([""]), np.zeros(len(sheet), np.int32))
-    columns = [blank if place is None else sheet.coded(place) for place in places]
+    fills = ["", "", "", *("" if end is None else _named_type(sheet.names[end], graph) for end in places[:2])]
+    columns = [
+        Coded(Ids([fill]), np.zeros(len(sheet), np.int32)) if place is None else encode(sheet.texts(place))
+        for place, fill in zip(places, fills, strict=True)
+    ]
     roles = dict(zip(places, _NAMES, strict=False))
     headings = [name or roles.get(place) or sheet.heading(place) for place, name in enumerate(sheet.names)]
     return NamedPairs(sheet, *columns, headings)  # type: ignore[arg-type, call-arg]
@@ -97,11 +100,15 @@ def _places(sheet: Sheet, graph: Graph) -> list[int | None]:
         free = [place for place in range(sheet.indexed, len(names)) if place not in (relation, *types)]
         if not free:
             raise InputError(f"{sheet.name} needs a column source or target. Its columns are {', '.join(names)}.")
+        free.sort(key=lambda place: not _named_type(names[place], graph))
         ends = free[0], next(iter(free[1:]), None)
-    kinds = [names[end] if end is not None else "" for end in ends]
-    if kinds[::-1] in ([each.source, each.target] for each in graph.relations if each.source != each.target):
-        ends = ends[::-1]  # as item, user
     return [*ends, relation, *types]
+
+
+def _named_type(name: str, graph: Graph) -> str:
+    """The type that a heading such as userId names, where there are several."""
+    fitting = (kind for kind in graph.nodes if name_key(name) in (name_key(kind) + end for end in ("", "id", "name")))
+    return next(fitting, "") if len(graph.nodes) > 1 else ""
 
 
 def _holds(sheet: Sheet, place: int, relations: Ids) -> bool:

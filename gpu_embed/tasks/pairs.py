@@ -9,6 +9,7 @@ from gpu_embed.errors import InputError, notice, suggestion
 from gpu_embed.readers.assembly import Coded
 from gpu_embed.readers.pairs import NamedPairs
 from gpu_embed.tasks.links import Links, Numbering
+from gpu_embed.vectors.lookup import unknown_id
 
 BLANK = -1
 
@@ -50,13 +51,14 @@ def as_edges(named: NamedPairs, numbering: Numbering) -> Links:
     return links
 
 
-def tell_of_strangers(named: NamedPairs, asked: Asked, numbering: Numbering, outcome: str) -> None:
+def tell_of_strangers(named: NamedPairs, asked: Asked, numbering: Numbering) -> None:
     first, second = (numbering.is_stranger(ends) for ends in (asked.links.sources, asked.links.targets))
     if len(rows := np.unique(asked.rows[first | second])):
         place = int((first | second).argmax())
         coded = named.sources if first[place] and not _blanks(named.sources)[rows[0]] else named.targets
-        example = coded.ids[int(coded.codes[rows[0]])]
-        notice(f"{len(rows):,} of {len(named.sheet):,} rows name an unknown node, such as {example!r}. {outcome}")
+        start = f"{len(rows):,} of {len(named.sheet):,} rows name an unknown node, such as"
+        found = unknown_id(coded.ids[int(coded.codes[rows[0]])], numbering.graph.nodes.values(), start)
+        notice(f"{found} It is taken for a new node, whose first link is missing.")
 
 
 def _blanks(coded: Coded) -> np.ndarray:

@@ -62,15 +62,23 @@ def test_either_end_may_be_blank(known, cli, tmp_path):
 
 def test_pairs_keep_their_order_and_columns_and_a_stranger_gets_a_score(known, cli, tmp_path):
     hidden, edge = (table.query("relation == 'lives_in'").iloc[0].tolist() for table in (known.test, known.train))
-    rows = [hidden, ["nobody", "lives_in", "t1"], edge, hidden[::-1], [hidden[0], "", hidden[2]]]
+    rows = [hidden, ["p100x", "lives_in", "t1"], edge, hidden[::-1], [hidden[0], "", hidden[2]]]
     pd.DataFrame(rows, columns=known.test.columns).assign(note=[*"abcde"]).to_csv(tmp_path / "p.csv", index=False)
     result = cli("predict", known.run, "--pairs", tmp_path / "p.csv", "-o", tmp_path / "out.csv")
     out = pd.read_csv(tmp_path / "out.csv")
-    assert "1 of 5 rows name an unknown node, such as 'nobody'" in result.err
+    assert "1 of 5 rows name an unknown node, such as 'p100x'. Did you mean 'p100'?" in result.err
     assert out.columns.tolist() == ["source", "relation", "target", "note", "score"] and "".join(out.note) == "abcde"
     true, stranger, same, backwards, any_relation = out.score
     assert same == 1 > true == pytest.approx(any_relation) and true > 10 * backwards and 0 < stranger < true
     assert known.model.predict(pairs=[tuple(hidden)]).score[0] == pytest.approx(true, rel=1e-4)
+
+
+def test_a_pair_that_comes_twice_is_explained_twice(known):
+    pair = tuple(known.model.recommend("p3", 1, relation="lives_in")[["query", "relation", "node"]].iloc[0])
+    assert (
+        known.model.predict(pairs=[pair] * 2, explain=True).because.tolist()
+        == ["p3 -[works_at]-> f3 -[based_in]-> t3"] * 2
+    )
 
 
 def test_no_pairs_give_an_empty_table(known):

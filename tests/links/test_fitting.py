@@ -40,6 +40,7 @@ def test_two_sides_keep_their_own_ids():
     assert table.auc["links"] > table.auc["popularity"] + 3
     assert set(model.recommend("7").type) == {"item"}
     assert set(model.recommend(queries=pd.DataFrame({"user": [None], "item": ["7"]})).type) == {"user"}
+    assert set(model.recommend(queries=pd.DataFrame({"itemId": ["7"]})).type) == {"user"}
     assert model.predict(pairs=test[["item", "user"]]).score.equals(model.predict(pairs=test).score)
     model.remove("7", type="item")
     assert "7" not in model.recommend(k=100).node.tolist()

@@ -1,5 +1,6 @@
 """What the ranker learns from: hidden edges and other pairs, described on the graph without those edges."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor
 from gpu_embed.algebra.dense import upload
 from gpu_embed.curriculum.links.factors import Factors
 from gpu_embed.curriculum.links.frontier import closed, find
+from gpu_embed.curriculum.links.look import Look, looks
 from gpu_embed.curriculum.links.rules import Rules
 from gpu_embed.curriculum.links.scene import Scene
 from gpu_embed.curriculum.moves import Pulse
@@ -49,33 +51,39 @@ class Lesson:
         return rules.count(self.scene.graph, sources, hops, self._keys)
 
     def examples(self, rules: Rules, factors: Factors | None, random: np.random.Generator, pulse: Pulse) -> Examples:
-        scene, device = self.scene, self.scene.device
+        scene, numbering = self.scene, self.scene.numbering
         queries, weights = self._with_idle_queries(random)
-        owners, (sources, hops) = queries.searchsorted(self._queries), np.divmod(queries, len(scene.numbering.hops))
+        owners, (sources, hops) = queries.searchsorted(self._queries), np.divmod(queries, len(numbering.hops))
         places = random.integers(_STEPS.cumsum() - _STEPS, _STEPS.cumsum(), (len(hops), len(_STEPS)))
-        strangers = scene.numbering.random_answers(hops, _RANDOM, random)
-        thinning = np.log(np.diff(scene.numbering.bounds)[hops, 0] / _RANDOM, dtype=np.float32)
-        arrays = weights, places, strangers, thinning, owners, self._hidden.targets, np.log(_STEPS).repeat(_STEPS)
-        weighing, listed, drawn, rare, askers, targets, steps = (upload(each, device) for each in arrays)
+        thinning = np.log(np.diff(numbering.bounds)[hops, 0] / _RANDOM, dtype=np.float32)
+        draws = weights, places, numbering.random_answers(hops, _RANDOM, random), thinning
         parts = []
-        for own, look in scene.looks(sources, hops, rules, factors):
+        for own, look in looks(scene, sources, hops, rules, factors):
             pulse()
-            lists, found = look.shortlist(int(_STEPS.sum())), slice(*owners.searchsorted([own.start, own.stop]))
-            unlisted = drawn[own].masked_fill((drawn[own, :, None] == lists[:, None]).any(2), -1)
-            others = torch.cat([lists.gather(1, listed[own]), unlisted], 1)
-            rows = torch.cat([askers[found] - own.start, look.rows.repeat_interleave(others.shape[1])])
-            nodes, hidden = torch.cat([targets[found], others.ravel()]), found.stop - found.start
-            linked = torch.arange(len(rows), device=device) < hidden
-            usable = linked | (look.is_open(rows, nodes) & ~find(self._keys, look.keys(rows, nodes))[1])
-            in_list, place = (lists[rows[:hidden]] == targets[found, None]).max(1)
-            offsets = torch.cat([steps[listed[own]].float(), rare[own, None].expand(-1, _RANDOM)], 1).ravel()
-            offsets = torch.cat([torch.where(in_list, steps[place].float(), rare[askers[found]]), offsets])
-            for piece in torch.arange(len(rows), device=device).split(scene.blocks.pairs):
-                pairs = rows[piece], nodes[piece].clamp_min(0)
-                parts.append(
-                    (look.columns(*pairs), linked[piece], offsets[piece], weighing[own][pairs[0]] * usable[piece])
-                )
+            found = slice(*owners.searchsorted([own.start, own.stop]))
+            given = owners[found] - own.start, self._hidden.targets[found], *(each[own] for each in draws)
+            parts += self._described(look, *(upload(each, scene.device) for each in given))
         return Examples._make([*map(torch.cat, zip(*parts, strict=True)), self._coverage(queries, weights)[None]])
+
+    def _described(self, look: Look, *given: Tensor) -> Iterator[tuple[Tensor, ...]]:
+        """`given` are the hidden edges' rows and nodes, and then each query's weight, its places in its shortlist,
+        its random nodes, and their offset.
+        """
+        askers, targets, weights, places, drawn, rare = given
+        lists, device = look.shortlist(int(_STEPS.sum())), self.scene.device
+        unlisted = drawn.masked_fill((drawn[..., None] == lists[:, None]).any(2), -1)
+        others = torch.cat([lists.gather(1, places), unlisted], 1)
+        rows = torch.cat([askers, look.rows.repeat_interleave(others.shape[1])])
+        nodes = torch.cat([targets, others.ravel()])
+        linked = torch.arange(len(rows), device=device) < len(askers)
+        usable = linked | (look.is_open(rows, nodes) & ~find(self._keys, look.keys(rows, nodes))[1])
+        steps = upload(np.log(_STEPS).repeat(_STEPS).astype(np.float32), device)  # the offset of each place
+        listed, place = (lists[askers] == targets[:, None]).max(1)
+        offsets = torch.cat([steps[places], rare[:, None].expand(-1, _RANDOM)], 1).ravel()
+        offsets = torch.cat([torch.where(listed, steps[place], rare[askers]), offsets])
+        facts = rows, nodes.clamp_min(0), linked, offsets, weights[rows] * usable
+        for own, ends, *rest in zip(*(each.split(self.scene.blocks.pairs) for each in facts), strict=True):
+            yield look.columns(own, ends), *rest
 
     def _coverage(self, queries: np.ndarray, weights: np.ndarray) -> Tensor:
         """(2, hops, 2): the weight of these queries, and the number of all; of those without an edge, then the rest."""

@@ -55,9 +55,8 @@ class Descent:
         # Many passes over a small graph. A large one gets larger batches, and each edge about once.
         links = 2 * edges.links.size
         self.batch = int(np.clip(links // _MOST_STEPS, 512, 4096))
-        self.steps = max(
-            links // 2 // self.batch, int(np.clip(_PASSES * links // self.batch, _FEWEST_STEPS, _MOST_STEPS))
-        )
+        one_pass = links // self.batch
+        self.steps = max(one_pass // 2, int(np.clip(_PASSES * links // self.batch, _FEWEST_STEPS, _MOST_STEPS)))
         self.negatives = 512 if self.batch == 512 else 128  # a batch shares its noise nodes
         self._bounds = upload(numbering.bounds, device)
         # Noise nodes are drawn partly by degree, as in LINE. Each then stands for as many nodes as were passed over.
@@ -66,22 +65,13 @@ class Descent:
         self._lifts = upload(-np.log(chances * self.negatives, dtype=np.float32) * (self._noise is not None), device)
 
     def tensors(self) -> dict[str, Tensor]:
-        return dict(
-            zip(
-                ("nodes", "hops", "node sums", "hop sums"),
-                (self.factors.nodes, self.factors.hops, *self.sums),
-                strict=True,
-            )
-        )
+        factors, (nodes, hops) = self.factors, self.sums
+        return {"nodes": factors.nodes, "hops": factors.hops, "node sums": nodes, "hop sums": hops}
 
     def run(self, edges: Edges, until: int) -> Iterator[None]:
         """It yields wherever it can be saved. Edges are drawn by weight, and from both ends."""
-        numbering, device, totals = (
-            self.numbering,
-            self.factors.nodes.device,
-            np.cumsum(edges.weights, dtype=np.float64),
-        )
-        half = self.batch // 2
+        numbering, device, half = self.numbering, self.factors.nodes.device, self.batch // 2
+        totals = np.cumsum(edges.weights, dtype=np.float64)
         while self.step < until:
             steps, random = min(_PIECE, until - self.step), np.random.default_rng([self.seed, 2, self.step])
             drawn = edges.links.take(totals.searchsorted(totals[-1] * random.random((steps, half))))
@@ -95,6 +85,7 @@ class Descent:
             yield
 
     def _update(self, sources: Tensor, hops: Tensor, targets: Tensor, noise: Tensor) -> None:
+        """One step. Each `by_` is the loss's gradient by what it names, (rows, width)."""
         factors, rows = self.factors, torch.cat([sources, targets, noise])
         first, second, others = factors.nodes.index_select(0, rows).split([len(sources), len(targets), len(noise)])
         table = factors.hops * factors.kept
@@ -111,9 +102,8 @@ class Descent:
         by_hops = torch.zeros_like(table).index_add_(0, hops, _product(first, by_queries, -1).add_(_cubic(turns)))
         if len(table) > 2:
             between = _product(first, second, -1)
-            choices = (between @ table.T).softmax(1).scatter_add_(
-                1, hops[:, None], -torch.ones_like(missed)
-            ) * HOP_SHARE
+            choices = (between @ table.T).softmax(1)
+            choices.scatter_add_(1, hops[:, None], -torch.ones_like(missed)).mul_(HOP_SHARE)
             by_between = choices @ table
             by_hops.addmm_(choices.T, between)
             by_first += _product(by_between, second, -1)

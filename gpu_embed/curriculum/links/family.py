@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from tqdm.auto import tqdm
 
 from gpu_embed.algebra.dense import upload
 from gpu_embed.curriculum.environment import Environment
@@ -57,9 +58,8 @@ class LinkFamily(Family[LinkPredictorOptions, Fitted]):
         else:
             self._held, self._rest = edges.links.take(held), edges.without(held)
         self.moves, self.settings = HopMoves(edges.numbering), sizes.search_settings(edges, options)
-        self.reward = (
-            None if "paths" in options.without else MarginalReward(2 * sum(map(len, self._tried)), backend.device)
-        )
+        hidden = 2 * sum(map(len, self._tried))
+        self.reward = None if "paths" in options.without else MarginalReward(hidden, backend.device)
         self._width = options.dim - options.dim % 2
         self._descent: Descent | None = None
         self._ranked: tuple[torch.Tensor, Ranker] | None = None  # with the rules' counts
@@ -109,7 +109,7 @@ class LinkFamily(Family[LinkPredictorOptions, Fitted]):
         chosen, descent = self._chosen_rules(), self._descent
         finished = self._descend(self._rest, 1)
         counts, ranker = self._ranked or self._rank(chosen)
-        if finished:
+        if finished:  # or else the run that continues this one must fit the ranker anew
             self._ranked = counts, ranker
             if self._rest is not self.edges:
                 self._descend(self.edges, 1 + _LAST_SHARE)
@@ -123,10 +123,14 @@ class LinkFamily(Family[LinkPredictorOptions, Fitted]):
 
     def _descend(self, edges: Edges, share: float) -> bool:
         """Whether the time sufficed."""
-        for _ in self._descent.run(edges, round(share * self._descent.steps)) if self._descent else ():
-            self.pulse()
-            if self.out_of_time():
-                break
+        if descent := self._descent:
+            until = round(share * descent.steps)
+            with tqdm(total=until, initial=descent.step, desc="factors", disable=None, leave=False) as bar:
+                for _ in descent.run(edges, until):
+                    bar.update(descent.step - bar.n)
+                    self.pulse()
+                    if self.out_of_time():
+                        break
         return not self.out_of_time()
 
     def _chosen_rules(self) -> Rules:
@@ -134,12 +138,9 @@ class LinkFamily(Family[LinkPredictorOptions, Fitted]):
         if self.reward:
             lists = rules.choose(list(moves.places), moves.hits, moves.reached, moves.trial.queries)
             del moves.trial
-        cells = (
-            np.array([(moves.places[path], hop) for hop, paths in enumerate(lists) for path in paths], int)
-            .reshape(-1, 2)
-            .T
-        )
-        counts = np.pad([moves.hits[*cells], moves.reached[*cells]], ((0, 2), (0, 0)))
+        cells = np.array([(moves.places[path], hop) for hop, paths in enumerate(lists) for path in paths], int)
+        rows, hops = cells.reshape(-1, 2).T
+        counts = np.pad([moves.hits[rows, hops], moves.reached[rows, hops]], ((0, 2), (0, 0)))
         return Rules(lists, upload(counts, self.backend.device))
 
     def _rank(self, chosen: Rules) -> tuple[torch.Tensor, Ranker]:
@@ -152,9 +153,8 @@ class LinkFamily(Family[LinkPredictorOptions, Fitted]):
         counts = [lesson.count(chosen) if design.rules else chosen.counts for lesson in lessons]
         total, examples = torch.stack(counts).sum(0) if design.rules else chosen.counts, []
         for place, own in enumerate(counts):
-            factors = (
-                self._descent.factors.of_linked(self._rest) if self._descent and place == len(self._parts) else None
-            )
+            descent = self._descent if place == len(self._parts) else None
+            factors = descent.factors.of_linked(self._rest) if descent else None
             random = np.random.default_rng([seed, 3, place])
             examples.append(lessons.pop(0).examples(chosen.counted(total - own), factors, random, self.pulse))
         held = examples.pop() if self._descent else None

@@ -77,7 +77,7 @@ class Rules:
 
     def reasons(self, graph: Adjacency, sources: Tensor, hops: Tensor, rows: Tensor, nodes: Tensor) -> Tensor:
         """(pairs, 1 + longest): the surest rule from each pair's query to its node, and the nodes on the way, or -1."""
-        keys, order = (rows * graph.nodes + nodes).sort()
+        keys = (wanted := rows * graph.nodes + nodes).sort().values
         lengths = upload(np.array([len(path) for paths in self.lists for path in paths]), rows.device)
         # With one hop, the shortest walk is the plainest reason.
         keys, ranks = (
@@ -91,4 +91,4 @@ class Rules:
             places, own = places.masked_fill_(~there, len(rows)), ranks[ends.paths] + len(ranks) * straight
             best = torch.zeros_like(keys).scatter_reduce_(0, places, own, "amax")
             found[places.masked_fill_(best[places] != own, len(rows))] = torch.cat([ends.paths[:, None], ends.via], 1)
-        return found[order.argsort()]
+        return found[find(keys, wanted)[0]]

@@ -1,27 +1,17 @@
-"""One state of a graph as the ranker sees it: a shortlist of answers to each query, and columns for any pair.
+"""One state of a graph on the device, with what the ranker knows of each node and each hop."""
 
-A query is a source and a hop. Its answers are the nodes to which that hop could newly lead.
-"""
-
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
-from gpu_embed.algebra.dense import unit_rows, upload
+from gpu_embed.algebra.dense import upload
 from gpu_embed.curriculum.links.closeness import Closeness
-from gpu_embed.curriculum.links.factors import Factors
-from gpu_embed.curriculum.links.frontier import Adjacency, Table, find, ranges
-from gpu_embed.curriculum.links.rules import Rules
+from gpu_embed.curriculum.links.frontier import Adjacency
 from gpu_embed.curriculum.links.sizes import POOL, Blocks, Design
-from gpu_embed.curriculum.links.walks import Walked
 from gpu_embed.kernels.backend import Backend
 from gpu_embed.tasks.links import Edges
-
-_FLOORS = (1e-6, 1e-12, 1e-3, 0.3, 1e-4, 1e-8, 1e-6)  # of the rules' columns, under the logarithm
 
 
 class Scene:
@@ -29,18 +19,9 @@ class Scene:
         self.edges, self.numbering, self.design, self.blocks = edges, edges.numbering, design, blocks
         self.device, self._features, self._backend = backend.device, features, backend
         self.graph = Adjacency([edges], self.device, blocks.entries)
-        self.reverse, self.bounds = (
-            upload(each, self.device) for each in (self.numbering.reverse, self.numbering.bounds)
-        )
+        self.reverse = upload(self.numbering.reverse, self.device)
+        self.bounds = upload(self.numbering.bounds, self.device)
         self._popular = torch.empty(0, 0)
-
-    def looks(
-        self, sources: np.ndarray, hops: np.ndarray, rules: Rules, factors: Factors | None
-    ) -> Iterator[tuple[slice, "Look"]]:
-        """The queries in blocks. Those of one source share their walks."""
-        for first in range(0, len(sources), self.blocks.queries):
-            own = slice(first, min(first + self.blocks.queries, len(sources)))
-            yield own, Look(self, sources[own], hops[own], rules, factors)
 
     @cached_property
     def closeness(self) -> Closeness | None:
@@ -66,146 +47,19 @@ class Scene:
     @cached_property
     def hops(self) -> Tensor:
         """(hops, columns): which of the commonest it is, its edges, and its mean degree at either end."""
-        links, count = self.numbering.both_ways(self.edges.links), len(self.numbering.hops)
-        edges, sources = (
-            np.bincount(links.hops, minlength=count),
-            np.bincount(self.numbering.queries % count, minlength=count),
-        )
-        degrees = edges / sources.clip(1)
-        sizes = np.log1p([edges, degrees, degrees[self.numbering.reverse]]).T
-        return upload(
-            np.hstack([np.arange(count)[:, None] == self.design.profile, sizes], dtype=np.float32), self.device
-        )
+        numbering, count = self.numbering, len(self.numbering.hops)
+        edges = np.bincount(np.r_[self.edges.links.hops, numbering.reverse[self.edges.links.hops]], minlength=count)
+        degrees = edges / np.bincount(numbering.queries % count, minlength=count).clip(1)
+        which, sizes = np.arange(count)[:, None] == self.design.profile, [edges, degrees, degrees[numbering.reverse]]
+        return upload(np.hstack([which, np.log1p(sizes).T], dtype=np.float32), self.device)
 
     def popular(self, count: int) -> Tensor:
         """(hops, count at most): the nodes at which each hop ends most often, or -1."""
         if self._popular.shape[1] < (count := min(count, len(self.pool))):
-            lists = []
-            for reverse, (low, high) in zip(
-                self.numbering.reverse.tolist(), self.numbering.bounds.tolist(), strict=True
-            ):
-                degrees = self.graph.spans(reverse, self.pool)[1].masked_fill_(
-                    (self.pool < low) | (self.pool >= high), -1
-                )
+            lists, pool = [], self.pool
+            for reverse, (low, high) in zip(self.numbering.reverse, self.numbering.bounds.tolist(), strict=True):
+                degrees = self.graph.spans(int(reverse), pool)[1].masked_fill_((pool < low) | (pool >= high), -1)
                 values, places = degrees.sort(descending=True, stable=True)
                 lists.append(self.pool[places[:count]].masked_fill_(values[:count] < 0, -1))
             self._popular = torch.stack(lists)
         return self._popular[:, :count]
-
-
-class Look:
-    """A block of queries. A pair is a row, which is the query's place in the block, and a node."""
-
-    def __init__(
-        self, scene: Scene, sources: np.ndarray, hops: np.ndarray, rules: Rules, factors: Factors | None
-    ) -> None:
-        self.scene, self.rules, self.factors = scene, rules, factors
-        distinct, places = np.unique(sources, return_inverse=True)
-        self.sources, self.hops, self._places = upload(np.array([sources, hops, places]), scene.device)
-        self._distinct, self.rows = upload(distinct, scene.device), torch.arange(len(sources), device=scene.device)
-
-    def keys(self, rows: Tensor, nodes: Tensor) -> Tensor:
-        return self.scene.graph.first_keys(self.hops, self.sources)[rows] + nodes
-
-    def is_open(self, rows: Tensor, nodes: Tensor) -> Tensor:
-        """Whether each node could be a new answer to its query."""
-        low, high = self.scene.bounds[self.hops[rows]].unbind(-1)
-        known = find(self.scene.graph.keys, self.keys(rows, nodes))[1]
-        return (nodes >= low) & (nodes < high) & (nodes != self.sources[rows]) & ~known
-
-    def shortlist(self, count: int) -> Tensor:
-        """(queries, count): the first of every way to rank the open answers, then the second, and so on; then -1."""
-        scene, dense, lists = self.scene, [], []
-        if self.factors:
-            dense.append(self._factor_scores)
-        if scene.design.rules:
-            table = self._evidence[0]
-            lists += [table.best(table.values[:-1, each] * self._evidence[1], len(self.rows), count) for each in (0, 4)]
-        if walked := self._walked:
-            dense += [each[self._places].masked_fill_(self._closed, -torch.inf) for each in walked.scores()]
-            if near := walked.table:
-                lists.append(near.best(near.values[:-1].sum(1), len(self._distinct), count)[self._places])
-        for each in scene.closeness.smoothed[::2] if scene.closeness else ():
-            dense.append((each[self.sources] @ each[scene.pool].T).masked_fill_(self._closed, -torch.inf))
-        for scores in dense:
-            values, places = scores.topk(min(count, scores.shape[1]))
-            lists.append(scene.pool[places].masked_fill_(values.isinf(), -1))
-        popular = scene.popular(count)[self.hops]
-        nodes = torch.stack([pad(each, (0, count - each.shape[1]), value=-1) for each in (*lists, popular)], 2).flatten(
-            1
-        )
-        ordered, order = nodes.sort(stable=True)
-        spare = (ordered == pad(ordered, (1, 0), value=-1)[:, :-1]) | ~self.is_open(self.rows[:, None], ordered)
-        spare, order = torch.empty_like(spare).scatter_(1, order, spare).sort(stable=True)
-        return nodes.gather(1, order[:, :count]).masked_fill_(spare[:, :count], -1)
-
-    def columns(self, rows: Tensor, nodes: Tensor) -> Tensor:
-        """(pairs, columns): the factors' come last. With one hop and exact walks, they are the same from either end."""
-        scene, sources, hops = self.scene, self.sources[rows], self.hops[rows]
-        degrees = scene.graph.spans(hops, sources)[1], scene.graph.spans(scene.reverse[hops], nodes)[1]
-        first, second = (
-            torch.cat([scene.nodes[end], degree.float().log1p_()[:, None]], 1)
-            for end, degree in zip((sources, nodes), degrees, strict=True)
-        )
-        columns = (
-            [first, second, scene.hops[hops]] if len(scene.hops) > 1 else [first.minimum(second), first.maximum(second)]
-        )
-        if scene.closeness and self._walked:
-            columns += [self._walked.at(self._places[rows], nodes), scene.closeness.pairs(sources, nodes)]
-        if scene.design.rules:
-            table, _, floors, tops = self._evidence
-            values = table.at(rows, nodes)
-            logs = values.add(floors).log_()
-            columns += [logs, logs[:, ::4] - tops[rows], values[:, ::4].sqrt()]
-        return torch.cat([*columns, self._factor_columns(rows, nodes)] if self.factors else columns, 1)
-
-    def _factor_columns(self, rows: Tensor, nodes: Tensor) -> Tensor:
-        """(pairs, 3): the factors' score, the vectors' cosine, and the log of the pair's share of its query."""
-        assert self.factors
-        (queries, units), others = self._factor_queries, self.factors.nodes.index_select(0, nodes)
-        scores, cosines = (torch.linalg.vecdot(each.index_select(0, rows), others) for each in (queries, units))
-        cosines /= torch.linalg.vector_norm(others, dim=1).add_(1e-9)
-        shares = scores - self._factor_totals[rows] if len(self.scene.hops) > 1 else 0 * scores
-        return torch.stack([scores, cosines, shares.clamp_(-20, 0)], 1)
-
-    @cached_property
-    def _closed(self) -> Tensor:
-        """(queries, pool): the nodes that `is_open` refuses."""
-        pool, graph, (low, high) = self.scene.pool, self.scene.graph, self.scene.bounds[self.hops].unbind(1)
-        firsts, counts = graph.spans(self.hops, self.sources)
-        rows, edges = ranges(firsts, counts, int(counts.sum()))
-        rows, nodes = torch.cat([rows, self.rows]), torch.cat([graph.targets[edges], self.sources])
-        pool = pad(pool, (0, 1), value=graph.nodes)  # the last takes the nodes outside it
-        places = torch.searchsorted(pool, nodes)
-        mask = (pool < low[:, None]) | (pool >= high[:, None])
-        mask[rows, places.masked_fill_(pool[places] != nodes, -1)] = mask.new_ones(())
-        return mask[:, :-1]
-
-    @cached_property
-    def _walked(self) -> Walked | None:
-        return self.scene.closeness.walks(self._distinct) if self.scene.closeness else None
-
-    @cached_property
-    def _evidence(self) -> tuple[Table, Tensor, Tensor, Tensor]:
-        """The rules' table; which of its pairs are open; the floors; and two columns' log sums over those, by query."""
-        table = self.rules.evidence(self.scene.graph, self.sources, self.hops)
-        rows, nodes = table.pairs()
-        new, floors = self.is_open(rows, nodes), upload(np.array(_FLOORS, np.float32), rows.device)
-        sums = floors[::4].repeat(len(self.rows), 1).index_add_(0, rows, table.values[:-1, ::4] * new[:, None])
-        return table, new, floors, sums.log_()
-
-    @cached_property
-    def _factor_queries(self) -> tuple[Tensor, Tensor]:
-        assert self.factors
-        return self.factors.queries(self.sources, self.hops), unit_rows(self.factors.nodes[self.sources])
-
-    @cached_property
-    def _factor_scores(self) -> Tensor:
-        assert self.factors
-        nodes, pool = self.factors.nodes, self.scene.pool
-        others = nodes if len(pool) == len(nodes) else nodes[pool]
-        return (self._factor_queries[0] @ others.T).masked_fill_(self._closed, -torch.inf)
-
-    @cached_property
-    def _factor_totals(self) -> Tensor:
-        return self._factor_scores.logsumexp(1).clamp_min_(-1e4)

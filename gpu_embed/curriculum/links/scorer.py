@@ -9,9 +9,10 @@ from torch import Tensor
 from gpu_embed.algebra.dense import upload
 from gpu_embed.curriculum.links.factors import Factors
 from gpu_embed.curriculum.links.frontier import closed, find
+from gpu_embed.curriculum.links.look import Look, looks
 from gpu_embed.curriculum.links.ranker import Ranker
 from gpu_embed.curriculum.links.rules import Rules
-from gpu_embed.curriculum.links.scene import Look, Scene
+from gpu_embed.curriculum.links.scene import Scene
 from gpu_embed.tasks.links import Links
 
 SHORTLIST = 256  # answers of a query that the ranker scores, or half as many again as are asked for
@@ -28,13 +29,15 @@ class Scorer:
     def pairs(self, links: Links) -> np.ndarray:
         """(pairs,) log-odds: infinite for a known edge. A pair without a direction gets the mean of its two ends'."""
         numbering = self.scene.numbering
+        backward = np.array([hop.backward for hop in numbering.hops])[links.hops]  # the same link, named from its end
+        links = Links(*np.where(backward, numbering.reversed(links), links))
         exact = self.scene.design.exact and not self.scene.design.rules and len(numbering.hops) == 1
         twice = np.flatnonzero(numbering.reverse[links.hops] == links.hops)[: 0 if exact else None]
         both = Links.chain(links, numbering.reversed(links.take(twice)))
         (sources, hops), owners, order = self._by_query(both)
         rows, nodes = upload(np.array([owners, both.targets[order]]), self.scene.device)
         parts = []
-        for own, look in self.scene.looks(sources, hops, self.rules, self.factors):
+        for own, look in looks(self.scene, sources, hops, self.rules, self.factors):
             places = slice(*owners.searchsorted([own.start, own.stop]))
             pairs = rows[places] - own.start, nodes[places]
             logits = self._logits(look, *pairs).masked_fill_(pairs[1] == look.sources[pairs[0]], -torch.inf)
@@ -48,7 +51,7 @@ class Scorer:
         order, count = sources.argsort(kind="stable"), min(max(SHORTLIST, 3 * k // 2), len(self.scene.pool))
         nodes, logits, numbering = [], [], self.scene.numbering
         known = closed(upload(np.sort(numbering.keys(numbering.both_ways(self.validation))), self.scene.device))
-        for _, look in self.scene.looks(sources[order], hops[order], self.rules, self.factors):
+        for _, look in looks(self.scene, sources[order], hops[order], self.rules, self.factors):
             lists = look.shortlist(count)
             scores = self._logits(look, look.rows.repeat_interleave(count), lists.clamp_min(0).ravel()).view_as(lists)
             scores.masked_fill_((lists < 0) | find(known, look.keys(look.rows[:, None], lists))[1], -torch.inf)

@@ -136,13 +136,12 @@ def describe_run(summary: dict[str, Any]) -> str:
 
 def describe_links(summary: dict[str, Any]) -> str:
     hidden, rules = summary["hidden"], summary["rules"][: 5 * (len(summary["actions"]) > 1)]
-    held = f"{hidden['held']:,} {'validation links' if hidden['validation'] else 'edges'}"
+    given = f", and {hidden['held']:,} validation links" if hidden["validation"] else ""
+    best = (f"{each['confidence']:.2f}  {each['link']}  if  {each['path']}" for each in rules)
     lines = {
         "Search": f"{summary['simulations']:,} meta-paths",
-        "Best paths": _NEXT_LINE.join(
-            f"{each['confidence']:.2f}  {each['link']}  if  {each['path']}" for each in rules
-        ),
-        "Hidden": f"{held} from the factors, and {hidden['others']:,} more edges in turn from the rest",
+        "Best paths": _NEXT_LINE.join(best),
+        "Examples": f"{hidden['others'] + hidden['held'] * (not given):,} edges, hidden a part at a time{given}",
     }
     return _listed({name: text for name, text in lines.items() if text}, summary)
 

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN = 20  # rules in the summary
+_FACTS = "actions", "simulations", "phases", "settings", "memory_plan", "hidden", "samples"  # the rest are of one plan
 
 
 class LinkPredictor(Model[LinkPredictorOptions, Embedding, LinkState]):
@@ -137,34 +138,10 @@ class LinkPredictor(Model[LinkPredictorOptions, Embedding, LinkState]):
     def _train(self, edges: Edges, held: Links | None, session: Session) -> fitting.Learnt[LinkState]:
         trainer = Trainer(LinkFamily(edges, held, self.options, session.backend), session)
         fitted, summary = trainer.run()
-        numbering, graph = edges.numbering, edges.numbering.graph
-        nodes = fitted.nodes.cpu().numpy()
-        tables = {
-            kind: np.pad(nodes[span.start : span.stop], ((0, 0), (0, self.options.dim - nodes.shape[1])))
-            for kind, span in numbering.spans.items()
-        }
-        learnt = (
-            fitted.ranker.tensors()
-            | {"counts": fitted.rules.counts}
-            | ({} if fitted.hops is None else {"hops": fitted.hops})
-        )
-        learnt = {name: each.cpu().clone() for name, each in learnt.items()}
-        vectors = flagged(graph.ids, torch.from_numpy(tables.pop(graph.choose_target())))
-        state = LinkState(
-            trainer.tree,
-            fitted.design,
-            fitted.rules.lists,
-            learnt,
-            tables,
-            numbering.shifted(held or edges.links.take(slice(0)), -1),
-        )
-        kept = {
-            name: summary[name]
-            for name in ("actions", "simulations", "phases", "settings", "memory_plan", "hidden", "samples")
-        }
-        return fitting.Learnt(
-            vectors, state, kept | graph.facts() | {"rules": link_answers.best_rules(state, numbering, _SHOWN)}
-        )
+        state, vectors = LinkState.of(fitted, trainer.tree, edges, held, self.options.dim)
+        graph, rules = edges.numbering.graph, link_answers.best_rules(state, edges.numbering, _SHOWN)
+        summary = {name: summary[name] for name in _FACTS} | graph.facts() | {"rules": rules}
+        return fitting.Learnt(flagged(graph.ids, torch.from_numpy(vectors)), state, summary)
 
 
 def _held(named: NamedPairs, edges: Edges) -> Links:

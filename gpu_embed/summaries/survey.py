@@ -89,7 +89,7 @@ def routes(tables: Tables, anchor: tuple[Link, ...]) -> Iterator[Route]:
             yield Route(anchor, (anchor[-1].reverse(),))
         return
     for first in tables.links(Route(anchor).end(tables.target), backward=True):
-        further = [link for link in tables.links(first.end, backward=True) if tables.target not in link[1:3]]
+        further = [link for link in tables.links(first.end, backward=True) if link.source != tables.target]
         for reach in [(first,), *((first, link) for link in further)]:
             yield Route(anchor, reach)
             for link in tables.links(reach[-1].end, backward=False):
@@ -177,7 +177,7 @@ def _without_later_dates(history: History, own: Summary) -> tuple[str, ...]:
 def _of_route(history: History, route: Route, noun: str, horizon: float | None, first: bool) -> Iterator[Summary]:
     tables, near, kind = history.tables, _is_near(route), route.reach[-1].end
     of, (lines, spans) = partial(Summary, route, noun, rank=USUAL if first else SPARE), history.reach(route)
-    start = START if first else SPARE
+    start = SPARE if not first else USUAL if kind == tables.target else START
     picks = spans.first + (spans.count * torch.arange(1, _PICKS + 1, device=history.device)[:, None] - 1) // _PICKS
     rows = np.unique(lines.rows[picks[:, spans.count > 0]].cpu().numpy())
     whole, lasts, durations = Window(), [], []

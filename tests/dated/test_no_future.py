@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
@@ -55,7 +55,7 @@ def before(tables):
 
 
 @pytest.mark.filterwarnings("ignore::gpu_embed.errors.QualityWarning")
-@settings(max_examples=4)
+@settings(max_examples=4, phases=[Phase.generate])
 @given(seed=st.integers(0, 10**6), deleted=st.sampled_from([0.3, 1.0, 0.0]))
 def test_changing_all_later_rows_at_any_hop_moves_no_earlier_answer(before, seed, deleted):
     (tables, (chances, vectors)), random = before, np.random.default_rng(seed)

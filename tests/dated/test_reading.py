@@ -27,7 +27,7 @@ def test_later_rows_are_refused_and_each_reading_runs(cli, files):
 
 
 @pytest.mark.parametrize("role", [{}, {"date": ["cases.date", "orders.date"]}])
-@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M", "%d/%m/%Y", "%b %d, %Y"])
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M", "%d/%m/%Y", "%b %d, %Y", "%Y-%m"])
 def test_the_refusal_needs_no_role_and_no_iso_dates(tables, role, form):
     written = {name: tables[name].assign(date=tables[name].date.dt.strftime(form)) for name in ("cases", "orders")}
     if not role:

@@ -53,7 +53,7 @@ def parse_dates(texts: pa.Array, form: str = "", usual: str = "") -> tuple[np.nd
 
 def look_like_dates(name: str, texts: pa.Array) -> bool:
     """By their shape. Plain digits also need a column's name that speaks of time."""
-    shape = r"^\d{8,13}$|" * bool(re.search(DATE_NAME, name)) + r"\w+([-/.]|,? )\w+([-/.]|,? )\d\d"
+    shape = r"^\d{8,13}$|" * bool(re.search(DATE_NAME, name)) + r"^\d{4}-\d\d$|\w+([-/.]|,? )\w+([-/.]|,? )\d\d"
     return len(texts) > 0 and pc.mean(pc.match_substring_regex(texts, shape)).as_py() >= 0.5
 
 

@@ -102,13 +102,15 @@ def test_a_forecast_answers_for_every_row_and_follows_further_events(tables):
         model.transform(tables["customers"], as_of="2020-06-01")
 
 
-def test_one_table_can_be_dated():
+@pytest.mark.filterwarnings("ignore:size alone gives")
+@pytest.mark.parametrize("key", ["id", None])
+def test_one_table_can_be_dated(key):
     random = np.random.default_rng(0)
     dates = shop.START + pd.to_timedelta(np.arange(300), "D")
     table = pd.DataFrame({"id": range(300), "day": dates, "size": random.random(300)})
     table["label"] = np.where(table["size"] > 0.5, "large", "small")
     known = table.assign(label=table.label.mask(table.id >= 250))
-    model = ge.MetaPaths(**QUICK).fit(ge.read_graph(known, id="id", label="label", number="size", time="day"))
+    model = ge.MetaPaths(**QUICK).fit(ge.read_graph(known, id=key, label="label", number="size", time="day"))
     assert (model.predict(nodes=table[250:]).label.to_numpy() == table.label[250:]).mean() > 0.9
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpu_embed.data import records
+from gpu_embed.data.clock import Clock
 from gpu_embed.data.features import Features
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
@@ -40,29 +41,10 @@ def read_related(
 ) -> tuple[Parts, dict[str, Rows]]:
     """With the graph `like` of earlier tables, these hold new rows, whose joins may lead to old ones."""
     earlier = like.recipe if like else None
-    if earlier:
-        tables = {
-            name: Table(each.source, earlier["keys"][known_table(name, earlier["keys"])])
-            for name, each in tables.items()
-        }
-    schema = schema_of(
-        earlier["keys"] if earlier else {name: each.key for name, each in tables.items()}, options, target
-    )
-    dated = times.is_dated(options, earlier)
-    schema, sheets = times.with_forecast_role(schema), {}
-    for name, table in tables.items():
-        own = schema.options_of(name)
-        named = [each for column in times.named_columns(schema, name) for each in key_names(column)]
-        sheet = open_sheet(table.source, own, column_names(own) + named)
-        sheets[name] = sheet if is_path(table.source) else sheet.named(name)
-        for key in filter(None, [own.id, *(join.column for join in schema.joins if join.table == name)]):
-            sheets[name] = sheets[name].with_key(key, (earlier or {}).get("next_row", 0))
-    if not earlier:
-        check_owners(schema, sheets[schema.target])
-        schema = connected(without_label(schema, tables, sheets))
-        for name in (name for name in schema.keys if not schema.keys[name] and not len(sheets[name])):
-            warn(f"{sheets[name].name} has a header and no rows, so it adds nothing.")
-    sheets = {name: sheet for name, sheet in sheets.items() if name in schema.keys}
+    keys = earlier["keys"] if earlier else {name: each.key for name, each in tables.items()}
+    tables = {name: Table(each.source, keys[known_table(name, keys)]) for name, each in tables.items()}
+    schema, dated = schema_of(keys, options, target), times.is_dated(options, earlier)
+    schema, sheets = _opened(times.with_forecast_role(schema), tables, earlier)
     learned: dict[str, Any] = {}
     clock, days = times.clock_of(schema, like) if dated else None, {}
     parts, rows = Parts(target=schema.target, horizon=times.horizon_of(options)), {}
@@ -96,12 +78,38 @@ def read_related(
     if not like:
         joined = Joined(schema, sheets, {name: each.nodes for name, each in rows.items()}, matched)
         refuse_later_rows(joined, days, clock.as_of if clock else None)
-    saved = schema.options.for_new_rows() | {"join": [f"{join}={join.other}" for join in schema.joins]}
-    parts.recipe = {"options": saved, "keys": schema.keys, "tables": learned}
-    if clock:
-        saved |= {name: value for name in times.KEPT if (value := getattr(schema.options, name))}
-        saved["time"], parts.recipe["clock"] = [*saved["time"]], clock.as_json()
+    parts.recipe = _recipe(schema, learned, clock)
     return parts, rows
+
+
+def _opened(
+    schema: Schema, tables: dict[str, Table], earlier: dict[str, Any] | None
+) -> tuple[Schema, dict[str, Sheet]]:
+    """The tables' cells, and the schema without the joins and tables that cannot be used."""
+    sheets = {}
+    for name, table in tables.items():
+        own = schema.options_of(name)
+        named = [each for column in times.named_columns(schema, name) for each in key_names(column)]
+        sheet = open_sheet(table.source, own, column_names(own) + named)
+        sheets[name] = sheet if is_path(table.source) else sheet.named(name)
+        for key in filter(None, [own.id, *(join.column for join in schema.joins if join.table == name)]):
+            sheets[name] = sheets[name].with_key(key, (earlier or {}).get("next_row", 0))
+    if not earlier:
+        check_owners(schema, sheets[schema.target])
+        schema = connected(without_label(schema, tables, sheets))
+        for name in (name for name in schema.keys if not schema.keys[name] and not len(sheets[name])):
+            warn(f"{sheets[name].name} has a header and no rows, so it adds nothing.")
+    return schema, {name: sheet for name, sheet in sheets.items() if name in schema.keys}
+
+
+def _recipe(schema: Schema, learned: dict[str, Any], clock: Clock | None) -> dict[str, Any]:
+    options = schema.options
+    saved = options.for_new_rows() | {"join": [f"{join}={join.other}" for join in schema.joins]}
+    recipe = {"options": saved, "keys": schema.keys, "tables": learned}
+    if clock:
+        saved |= {name: value for name in times.KEPT if (value := getattr(options, name))} | {"time": [*options.time]}
+        recipe["clock"] = clock.as_json()
+    return recipe
 
 
 def _match(sheet: Sheet, join: Join, keys: Ids, *, new: bool) -> Coded:

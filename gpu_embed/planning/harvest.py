@@ -5,7 +5,7 @@ The root never moves: once the simulations are spent, the policy chooses STOP.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from torch import Tensor
@@ -14,7 +14,7 @@ from gpu_embed.planning.learner import QLearner
 from gpu_embed.planning.loop import Environment, Policy
 from gpu_embed.planning.search import Fork, TreeSearch
 from gpu_embed.planning.settings import Settings
-from gpu_embed.planning.tree import STOP, Path, Tree, combined_values
+from gpu_embed.planning.tree import STOP, Node, Path, Tree, combined_values
 
 TRUST = 0.05  # what Q_p weighs against a learner, which has seen the same simulations and knows which are spent
 EXPLORATION, BLIND_EXPLORATION = 0.2, 0.5  # λ with a learner, and without
@@ -107,9 +107,12 @@ class Harvest(TreeSearch):
 
     def _estimates(self, tree: Tree, path: Path) -> tuple[np.ndarray, np.ndarray]:
         planned, visits = tree.statistics(path)
-        if not self.planning:
-            return self._priors[path], visits
-        return combined_values(planned, self._priors[path], visits.clip(max=TRUST) if self.learner else visits), visits
+        return self._combined(planned, self._priors[path], visits), visits
+
+    def _combined(self, planned: Any, learned: Any, visits: Any) -> Any:
+        """Eq. 7, for one action or for all."""
+        trusted = np.minimum(visits, TRUST) if self.learner else visits
+        return combined_values(planned, learned, trusted * self.planning)
 
     def _select(self, tree: Tree, fork: Callable[[Path], Fork], weight: float, rng: np.random.Generator) -> Path | None:
         """The states on the way are then worth only what the batch has left below them."""
@@ -119,7 +122,8 @@ class Harvest(TreeSearch):
         path = super()._select(tree, fork, weight, rng) or ()
         for end in range(len(path), 0, -1):
             self._pass_up(path[:end])
-            fork(path[: end - 1]).values = self._estimates(tree, path[: end - 1])[0]
+            parent, action, node = path[: end - 1], path[end - 1], tree.nodes.get(path[:end], Node(0, 0))
+            fork(parent).values[action] = self._combined(node.value, self._priors[parent][action], node.visits)
         return path or None
 
     def _exploration(self, tree: Tree) -> float:

@@ -57,7 +57,8 @@ class LinkFamily(Family[LinkPredictorOptions, Fitted]):
             self._held, self._rest = validation.take(drawn), edges
         else:
             self._held, self._rest = edges.links.take(held), edges.without(held)
-        self.moves, self.settings = HopMoves(edges.numbering), sizes.search_settings(edges, options)
+        self.moves = HopMoves(edges.numbering)
+        self.settings = sizes.search_settings(edges, options, backend.device.type == "cuda")
         hidden = 2 * sum(map(len, self._tried))
         self.reward = None if "paths" in options.without else MarginalReward(hidden, backend.device)
         self._width = options.dim - options.dim % 2

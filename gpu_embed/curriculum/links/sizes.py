@@ -15,7 +15,7 @@ PROFILE = 32  # the commonest hops, along which the ranker sees each node's degr
 _SPARSE = 12  # edges at the mean node
 _MOST_EXACT = 75_000  # nodes and edges, up to which walks are exact
 _ENOUGH, _ENOUGH_TO_TRY = 18_000, 2000  # hidden edges for the ranker, and for the search
-_BATCHES = 15  # of the search
+_BATCHES = 15  # of the search on a CPU. A GPU gets fewer, since it is waited for twice a hop in each
 _CELL_BYTES = 130  # for each query of a block and node of the pool
 
 
@@ -45,12 +45,12 @@ class Design:
         return cls(closeness, rules, exact, steps, profile, options.seed)
 
 
-def search_settings(edges: Edges, options: LinkPredictorOptions) -> Settings:
+def search_settings(edges: Edges, options: LinkPredictorOptions, on_gpu: bool) -> Settings:
     """A path costs far more in a dense graph, where the factors do most of the work anyway."""
     sparse, base = is_sparse(edges), len(edges.numbering.hops) + 1
     paths = options.paths or (1500 if sparse else 600)
     hops = min(options.hops or (4 if sparse else 3), int(62 / np.log2(base)))  # a path must fit in one number
-    branches = max(min(paths, 32), -(-paths // _BATCHES))
+    branches = max(min(paths, 32), -(-paths // (2 * hops + 2 if on_gpu else _BATCHES)))
     return Settings(
         steps=hops, simulations=paths, branches=branches, warm_up=0, optimistic=True, revisits=False, updates=40
     )

@@ -1,6 +1,7 @@
 """The rules of the layout that import-linter's contracts do not hold."""
 
 import re
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -31,3 +32,13 @@ def test_only_the_command_line_spells_a_flag():
     code = {file: re.sub(r"(?s)<style>.*?</style>|# .*?\n", "", file.read_text(encoding="utf-8")) for file in files}
     spelled = {str(file): re.findall(r"(?<![\w(-])--[a-z][a-z-]+", text) for file, text in code.items()}
     assert {file: flags for file, flags in spelled.items() if flags} == {}
+
+
+def test_no_folder_of_the_package_has_more_than_twenty_modules():
+    counts = Counter(file.parent for file in PACKAGE.rglob("*.py"))
+    assert {folder.name: count for folder, count in counts.items() if count > 20} == {}
+
+
+def test_the_contributors_page_names_every_package():
+    page = (PACKAGE.parent / "docs" / "contributing.md").read_text(encoding="utf-8")
+    assert [file.parent.name for file in PACKAGE.glob("*/__init__.py") if f"`{file.parent.name}`" not in page] == []

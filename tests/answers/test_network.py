@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*gives the label away")
 
 @pytest.fixture(autouse=True)
 def short_training(monkeypatch):
-    monkeypatch.setattr(network, "_STEPS", (100, 150, 160))
+    monkeypatch.setattr(network, "_STEPS", (100, 140))
     monkeypatch.setattr(network, "_LAYERS", 3)
     monkeypatch.setattr(surroundings, "_PIECE_NODES", 600)
     monkeypatch.setattr(mlp, "_STEPS", (20,))

@@ -5,6 +5,7 @@ short trial, and trains on only if it leads by then.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -31,11 +32,19 @@ _RATE = 0.03
 _HIDDEN = 0.15, 0.55  # the least and the largest share of the labels that a step hides, and learns
 _FEATURE_GAIN, _LABEL_GAIN = 0.7, 7.0
 _HALFWAY, _NEARLY, _WORTH_A_STAGE = 0.5, 1.02, 0.02
+_descend = partial(descend, decay=0.05, momentum=0.8)
 
 
 class Trained(NamedTuple):
     state: State
     scores: Tensor  # (outputs, held), from before it saw those labels
+
+
+class _Stage(NamedTuple):
+    loss: float
+    steps: int
+    layers: list[Tensor]
+    scores: Tensor
 
 
 class _Product(torch.autograd.Function):
@@ -101,18 +110,20 @@ def train(
     start += [labels.new_zeros(len(truth), _WIDTH), labels.new_zeros(len(truth), 1)]
     for _ in range(_LAYERS):
         start += [drawn((1 + around.channels) * _WIDTH), labels.new_zeros(_WIDTH)]
-    stages, losses = descend(start, batch, _STEPS, _rate, decay=0.05, momentum=0.8), []
     # The most loss with which it goes on: half of the best rival's gain at the first look, and then a lead.
-    bars = blind - _HALFWAY * (blind - min(rivals)), _NEARLY * min(rivals), min(rivals)
-    for stage in range(len(_STEPS) - 1):
-        found = _forward(next(stages), _inputs(around.features, labels), around.means)[:, held]
-        losses.append(float(calibrate(found[None, None], truth, task)[0]))
-        if stage < len(bars) and not losses[-1] <= max(bars[stage:]):
-            return None
-        if stage > len(bars) and min(losses[-2:]) > (1 - _WORTH_A_STAGE) * min(losses[:-2]):
+    bars, stages = (blind - _HALFWAY * (blind - min(rivals)), _NEARLY * min(rivals), min(rivals)), []
+    for steps, layers in zip(_STEPS, _descend(start, batch, _STEPS, _rate), strict=True):
+        found = _forward(layers, _inputs(around.features, labels), around.means)[:, held]
+        stages.append(_Stage(float(calibrate(found[None, None], truth, task)[0]), steps, layers, found))
+        losses = [each.loss for each in stages]
+        if len(stages) <= len(bars):
+            if not losses[-1] <= max(bars[len(stages) - 1 :]):
+                return None
+        elif not min(losses[-2:]) < (1 - _WORTH_A_STAGE) * min(losses[:-2]):
             break
-    labels = _labels(around, rows, targets)  # the last stage learns from all
-    return Trained({f"layer{place}": each for place, each in enumerate(next(stages))}, found)
+    best, labels = min(stages, key=lambda each: each.loss), _labels(around, rows, targets)  # it ends on all labels
+    (layers,) = _descend(best.layers, batch, [best.steps // 3], lambda step: _rate(best.steps) * min(1, step / 20))
+    return Trained({f"layer{place}": each for place, each in enumerate(layers)}, best.scores)
 
 
 def _drawn(pieces: Iterator[Piece], random: np.random.Generator) -> Iterator[Piece]:

@@ -9,7 +9,7 @@ from gpu_embed.algebra.dense import upload
 from gpu_embed.data.clock import ALWAYS, Clock, Forecast, date_text, duration_text
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
-from gpu_embed.errors import InputError
+from gpu_embed.errors import InputError, warn
 from gpu_embed.summaries.history import Cases, History
 from gpu_embed.summaries.summary import Link, Route
 from gpu_embed.summaries.tables import Tables
@@ -23,6 +23,12 @@ def present(tables: Tables, clock: Clock) -> float:
     """The time to answer for: `as_of`, or else that of the last row of the forecast's table or of the target's."""
     assert clock.forecast
     if clock.as_of is not None:
+        last = _dates(tables, clock.forecast.table, clock.as_of).max()
+        if clock.as_of - last > (tables.graph.horizon or 0):
+            warn(
+                f"`as_of` is {duration_text(clock.as_of - last)} after the last row of {clock.forecast.table}, of "
+                f"{date_text(last)}, so every row looks long silent. Give the newer rows, or an earlier date."
+            )
         return clock.as_of
     last = np.nanmax(tables.times[tables.target], initial=ALWAYS)
     return float(max(_dates(tables, clock.forecast.table, np.inf).max(), last))

@@ -21,6 +21,7 @@ MOST_DURATIONS = 4
 MOST_NEAR, MOST_FAR = 12, 8  # routes of one hop to many rows, and longer ones
 MOST_NUMBERS, MOST_SHARES, MOST_VALUES = 24, 8, 20_000  # of a linked table, of one of its roles, and of a row's own
 MOST_COLUMNS = 400  # of numbers, for a predictor
+_HARDLY = 0.002  # of the cases
 _SAME_TIME = 0.01  # days, more than the rounding of a date in float32
 _PICKS, _SAMPLE = 8, 20_000  # rows that stand for one case's history, and for a table
 
@@ -34,6 +35,7 @@ def survey(history: History, horizon: float | None) -> dict[str, Summary]:
     summaries = [each for anchor in anchors for each in _of_anchor(history, anchor)]
     found = [route for anchor in anchors for route in routes(tables, anchor)]
     near = _reached(history, [each for each in found if _is_near(each)], MOST_NEAR)
+    _warn_of_no_history(history, [each for each in found if _is_near(each)])
     far = _reached(history, sorted((each for each in found if not _is_near(each)), key=_length), MOST_FAR)
     for route, noun in nouns(tables, near + far).items():
         end = route.end(tables.target)
@@ -111,6 +113,16 @@ def _reached(history: History, routes: list[Route], most: int) -> list[Route]:
         if len(found) < most and history.reach(route)[1].count.any():
             found.append(route)
     return found
+
+
+def _warn_of_no_history(history: History, near: list[Route]) -> None:
+    tables = history.tables
+    dated = [each for each in near if each.end("") != tables.target and np.isfinite(tables.times[each.end("")]).any()]
+    if dated and all((history.reach(each)[1].count > 0).float().mean() < _HARDLY for each in dated):
+        warn(
+            f"Hardly any row of {' or '.join(sorted({each.end('') for each in dated}))} was known at the time of its "
+            f"case. If the time of {tables.target} is when each began, as a sign-up is, leave it out and give `as_of`."
+        )
 
 
 def _is_dated(history: History, route: Route) -> bool:

@@ -1,7 +1,7 @@
 """The safe default: tables are refused whose rows a model would read though they are dated after its own."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpu_embed.data.clock import date_text
-from gpu_embed.errors import InputError
+from gpu_embed.errors import InputError, warn
 from gpu_embed.readers.assembly import Coded
 from gpu_embed.readers.sheets.sheet import Sheet
 from gpu_embed.readers.tables.roles import parse_roles
@@ -48,6 +48,8 @@ def refuse_later_rows(tables: Joined, times: Mapping[str, np.ndarray], as_of: fl
                 own = {name: likely_time(dates(name)) or _later(name, dates(name), reached[name]) for name in reached}
                 linked = [f"{name}.{each.removeprefix(f'{name}.')}" for name, each in own.items() if each]
                 raise InputError(_readings(f"{target}.{column}", later, linked, np.nanmin(days)))
+        if schema.options.label:
+            _warn_of_parents(tables, dates)
         return
     start = np.full(len(tables.sheets[target]), -np.inf if as_of is None else as_of)
     own_times = start if schema.options.forecast else times.get(target, start)
@@ -62,18 +64,34 @@ def refuse_later_rows(tables: Joined, times: Mapping[str, np.ndarray], as_of: fl
 
 
 def _readings(own: str, later: Sequence[str], linked: Sequence[str], first: float) -> str:
-    times = " ".join(f"`time='{each}'`" for each in linked)
-    return (
-        f"{own} holds dates, and linked rows are dated later, in {', '.join(later)}. A model that reads those sees "
-        "the future, and its score is false. Add one of these to the same command:\n"
+    times, birth = " ".join(f"`time='{each}'`" for each in linked), _BIRTH.search(own.partition(".")[2])
+    each_its_own = (
         f"  `time='{own}'` {times}\n"
         "      Each row is described by what was known at its own date. If its label tells what happened in the next\n"
         "      30 days, say, also add `horizon='30d'`.\n"
-        f"  {times} `as_of='{date_text(np.floor(first))}'`\n"
+    )
+    return (
+        f"{own} holds dates, and linked rows are dated later, in {', '.join(later)}. A model that reads those sees "
+        f"the future, and its score is false. Add one of these to the same command:\n{'' if birth else each_its_own}"
+        f"  {times} `as_of='{'YYYY-MM-DD' if birth else date_text(np.floor(first))}'`\n"
         "      All rows are described as of one date. Put in the day on which the labels' period began.\n"
         "  `time='none'`\n"
         "      The labels are not about the future, so every row may be read."
     )
+
+
+def _warn_of_parents(tables: Joined, dates: Callable[[str], Dates]) -> None:
+    """The date of a row that the target names may be the target's own, as a race's is a result's, or may not."""
+    for join, end in tables.ends.items():
+        if join.table == tables.schema.target != join.other and (column := likely_time(dates(join.other))):
+            days = np.full(len(end.ids) + 1, np.nan)  # the last is for -1
+            days[tables.nodes[join.other].rows_in(end.ids)] = dates(join.other)[column]
+            reached = _earliest(tables, days[end.codes], skipped=time_columns(tables.schema), parents=False)
+            if later := [found for name, first in reached.items() if (found := _later(name, dates(name), first))]:
+                warn(
+                    f"If {join.other}.{column} is when the rows of {join.table} were known, the model reads their "
+                    f"future in {', '.join(later)}. Name each with `time`, or say `time='none'`."
+                )
 
 
 def _dates(tables: Joined, name: str) -> dict[str, np.ndarray]:

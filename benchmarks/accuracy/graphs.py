@@ -11,8 +11,9 @@ import pandas as pd
 
 from benchmarks.harness.codes import quietly
 from benchmarks.harness.graph_data import CASES, GENERATED, parser_of_cases, task
+from gpu_embed.curriculum.options import GRAPH_POLICIES
 
-POLICIES = "drl", "start", "random", "greedy", "planning", "learning"
+POLICIES = "drl", "start", "random", "greedy"
 
 
 def measure(data: Path, case: str, policy: str, seed: int) -> dict[str, object]:
@@ -26,7 +27,7 @@ def measure(data: Path, case: str, policy: str, seed: int) -> dict[str, object]:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = parser_of_cases(__doc__, CASES)
-    parser.add_argument("--policies", nargs="+", default=POLICIES, choices=POLICIES)
+    parser.add_argument("--policies", nargs="+", default=POLICIES, choices=GRAPH_POLICIES)
     parser.add_argument("--seeds", type=int, default=3, help="seed i takes a case's split i, where it has several")
     parser.add_argument("-o", "--output", type=Path, help="a CSV of the runs; those that it has are not repeated")
     asked = parser.parse_args(arguments)

@@ -1,5 +1,6 @@
 """Reading pairs of nodes that are asked about, or queries, which leave one end blank."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,12 +14,13 @@ from gpu_embed.data.ids import Ids
 from gpu_embed.data.inputs import FromFiles, reader
 from gpu_embed.errors import InputError
 from gpu_embed.readers.assembly import Coded, encode
-from gpu_embed.readers.names import end_places, is_relation_name, name_key, triple_places
+from gpu_embed.readers.names import end_places, is_relation_name, meaning, name_key, triple_places
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.sheets.sheet import Sheet
-from gpu_embed.readers.sheets.sources import open_sheet
+from gpu_embed.readers.sheets.sheet import Sheet, is_list
+from gpu_embed.readers.sheets.sources import open_sheet, read_sheet
 
 _NAMES = "source", "target", "relation", "source_type", "target_type", "linked"
+_ROW_NAMES = "(pair|row|edge|link|query)?(id|index)"
 _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
@@ -69,9 +71,12 @@ def read_pairs(source: Any, graph: Graph, options: ReadOptions | None = None) ->
         return source
     if isinstance(source, Graph):
         source = source.edges()
-    elif isinstance(source, list | tuple | np.ndarray):
+    elif isinstance(source, list | tuple | np.ndarray) or hasattr(source, "detach"):
+        source = source.detach().cpu().numpy() if hasattr(source, "detach") else source
+        if isinstance(source, np.ndarray) and source.ndim == 2 and len(source) == 2 and source.shape[1] > 3:
+            source = source.T  # PyG's edge_index
         source = pd.DataFrame(list(source), dtype=object) if len(source) else pd.DataFrame(columns=_NAMES[:2])
-    sheet = open_sheet(source, options or ReadOptions(), _NAMES)
+    sheet = open_sheet(_sheet(source, graph, options or ReadOptions()), ReadOptions())
     places = _places(sheet, graph)
     fills = ["", "", "", *("" if end is None else _named_type(sheet.names[end], graph) for end in places[:2])]
     columns = [
@@ -81,6 +86,23 @@ def read_pairs(source: Any, graph: Graph, options: ReadOptions | None = None) ->
     roles = dict(zip(places, _NAMES, strict=False))
     headings = [name or roles.get(place) or sheet.heading(place) for place, name in enumerate(sheet.names)]
     return NamedPairs(sheet, *columns, headings)  # type: ignore[arg-type, call-arg]
+
+
+def _sheet(source: Any, graph: Graph, options: ReadOptions) -> Sheet:
+    """A text file may have no header. A first row that names a node or a relation of the graph is data."""
+    headed = read_sheet(source, options, _NAMES)
+    if not headed.separator or options.header == "yes" or options.columns:
+        return headed
+    others = [name for name in headed.names if name and not meaning(name)]
+    known = *graph.nodes.values(), Ids({each.name for each in graph.relations if each.named})
+    cells = encode(pa.array(others, pa.string())).ids
+    numbered = len(others) > 1 and headed.names == ["", *map(str, range(len(others)))]  # pandas' own names
+    sure = numbered or sum(bool(meaning(name)) for name in headed.names) > 1
+    if options.header == "no" or (not sure and any((ids.rows(cells) >= 0).any() for ids in known)):
+        return read_sheet(source, replace(options, header="no"))
+    if sure or any(map(meaning, headed.names)) or not re.search(r"\d", "".join(others)):
+        return headed
+    return read_sheet(source, options)  # such as node1 and node2, or two unknown nodes
 
 
 def _places(sheet: Sheet, graph: Graph) -> list[int | None]:
@@ -100,6 +122,10 @@ def _places(sheet: Sheet, graph: Graph) -> list[int | None]:
         free = [place for place in range(sheet.indexed, len(names)) if place not in (relation, *types)]
         if not free:
             raise InputError(f"{sheet.name} needs a column source or target. Its columns are {', '.join(names)}.")
+        if len(free) > 2:  # the others may number the rows, or hold notes
+            nodes = [place for place in free if any(_holds(sheet, place, ids) for ids in graph.nodes.values())]
+            nodes = nodes[1:] if len(nodes) > 2 and re.fullmatch(_ROW_NAMES, name_key(names[nodes[0]])) else nodes
+            free = nodes if len(nodes) > 1 else free
         free.sort(key=lambda place: not _named_type(names[place], graph))
         ends = free[0], next(iter(free[1:]), None)
     return [*ends, relation, *types]
@@ -111,6 +137,8 @@ def _named_type(name: str, graph: Graph) -> str:
     return next(fitting, "") if len(graph.nodes) > 1 else ""
 
 
-def _holds(sheet: Sheet, place: int, relations: Ids) -> bool:
-    """Whether a column without a name is the relations'."""
-    return len(sheet.columns) > 2 and bool((relations.rows(Ids(sheet.texts(place)[:200])) >= 0).any())
+def _holds(sheet: Sheet, place: int, known: Ids) -> bool:
+    """Whether one of more than two columns starts with some of these nodes or relations."""
+    if len(sheet.columns) <= 2 or is_list(sheet.columns[place].type):
+        return False
+    return bool((known.rows(encode(sheet.texts(place)[:200]).ids) >= 0).any())

@@ -7,8 +7,10 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import gpu_embed as ge
+from gpu_embed.readers.pairs import read_pairs
 
 
 def test_hidden_edges_are_ranked_above_the_heuristics(plain, known):
@@ -135,3 +137,24 @@ def test_the_report_shows_the_search(known, tmp_path, monkeypatch):
     monkeypatch.setattr("gpu_embed.report.page.plot_map", lambda *_: ge.plot_paths(known.model))  # the slow one
     page = ge.write_report(known.run, tmp_path / "page.html").read_text(encoding="utf-8")
     assert "node -[works_at]-&gt; node -[based_in]-&gt; node" in page and '<img alt="Search"' in page
+
+
+@pytest.mark.parametrize("header", ["", "source,target\n", "person,friend\n", "node1,node2\n"])
+@pytest.mark.parametrize("first", ["3,7", "3.0,nobody", "9001,9002"])
+def test_a_file_of_pairs_keeps_its_first_row(plain, tmp_path, header, first):
+    (file := tmp_path / "pairs.csv").write_text(f"{header}{first}\n8,20\n")
+    assert read_pairs(file, plain.model._result.graph).frame().to_numpy().tolist() == [first.split(","), ["8", "20"]]
+
+
+def test_facts_and_queries_need_no_header(known, tmp_path):
+    known.test.to_csv(file := tmp_path / "facts.tsv", sep="\t", header=False, index=False)
+    assert known.model.predict(pairs=file).score.tolist() == known.model.predict(pairs=known.test).score.tolist()
+    known.test[:2].assign(source="").to_csv(file, sep="\t", header=False, index=False)
+    assert known.model.recommend(queries=file, k=1)["query"].tolist() == [0, 1]
+
+
+def test_the_ends_are_found_among_other_columns_and_in_an_edge_index(plain):
+    pairs = plain.test[:5].set_axis(["u", "v"], axis=1)
+    numbered = pd.DataFrame({"pair_id": range(5), "note": "new"}).join(pairs)
+    for asked in numbered, torch.tensor(pairs.to_numpy(int).T):
+        assert plain.model.predict(pairs=asked).score.tolist() == plain.model.predict(pairs=pairs).score.tolist()

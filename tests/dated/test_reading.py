@@ -36,6 +36,17 @@ def test_the_refusal_needs_no_role_and_no_iso_dates(tables, role, form):
         read(tables | written, time=[], horizon=None, **role)
 
 
+@pytest.mark.parametrize("form", ["%Y%m%d", "%s", "%s000"])
+def test_the_refusal_knows_dates_of_plain_digits_under_any_name(tables, form):
+    def written(name):
+        digits = {each: tables[each].date.dt.strftime(form) for each in ("cases", "orders")}
+        return tables | {each: tables[each].drop(columns="date").assign(**{name: digits[each]}) for each in digits}
+
+    with pytest.raises(ge.InputError, match=r"dated later, in orders\.created"):
+        read(written("created"), time=[], horizon=None)
+    assert read(written("account"), time=[], horizon=None).labels
+
+
 def test_the_refusal_finds_a_date_three_joins_away(tables):
     orders = tables["orders"].assign(day=tables["orders"].index)
     given = {"cases": (tables["cases"], "case"), "customers": (tables["customers"], "customer")}

@@ -11,9 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_embed.data.numbers import CellError, DoubtfulCellError, is_blank
+from gpu_embed.readers.names import is_id_name
 
 _DAY = 86_400  # seconds
 DATE_NAME = "(?i)date|time|_at$"
+_SERIAL_NAME = r"(?i)(no|nr|num|number|code|phone|mobile|account|ref)\W*$"
+# As 20241231, or as Unix seconds or milliseconds from 2004 to 2033.
+_RECENT = r"^((19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])|1[1-9]\d{8}(\d{3})?(\.\d*)?)$"
 _ISO, _UNIX = "ISO8601", "unix"
 # pandas guesses only 30 of these 100 formats: none with a year of two digits, and none with PM.
 _DAYS = [
@@ -52,9 +56,12 @@ def parse_dates(texts: pa.Array, form: str = "", usual: str = "") -> tuple[np.nd
 
 
 def look_like_dates(name: str, texts: pa.Array) -> bool:
-    """By their shape. Plain digits also need a column's name that speaks of time."""
+    """By their shape. Plain digits need a column's name that speaks of time, or must all be recent dates."""
     shape = r"^\d{8,13}$|" * bool(re.search(DATE_NAME, name)) + r"^\d{4}-\d\d$|\w+([-/.]|,? )\w+([-/.]|,? )\d\d"
-    return len(texts) > 0 and pc.mean(pc.match_substring_regex(texts, shape)).as_py() >= 0.5
+    shapes = {shape: 0.5} | ({} if is_id_name(name) or re.search(_SERIAL_NAME, name) else {_RECENT: 0.98})
+    return len(texts) > 0 and any(
+        pc.mean(pc.match_substring_regex(texts, each)).as_py() >= share for each, share in shapes.items()
+    )
 
 
 def readable_dates(texts: pa.Array) -> np.ndarray:

@@ -101,6 +101,12 @@ def _seconds(texts: pa.Array) -> np.ndarray | None:
 
 
 def _plain_numbers(texts: pa.Array, decimal: str | None, semicolons: bool) -> np.ndarray:
+    marks = pc.extract_regex(texts, r"(?P<currency>\p{Sc})")
+    if len(currencies := pc.unique(pc.struct_field(marks, "currency").drop_null()).tolist()) > 1:
+        place = pc.index(pc.match_substring(texts, currencies[1]), True).as_py()
+        raise CellError(
+            place, f"expected a number in {currencies[0]}, found {texts[place].as_py()[:60]!r}; use one unit"
+        )
     bare = pc.replace_substring_regex(texts, r"\pZ*[\p{Sc}%]\pZ*", "")
     bare = pc.replace_substring(pc.replace_substring_regex(bare, r"[\pZ'’](\d\d\d)", r"\1"), "−", "-")
     blank = _matches(bare, _BLANKS)

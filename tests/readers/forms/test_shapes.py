@@ -191,7 +191,8 @@ def test_numbers_may_have_one_unit_or_be_durations(cells, numbers):
 
 
 @pytest.mark.parametrize(
-    "cells", [["74 bhp", "80 bhp", "55 kW"], ["1.2k", "3k", "300"], ["5 m", "3 km"], ["1,5 h", "3 min"]]
+    "cells",
+    [["74 bhp", "80 bhp", "55 kW"], ["1.2k", "3k", "300"], ["5 m", "3 km"], ["1,5 h", "3 min"], ["€5", "7", "$5"]],
 )
 def test_numbers_on_two_scales_are_refused(cells):
     with pytest.raises(ge.InputError, match=r"row \d, x: expected a number"):

@@ -48,6 +48,9 @@ def predict(
     of_new = bool(new or reading.get("table"))
     if features and not of_new:
         raise ge.InputError("--features belongs to the new nodes. Give them with --new.")
+    if not of_new:
+        dated = {name: reading.get(name) for name in ("time", "horizon", "as_of", "forecast")}
+        refuse("is for new rows: give them with --new or --table, or train another run", **dated)
     model = ge.load(run, **placement)
     if pairs:
         if not isinstance(model, ge.LinkPredictor):

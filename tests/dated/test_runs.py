@@ -134,3 +134,8 @@ def test_a_forecasts_holdout_is_the_run_of_one_horizon_earlier(tables, what, tmp
     assert f"{then:%Y-%m-%d}</th>" in page.partition('id="periods"')[2]
     with pytest.raises(ge.InputError, match="forecast's rows have no labels yet"):
         ge.evaluate(model)
+
+
+@pytest.mark.parametrize("flag", [("--as-of", "2021-02-03"), ("--horizon", "9d")])
+def test_predict_does_not_pass_over_a_flag_of_time(cli, flag):
+    assert f"{flag[0]} is for new rows" in cli("predict", "run", *flag).err

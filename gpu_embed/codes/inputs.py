@@ -99,7 +99,9 @@ class Inputs:
     def new_nodes(self, network: AttributedNetwork, fitted: Ids) -> NewNodes:
         """The nodes that have no code or that come with features, and their edges to the nodes that the fit saw."""
         features, old_rows = sparse.csr_array(network.features), fitted.rows(network.ids)
-        wanted = np.flatnonzero((old_rows < 0) | (np.diff(features.indptr) > 0))
+        # Beside a table, a node that no edge names came as a row, even if all its cells are blank.
+        blank = (np.diff(network.adjacency.indptr) == 0) & ("cells" in (network.recipe or {}))
+        wanted = np.flatnonzero((old_rows < 0) | (np.diff(features.indptr) > 0) | blank)
         if not len(wanted):
             raise InputError("The data holds no new node: the run has all of its ids, and none comes with features.")
         known = self.feature_ids.value_rows(network.feature_ids)

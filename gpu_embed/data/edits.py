@@ -197,24 +197,52 @@ class Erasure(NamedTuple):
     features: Ids  # the names that no node has any longer, which are blank in `rest`
 
 
-def erase(graph: Graph, gone: Mapping[str, Ids], before: Graph | None = None) -> Erasure:
+def dependants(graph: Graph, kind: str, ids: Ids) -> dict[str, Ids]:
+    """By table, the rows with a key that join these rows, as a customer's orders do, and the rows that join those.
+
+    The target and the tables that it joins are spared: a department outlives its manager.
+    """
+    names = {join.rpartition("=")[0] for join in (graph.recipe or {}).get("options", {}).get("join", ())}
+    joins = [each for each in graph.relations if each.name in names and each.source != each.target]
+    spared = {graph.target}
+    for _ in joins:  # no chain of joins is longer
+        spared |= {each.target for each in joins if each.source in spared}
+    joins = [each for each in joins if each.source not in {kind, *spared}]
+    gone = {each.source: np.zeros(each.matrix.shape[0], bool) for each in joins}
+    gone[kind] = ids.rows(graph.nodes[kind]) >= 0
+    for each in joins * len(joins):
+        if each.target in gone:
+            gone[each.source] |= each.matrix @ gone[each.target] > 0
+    found = {table: graph.nodes[table][mask] for table, mask in gone.items() if table != kind and mask.any()}
+    for table, rows in found.items():
+        notice(f"Erased the {len(rows):,} rows of {table} that belonged to them, such as {rows[0]!r}.")
+    return found
+
+
+def erase(graph: Graph, gone: Mapping[str, Ids], before: Graph | None = None, citing: Ids = _NONE) -> Erasure:
     """Take out these nodes, the keyless rows that name them, and the values, classes and features that only they had.
 
-    With the graph as it was `before` some rows were replaced, what only their old cells held goes too.
+    With the graph as it was `before` some rows were replaced, what only their old cells held goes too. So do the
+    target's features that are `citing` an erased node.
     """
     kept = {kind: gone.get(kind, _NONE).rows(ids) < 0 for kind, ids in graph.nodes.items()}
-    rest, before, unused = _subgraph(graph, kept), before or graph, {}
+    rest, before, target = _subgraph(graph, kept), before or graph, graph.choose_target()
+    unused = {}
     for kind in graph.nodes.keys() - {graph.target, *(graph.recipe or {}).get("keys", ())}:
         used = np.pad(_in_use(before, kind), (0, len(graph.nodes[kind]) - len(before.nodes[kind])), constant_values=1)
         unused[kind] = used[kept[kind]] & ~_in_use(rest, kind)
         kept[kind][np.flatnonzero(kept[kind])[unused[kind]]] = False
     rest = _subgraph(rest, {kind: ~mask for kind, mask in unused.items()})
     lost = {k: each.names[(each.holders == 0) & (before.features[k].holders > 0)] for k, each in rest.features.items()}
+    lost[target] = Ids.chain(lost.get(target, _NONE), citing)
     features = {kind: Features(each.matrix, each.names.forgetting(lost[kind])) for kind, each in rest.features.items()}
-    targets = gone.get(graph.choose_target(), _NONE)
-    labels, validation = (each and each.erasing(targets) for each in (graph.labels, graph.validation))
-    rest = replace(rest, features=features, labels=labels, validation=validation)
-    return Erasure(rest, kept, lost.get(graph.choose_target(), _NONE))
+    return Erasure(unlabelled(replace(rest, features=features), gone.get(target, _NONE)), kept, lost[target])
+
+
+def unlabelled(graph: Graph, ids: Ids) -> Graph:
+    """Without the labels of these target nodes, and the classes that only they had."""
+    labels, validation = (each and each.erasing(ids) for each in (graph.labels, graph.validation))
+    return replace(graph, labels=labels, validation=validation)
 
 
 def _in_use(graph: Graph, kind: str) -> np.ndarray:

@@ -102,7 +102,7 @@ class AttributedNetwork(FromFiles):
         count = len(graph.ids)
         adjacency = graph.relations[0].matrix if graph.relations else sparse.csr_array((count, count), dtype="f")
         features = graph.features.get(NODE) or Features(sparse.csr_array((count, 0), dtype="f"), Ids([]))
-        return cls(graph.ids, adjacency, features.matrix, features.names)
+        return cls(graph.ids, adjacency, features.matrix, features.names, recipe=graph.recipe)
 
     def _as_graph(self) -> Graph:
         return Graph.from_attributed(self)

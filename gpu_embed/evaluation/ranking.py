@@ -13,8 +13,9 @@ from scipy import sparse
 from gpu_embed.curriculum.filters.scorer import best_unseen, blocks
 from gpu_embed.curriculum.filters.trials import Trial
 from gpu_embed.curriculum.options import FilterOptions
+from gpu_embed.data.edits import erase
 from gpu_embed.data.ids import Ids
-from gpu_embed.data.interactions import USER, Interactions
+from gpu_embed.data.interactions import LOG, USER, Interactions
 from gpu_embed.errors import InputError, notice, quietly, warn
 from gpu_embed.kernels.precision import plain_torch
 from gpu_embed.models.recommender import Recommender
@@ -44,20 +45,21 @@ def evaluate_ranking(
     if not isinstance(model, Recommender):
         raise InputError(f"Only a Recommender gives rankings, not {type(model).__name__}.")
     if test is None:
-        trial = _hide(model.interactions if pairs is None else read_interactions(pairs), split, cut, model.options)
+        whole = model.interactions if pairs is None else read_interactions(pairs)
+        trial = _hide(whole, split, cut, model.options)
         options: dict[str, Any] = model.options.as_dict()
         options["shuffle"] &= model._replay is not None  # a loaded run is planned anew
-        model, wanted = Recommender(replay=model._replay, **options).fit(trial.rest), trial.wanted
+        model, wanted = Recommender(replay=model._replay, **options).fit(_without_unseen(trial.rest)), trial.wanted
     elif split or pairs is not None or cut is not None:
         raise InputError("With `test`, the model is scored as it was fitted, so nothing is left to `split` or `cut`.")
     else:
-        wanted = read_interactions(test)
-        _check_overlap(model.interactions, wanted, model.options.again)
-    log, users = model.interactions, wanted.users[wanted.lengths > 0]
+        whole, wanted = model.interactions, read_interactions(test)
+        _check_overlap(whole, wanted, model.options.again)
+    users = wanted.users[wanted.lengths > 0]
     with quietly():
         lists = {"filter": model.recommend(users, k, explain=False)} | _rivals(model, users, k)
     return pd.DataFrame(
-        [{"method": name} | ranking_scores(each, wanted, k, len(log.items)) for name, each in lists.items()]
+        [{"method": name} | ranking_scores(each, wanted, k, len(whole.items)) for name, each in lists.items()]
     )
 
 
@@ -101,6 +103,17 @@ def _hide(log: Interactions, split: str | None, cut: Any, options: FilterOptions
         which = f"those from {time_text(log, trial.cut)} on, of the {len(trial.users):,} users who also came before"
     notice(f"Hid {trial.wanted.edge_count:,} pairs: {which}.")
     return trial
+
+
+def _without_unseen(rest: Interactions) -> Interactions:
+    """Without the users and items that only hidden events name. Even their number would tell of what came later."""
+    graph, unseen = rest.graph, {}
+    for kind, named in graph.records[LOG].joins.values():
+        counts = np.bincount(named, minlength=len(graph.nodes[kind]))
+        for hop in graph.hops(kind):  # an item's attributes
+            counts += np.diff(hop.matrix.indptr)
+        unseen[kind] = graph.nodes[kind][counts == 0]
+    return Interactions.from_graph(erase(graph, unseen).rest) if any(unseen.values()) else rest
 
 
 def _nothing_hidden(log: Interactions, cut: Any) -> str:

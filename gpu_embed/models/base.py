@@ -12,7 +12,7 @@ from gpu_embed.data.contents import contents
 from gpu_embed.data.edits import NewData, titles_for
 from gpu_embed.data.inputs import inputs_of
 from gpu_embed.data.labels import Labels
-from gpu_embed.errors import InputError, NotFittedError
+from gpu_embed.errors import InputError, NotFittedError, notice
 from gpu_embed.kernels.precision import plain_torch
 from gpu_embed.models.result import Result, StateT
 from gpu_embed.options import Texts, TrainingOptions
@@ -186,7 +186,7 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
         self._latest = self._result.with_rows(new, given, replace)
 
     def remove(self, ids: Any, type: str | None = None) -> None:
-        """Erase nodes: their vectors, labels and edges, and the values that no other node has.
+        """Erase nodes: their vectors, labels and edges, the rows that join them, and the values that no other has.
 
         `ids` is one id or title, or several. `type` is theirs, and by default that of `embedding`. A recommender takes
         users or items, and needs `type` for an id that is both.
@@ -244,8 +244,17 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
 
     def _encode(self, data: NewData) -> VectorsT:
         result = self._result
-        with plain_torch():
-            new = result.state.encode(data, result.graph, result.neighbours.placed, self.options)
+        if result.network != "graph" or len(data.asked(result.graph)):
+            with plain_torch():
+                new = result.state.encode(data, result.graph, result.neighbours.placed, self.options)
+        elif data.rows:  # of another table, which `add` can still put in the run
+            notice(
+                f"The new rows of {', '.join(data.rows)} name no row of {result.graph.target}, so they give no vector."
+            )
+            new = result.embedding._take(np.arange(0))
+        else:
+            kinds = ", ".join(data.graph.nodes)
+            raise InputError(f"The new data has no node of the type {result.graph.target!r}, only {kinds}.")
         if result.contents is not None:
             graph = data.after(result.graph) if result.network == "graph" else data.graph
             asked = contents(graph, result.network, result.graph)[graph.ids.rows(new.ids)]

@@ -71,11 +71,7 @@ class LinkState:
         return Scorer(scene, rules, factors, ranker, edges.numbering.shifted(self.validation))
 
     def encode(self, new: NewData, known: Graph, fitted: Embedding, options: LinkPredictorOptions) -> Embedding:
-        if not len(ids := new.asked(known)):
-            raise InputError(
-                f"The new data has no node of the type {known.target!r}, only {', '.join(new.graph.nodes)}."
-            )
-        edges = Edges.of(whole := new.after(known))
+        ids, edges = new.asked(known), Edges.of(whole := new.after(known))
         rows = edges.numbering.spans[whole.choose_target()].start + whole.ids.rows(ids)
         return flagged(ids, torch.from_numpy(self._table(edges, fitted.vectors)[rows]))
 

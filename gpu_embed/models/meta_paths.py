@@ -33,11 +33,7 @@ class GraphState:
     encoder: Encoder
 
     def encode(self, new: NewData, known: Graph, fitted: Embedding, options: MetaPathOptions) -> Embedding:
-        if not len(ids := new.asked(known)):
-            raise InputError(
-                f"The new data has no node of the type {known.target!r}, only {', '.join(new.graph.nodes)}."
-            )
-        whole = new.after(known)
+        ids, whole = new.asked(known), new.after(known)
         return flagged(ids, self.encoder.encode(whole, whole.ids.rows(ids), options))
 
     def keeping(self, erasure: Erasure) -> Self:

@@ -78,8 +78,11 @@ class FilterState:
         return replace(self, spectrum=Spectrum(*(each.cpu() for each in spectrum))), new
 
     def encode(self, new: NewData, known: Graph, fitted: Embedding, options: FilterOptions) -> Embedding:
-        items = StarNetwork._from_graph(new.graph)
-        rows = _from_attributes(items.types, len(items.ids), Interactions.from_graph(known), fitted.vectors)
+        """An item that has pairs keeps the vector that they gave it."""
+        items, log = StarNetwork._from_graph(new.graph), Interactions.from_graph(known)
+        rows, places = _from_attributes(items.types, len(items.ids), log, fitted.vectors), log.items.rows(items.ids)
+        had = np.append(log.popularity > 0, False)[places]
+        rows[had] = fitted.vectors[places[had]]
         return Embedding(items.ids, rows, evidence=np.asarray(rows.any(axis=1)))
 
     def keeping(self, erasure: Erasure) -> Self:
@@ -260,7 +263,7 @@ class Recommender(Planned[FilterOptions, FilterState]):
     def add(self, new: Any, *, replace: bool = False, labels: Any = None) -> None:
         """Add `new` items or further events, as `transform` takes or gives them. Events count from the next answer on.
 
-        With `replace`, a known item gets its new row. A recommender learns from no `labels`.
+        With `replace`, a known item gets its new cells. A recommender learns from no `labels`.
 
         >>> recommender.add([(log.users[0], log.items[7]), ("a newcomer", log.items[7])])
         """

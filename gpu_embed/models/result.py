@@ -9,7 +9,7 @@ import numpy as np
 
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.contents import realigned
-from gpu_embed.data.edits import Erasure, NewData, erase, titles_for
+from gpu_embed.data.edits import Erasure, NewData, dependants, erase, titles_for, unlabelled
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.inputs import InputFile, inputs_of
@@ -62,9 +62,7 @@ class Result(Generic[StateT]):
     edited: bool = False
     inputs: tuple[InputFile, ...] = ()
     versions: dict[Path, str] = field(default_factory=dict)  # what each folder held when this last read or wrote it
-    predictors: PredictorCache = field(
-        default_factory=PredictorCache, init=False
-    )  # so an edited result starts with none
+    predictors: PredictorCache = field(default_factory=PredictorCache, init=False)  # an edited result has none
     _derived: dict[str, Any] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -114,8 +112,7 @@ class Result(Generic[StateT]):
                 graph = data.after(self.graph)
             graph = replace(graph, titles=titles_for(graph.ids, result.embedding, graph))
             if data.labelled and labels is None:
-                old = (each and each.erasing(new.ids) for each in (graph.labels, graph.validation))
-                graph = replace(graph, labels=next(old), validation=next(old))
+                graph = unlabelled(graph, new.ids)
             result = result._after(erase(graph, {}, self.graph)) if renew else replace(result, graph=graph)
         result = replace(result, inputs=tuple(dict.fromkeys(self.inputs + inputs_of(data, labels))))
         labels = labels or (data and data.labels_of(new.ids))
@@ -123,7 +120,9 @@ class Result(Generic[StateT]):
 
     def without(self, kind: str, ids: Ids) -> Self:
         """With these nodes of a type erased."""
-        result = self._after(erase(self.graph, dict.fromkeys([kind, *self.neighbours.same_nodes(kind)], ids)))
+        gone = dict.fromkeys([kind, *self.neighbours.same_nodes(kind)], ids) | dependants(self.graph, kind, ids)
+        citing = self.neighbours.citing(ids) if self.network == "attributed" else Ids([])
+        result = self._after(erase(self.graph, gone, citing=citing))
         if kind != self.graph.target:
             return result
         rows = np.flatnonzero(ids.rows(self.embedding.ids) < 0)

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow.compute as pc
 
 from gpu_embed.data.edits import NewData
+from gpu_embed.data.features import Features
 from gpu_embed.data.graphs import NODE, Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.inputs import is_read, reader
@@ -28,9 +29,14 @@ def read_new(source: Any, known: Graph, kind: str, *, features: Any = None, **op
     if kind == "graph":
         return _read_graph_like(source, known, features, options)
     network = read_like(source, known.recipe, features=features, kind=kind, **options)
-    labelled = (network.recipe or {}).get("cells", {}).get("label", False)
+    cells = (network.recipe or {}).get("cells", {})
+    labelled = cells.get("label", False)
     if isinstance(network, AttributedNetwork):
-        return NewData(Graph.from_attributed(network), labelled=labelled)
+        # It has features even if every cell is blank, since they replace a known row's.
+        graph = replace(
+            Graph.from_attributed(network), features={NODE: Features(network.features, network.feature_ids)}
+        )
+        return NewData(graph, {NODE: network.ids} if cells and not network.edge_count else {}, None, labelled)
     target, attributes = known.choose_target(), {each.target for each in known.relations}
     return NewData(network._as_graph(target, *known.nodes.keys() - attributes), {target: network.ids}, None, labelled)
 

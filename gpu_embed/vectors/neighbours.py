@@ -55,7 +55,7 @@ class Neighbours:
         if len(kinds) == 1 or not len(names):
             return self.target
         searched = {kind: [self.graph.nodes[kind]] for kind in kinds}
-        searched[self.target] = [self.current.ids, *filter(None, [self.current.titles])]
+        searched[self.target] += filter(None, [self.current.ids, self.current.titles])
         holds = {
             kind: np.any([lookup.find_rows(ids, names) >= 0 for ids in each], axis=0) for kind, each in searched.items()
         }
@@ -89,13 +89,23 @@ class Neighbours:
         """
         if self.typed or kind != self.target:
             return []
-        nodes = {each.target: self.graph.nodes[each.target] for each in self.graph.relations}
-        return [
-            name
-            for name, ids in nodes.items()
-            if len(ids) and lookup.member_mask(ids, self.graph.ids).mean() >= _SAME_NODES
-            if numbers or not pc.all(pc.utf8_is_digit(ids.array)).as_py()
-        ]
+        kinds = dict.fromkeys(each.target for each in self.graph.relations)
+        return [name for name in kinds if self._are_targets(self.graph.nodes[name], numbers)]
+
+    def citing(self, ids: Ids) -> Ids:
+        """In the codes of a table, the features COLUMN=ID by which its rows cite these."""
+        features, found = self.graph.features.get(self.target), [Ids([])]
+        names = features.names if features else Ids([])
+        columns, values = pc.extract_regex(names.array, "(?s)(?P<column>.*?)=(?P<value>.*)").flatten()
+        for column in pc.unique(columns.filter(pc.is_in(values, ids.array))).drop_null():
+            own = np.flatnonzero(pc.equal(columns, column).fill_null(False))
+            if self._are_targets(cited := Ids(values.take(own))):
+                found.append(names[own][ids.rows(cited) >= 0])
+        return Ids.chain(*found)
+
+    def _are_targets(self, ids: Ids, numbers: bool = False) -> bool:
+        alike = len(ids) > 0 and lookup.member_mask(ids, self.graph.ids).mean() >= _SAME_NODES
+        return bool(alike and (numbers or not pc.all(pc.utf8_is_digit(ids.array)).as_py()))
 
     @cached_property
     def placed(self) -> Vectors:

@@ -7,6 +7,7 @@ says of itself, which the fit took out, and a classifier would learn to trust an
 import numpy as np
 from scipy import sparse
 
+from gpu_embed.data.contents import realigned
 from gpu_embed.vectors import lookup
 from gpu_embed.vectors.base import VectorsT
 
@@ -14,7 +15,7 @@ from gpu_embed.vectors.base import VectorsT
 def recognised(new: VectorsT, asked: np.ndarray, fitted: VectorsT, known: np.ndarray) -> VectorsT:
     """`new`, with fitted rows wherever its checksums `asked` are among the `known` ones: by choice, the id's own."""
     rows = lookup.find_rows(fitted.ids, new.ids)
-    rows[known[rows] != asked] = -1
+    rows[realigned(known, rows) != asked] = -1
     if len(twins := np.flatnonzero(np.isin(known, asked[rows < 0]))):
         checksums, groups = np.unique(known[twins], return_inverse=True)
         renamed = (rows < 0) & np.isin(asked, checksums)

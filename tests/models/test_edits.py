@@ -11,6 +11,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::gpu_embed.QualityWarning")
 SMALL = {"dim": 4, "device": "cpu"}
 START = SMALL | {"policy": "start"}
 ROLES = {"label": "kind", "title": "name", "category": ["city", "code"], "number": ["age"]}
+MODELS = {
+    "star": (lambda: ge.Curriculum(steps=1, simulations=2, **SMALL), ge.read_star),
+    "graph": (lambda: ge.MetaPaths(**START), ge.read_graph),
+    "codes": (lambda: ge.SpectralCodes(**SMALL), ge.read_attributed),
+}
 
 
 def person(name, random):
@@ -44,12 +49,8 @@ def fit(job, rows, events, run):
         roles = ROLES | {"category": [*ROLES["category"], "o.user"], "number": ["age", "o.amount"]}
         graph = ge.read_graph({"c": (table, "id"), "o": log}, join={"o.id": "c"}, **roles)
         return ge.MetaPaths(**START).fit(graph, run=run)
-    model, read = {
-        "star": (ge.Curriculum(steps=1, simulations=2, **SMALL), ge.read_star),
-        "graph": (ge.MetaPaths(**START), ge.read_graph),
-        "codes": (ge.SpectralCodes(**SMALL), ge.read_attributed),
-    }[job]
-    return model.fit(read(table, id="id", **ROLES), run=run)
+    model, read = MODELS[job]
+    return model().fit(read(table, id="id", **ROLES), run=run)
 
 
 def transformed(job, model, rows, events):
@@ -173,13 +174,70 @@ def test_codes_of_links_alone_serve_new_nodes_after_edits(model):
     assert codes.transform(pd.DataFrame({"source": ["next"] * 2, "target": ["new", 20]})).ids == ["next"]
 
 
-def test_a_removed_paper_is_no_longer_cited(run):
+@pytest.mark.parametrize("job", ["star", "codes"])
+def test_a_removed_paper_is_no_longer_cited(job, run):
     papers = [f"paper{place}x" for place in range(12)]
     table = pd.DataFrame({"id": papers, "cites": [f"{papers[at - 1]}|{papers[at - 2]}" for at in range(12)]})
-    model = ge.Curriculum(steps=1, simulations=2, **SMALL).fit(ge.read_star(table, id="id", list="cites"))
+    model, read = MODELS[job]
+    model = model().fit(read(table, id="id", list="cites"))
     model.remove("paper3x")
     model.save(run)
     assert b"paper3x" not in held(run)
+    assert model.transform(pd.DataFrame({"id": ["new"], "cites": ["paper4x"]})).evidence.all()
+
+
+@pytest.fixture
+def firm():
+    """Staff in departments, each of which has a manager, and their orders with their lines. All have keys."""
+    staff = pd.DataFrame({"id": [f"<s{at}>" for at in range(8)], "unit": ["<d0>", "<d1>"] * 4})
+    units = pd.DataFrame({"unit": ["<d0>", "<d1>"], "manager": staff.id[:2]})
+    orders = pd.DataFrame({"order": [f"<o{at}>" for at in range(16)], "id": [*staff.id] * 2})
+    lines = pd.DataFrame({"line": [f"<l{at}>" for at in range(16)], "order": orders.order, "what": ["own", *"abc" * 5]})
+    tables = {"s": (staff, "id"), "d": (units, "unit"), "o": (orders, "order"), "l": (lines, "line")}
+    joins = {"l.order": "o", "o.id": "s", "s.unit": "d", "d.manager": "s"}
+    return ge.MetaPaths(**START).fit(ge.read_graph(tables, join=joins, target="s", category="l.what"))
+
+
+def test_rows_with_a_key_go_with_the_row_that_they_join(firm):
+    def sizes():
+        return [len(firm._result.graph.nodes[kind]) for kind in ("s", "d", "o", "l", "l.what")]
+
+    firm.remove("<s0>")
+    assert sizes() == [7, 2, 14, 14, 3]
+    firm.remove("<d1>", type="d")
+    firm.remove("<o1>", type="o")
+    assert sizes() == [7, 1, 13, 13, 3]
+
+
+def test_a_row_that_names_no_target_is_replaced_too(firm):
+    firm.add({"l": pd.DataFrame({"line": ["<l0>"], "order": ["<o0>"], "what": [None]})}, replace=True)
+    assert "own" not in firm.embedding_of("l.what").ids
+    assert len(firm.embedding) == 8
+
+
+@pytest.mark.parametrize("job", ["star", "graph", "codes"])
+def test_a_row_of_blanks_loses_all_its_values(job, shop, run):
+    model, row = fit(job, *shop, run), shop[0][0]
+    model.add(frames([row | dict.fromkeys(["city", "code", "age"])], [])[0], replace=True)
+    model.save(run)
+    assert not model.embedding.evidence[0]
+    assert row["code"].encode() not in held(run)
+
+
+@pytest.mark.parametrize("job", ["star", "graph", "log", "codes"])
+def test_an_emptied_run_takes_rows_again(job, shop, run):
+    model = fit(job, *shop, run)
+    model.remove(model.embedding.ids)
+    model.add(frames(*shop)[0])
+    assert len(model.embedding) == 24
+
+
+def test_a_replaced_item_keeps_what_its_pairs_taught(shop, run):
+    model = fit("log", *shop, run)
+    before, offered = model.embedding.vectors.copy(), set(model.recommend("nobody", 24).item)
+    model.add(frames(*shop)[0].assign(city=None, code=None), replace=True)
+    assert np.array_equal(model.embedding.vectors, before)
+    assert set(model.recommend("nobody", 24).item) == offered
 
 
 def test_an_id_of_both_a_user_and_an_item_needs_its_type():

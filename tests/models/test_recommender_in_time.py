@@ -68,6 +68,13 @@ def test_a_cut_scores_what_a_run_on_the_earlier_rows_gets_on_the_later(cli, sale
     assert "takes a date" in cli("evaluate", tmp_path, "--cut", "soon").err
 
 
+def test_users_and_items_that_come_after_a_cut_move_no_score(sales, early):
+    later, model = sales.drop(early.index), ge.Recommender(**QUICK, policy="start")
+    logs = sales, pd.concat([sales, later.assign(who="new " + later["who"], what="new " + later["what"])])
+    first, second = (ge.evaluate_ranking(model, ge.read_interactions(log, **COLUMNS), cut="2024-05-01") for log in logs)
+    assert first["ndcg@20"].tolist() == second["ndcg@20"].tolist()
+
+
 @pytest.mark.parametrize(("unit", "cut"), [("s", "2024-05-01"), ("ms", pd.Timestamp("2024-05-01")), ("s", 1714521600)])
 def test_a_cut_meets_unix_times(sales, unit, cut, caplog):
     unix = sales.assign(day=sales["day"].to_numpy(f"datetime64[{unit}]").astype(np.int64))

@@ -62,7 +62,7 @@ def in_unit_of(log: Interactions, events: Interactions) -> np.ndarray:
     latest = (log, log.event_times.max(initial=0)), (events, times.max())
     own, theirs = (1 if each.reading.get("dates") else _day(time) for each, time in latest)
     # A spreadsheet's serial numbers look like our days, but are counted from 70 years earlier.
-    serial = own and theirs and abs(latest[0][1] / own - latest[1][1] / theirs) > 50 * 365
+    serial = own and theirs and len(log.event_times) and abs(latest[0][1] / own - latest[1][1] / theirs) > 50 * 365
     if (serial or bool(own) != bool(theirs)) and (log.reading.get("dates") or events.reading.get("dates")):
         old, new = (time_text(*each) for each in latest)
         raise InputError(f"The log has times such as {old}, and {events.name} has {new}. Write them alike.")

@@ -146,6 +146,12 @@ def test_further_events_join_the_log_once(cli, sales, early, model, tmp_path):
     assert {item[:2] for item in grown.similar("novelty", 3)["id"]} == {"t0"}
 
 
+def test_an_emptied_log_takes_events_again(early, model):
+    model.remove(model.interactions.users, type="user")
+    model.add(early)
+    assert len(model.recommend("u7", 3)) == 3
+
+
 def test_further_events_may_come_in_other_shapes(model, tmp_path):
     before = events(model)
     (tmp_path / "bare.csv").write_text("u1,a,2024-06-01\nu1,b,2024-06-01\n")

@@ -51,3 +51,10 @@ def test_a_recommenders_plan_is_replayed_on_a_log_that_has_grown():
     blurs = [name for name in released.summary["actions"] if name.startswith("blur")]
     replayed = ge.Recommender(replay=blurs[:1], dim=8).fit(ge.generate_interactions(400))
     assert replayed.curriculum == ["blur over all tastes"]
+
+
+@pytest.mark.parametrize("job", [job for job in EDITED if job != "index"])
+def test_a_row_that_it_only_hid_is_erased_when_removed_again(job):
+    released, name = ge.load(FOLDER / f"{job}-edited", device="cpu"), str(ANSWERS[f"{job}.ids"][1])
+    released.remove(name)
+    assert name not in released._result.graph.ids

@@ -163,7 +163,7 @@ class Raw:
 
     def present(self, nodes: Nodes, need: str) -> np.ndarray | None:
         """Which nodes have something in a cell or a linked table. None for a table that is further away."""
-        edges = [each for hop, each in nodes.links.items() if hop_need(self._graph, hop) == need]
+        edges = [self._telling(hop, each) for hop, each in nodes.links.items() if hop_need(self._graph, hop) == need]
         found = [np.diff(each.indptr)[nodes.rows] > 0 for each in edges]
         if need == FEATURES and nodes.features:
             found.append((nodes.features.matrix[nodes.rows] != 0).sum(axis=1) > 0)
@@ -172,6 +172,12 @@ class Raw:
         ):
             found.append(~np.isnan(nodes.numbers.matrix[nodes.rows][:, own]).all(axis=1))
         return np.any(found, axis=0) if found else None
+
+    def _telling(self, hop: Hop, edges: sparse.csr_array) -> sparse.csr_array:
+        """Less the values that the run never saw. With no cells or links of their own, they are like a blank."""
+        graph, width = self._graph, hop.matrix.shape[1]
+        described = hop.target in (self._target, *graph.features, *graph.numbers) or len(graph.hops(hop.target)) > 1
+        return edges if hop.backward or described or edges.shape[1] == width else edges[:, :width]
 
     @cached_property
     def _sparse(self) -> list[_Sparse]:

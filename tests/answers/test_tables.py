@@ -115,3 +115,13 @@ def test_answers_stay_on_a_scale_of_ratings_and_keep_their_sign(rng):
     assert Unit.of(rng.integers(1, 6, 200).astype(float)).numbers(far).tolist() == [1, 5]
     assert Unit.of(-rng.lognormal(size=200)).numbers(far).max() < 0
     assert np.abs(Unit.of(rng.normal(size=200)).numbers(far)).min() > 500
+
+
+@pytest.mark.parametrize(("model", "read"), [(ge.Curriculum, ge.read_star), (ge.MetaPaths, ge.read_graph)])
+def test_a_value_that_the_run_never_saw_gets_the_interval_of_a_blank(rng, model, read):
+    stores = np.r_[rng.integers(0, 30, 150), rng.integers(30, 130, 200)]
+    table = pd.DataFrame({"id": range(350), "store": stores, "size": rng.integers(0, 4, 350)})
+    table["y"] = rng.normal(size=130)[stores] + rng.normal(size=350) / 3
+    known = read(table[:150], id="id", label="y", category=["store", "size"])
+    answers = model(task="regression", steps=1, dim=8).fit(known).predict(nodes=table[150:].drop(columns="y"))
+    assert 0.65 < table.y[150:].reset_index(drop=True).between(answers.low, answers.high).mean() < 0.95

@@ -1,56 +1,32 @@
-"""Recall at 10 of `compress` against faiss's quantisers, on three real float matrices with held-out queries."""
+"""Recall at 10 of `compress` against faiss's quantisers, on float matrices with held-out queries, by a full scan.
 
-import os
-from collections.abc import Callable, Iterator
+faiss's residual quantiser takes minutes to train on each matrix, so `--cache` keeps it for the next run.
+"""
+
+import argparse
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 import gpu_embed as ge
+from benchmarks.harness import matrices
+from benchmarks.harness.codes import quietly
+from benchmarks.harness.matrices import nearest_ten, recall
 from benchmarks.harness.timing import hardware
 from benchmarks.speed.search import import_faiss
-from gpu_embed.data.tfidf import tfidf
 
-QUERIES = 1000
-Task = tuple[np.ndarray, np.ndarray]  # rows and queries, to be ranked by dot product
-
-
-def _file(*parts: str) -> Path:
-    return Path(os.environ["GPU_EMBED_DATA"], *parts)
-
-
-def _held_out(matrix: np.ndarray) -> Task:
-    matrix = np.random.default_rng(0).permutation(matrix[matrix.any(axis=1)]).astype(np.float32)
-    return matrix[QUERIES:], matrix[:QUERIES]
-
-
-def star_vectors() -> Task:
-    """Of facebook_pages, in 100 dimensions and at unit length."""
-    return _held_out(normalize(ge.Curriculum(steps=3).fit(ge.read_star("facebook_pages")).embedding.vectors))
-
-
-def item_factors() -> Task:
-    """Gowalla's places in 64 dimensions, asked for by users. Popular places have far longer vectors."""
-    pairs = pd.read_csv(_file("interactions", "gowalla", "train.tsv.gz"), sep="\t")
-    visits = sparse.csr_array((np.ones(len(pairs), np.float32), [pd.factorize(pairs[end])[0] for end in pairs]))
-    users, strengths, items = randomized_svd(visits, 64, n_iter=3, random_state=0)
-    return np.ascontiguousarray(items.T * strengths**0.5), _held_out(users * strengths**0.5)[1]
-
-
-def film_words() -> Task:
-    """An SVD of the TF-IDF of wiki_films' largest edge type, its words, in 256 dimensions and at unit length."""
-    types = ge.read_star(_file("star", "wiki_films", "edges.tsv.gz")).types
-    words = max((edges.matrix for edges in types.values()), key=lambda matrix: matrix.nnz)
-    films, strengths, _ = randomized_svd(tfidf(words), 256, n_iter=2, random_state=0)
-    return _held_out(normalize(films * strengths))
-
-
-MATRICES = {"star vectors": star_vectors, "item factors": item_factors, "film words": film_words}
+MATRICES = {
+    "star vectors": matrices.star_vectors,
+    "item factors": matrices.item_factors,
+    "film words": matrices.film_words,
+    "users and items": matrices.users_and_items,
+    "generated": matrices.clusters,
+}
+_TRAINING_ROWS = 65_536  # faiss's own limit for a book of 256 entries
 
 
 def product_quantiser(dim: int, budget: int, rounds: int = 15) -> Any:
@@ -97,24 +73,49 @@ def faiss_searches(rows: np.ndarray, budget: int) -> Iterator[tuple[str, Callabl
             yield "RaBitQ", built(index, narrowed(fitting[-1]))
 
 
-def main() -> None:
-    tasks, leads = {name: make() for name, make in MATRICES.items()}, []
-    print(f"{hardware('cpu')}\n\n| matrix | bytes | ours | shared kB | PQ | OPQ | scalar | RaBitQ |\n|{'---|' * 8}")
-    for name, (rows, queries) in tasks.items():
-        truth = ge.Embedding(range(len(rows)), rows).search(queries)[1][:, None]
-        for budget in (16, 32, 64):
-            index, best = ge.compress(rows, bytes=budget), {}
-            for family, search in [
-                ("ours", lambda *asked, of=index: of.search(*asked)[1]),
-                *faiss_searches(rows, budget),
-            ]:
-                recall = (search(queries, 10)[:, :, None] == truth).any(axis=2).mean()
-                best[family] = max(best.get(family, 0), recall)
-            ours, shared = best.pop("ours"), (index.nbytes - index.bytes * len(rows)) / 1000
-            leads.append(ours - max(best.values()))
-            peers = " | ".join(f"{recall:.3f}" for recall in best.values())
-            print(f"| {name} | {budget} | {ours:.3f} | {shared:.0f} | {peers} |", flush=True)
-    print(f"\nThe lead over faiss's best is {np.mean(leads):+.3f} on average, and {min(leads):+.3f} at least.")
+def residual_quantiser(rows: np.ndarray, budget: int, cache: Path | None) -> tuple[np.ndarray, int]:
+    """The decoded rows, and the bytes of the books. faiss trains by progressive dimensions, with a beam of 5."""
+    faiss, sample = import_faiss(), rows[:_TRAINING_ROWS]
+    file = cache and cache / f"{hashlib.sha256(sample.data).hexdigest()[:16]}-{budget}.faiss"
+    if file and file.exists():
+        index = faiss.read_index(str(file))
+    else:
+        (index := faiss.IndexResidualQuantizer(rows.shape[1], budget, 8)).train(sample)
+        if file:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            faiss.write_index(index, str(file))
+    index.rq.use_beam_LUT = 1
+    index.rq.compute_codebook_tables()
+    return index.sa_decode(index.sa_encode(rows)), 4 * index.rq.codebooks.size()
+
+
+def _line(rows: np.ndarray, queries: np.ndarray, budget: int, cache: Path | None) -> list[str]:
+    faiss, score = import_faiss(), partial(recall, truth=nearest_ten(rows, queries))
+    index, (decoded, books) = ge.compress(rows, bytes=budget), residual_quantiser(rows, budget, cache)
+    ours = (score(index.search(queries, probes=probes)[1]) for probes in (index.cells, None))
+    residual = (
+        score(faiss.knn(queries, decoded, 10, each)[1]) for each in (faiss.METRIC_INNER_PRODUCT, faiss.METRIC_L2)
+    )
+    other, family = max((score(search(queries, 10)), family) for family, search in faiss_searches(rows, budget))
+    sizes = (f"{size / 1e6:.1f}" for size in (index.nbytes - index.bytes * len(rows), books))
+    return [*(f"{each:.3f}" for each in (*ours, *residual)), f"{other:.3f} ({family})", " / ".join(sizes)]
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", choices=("tiny", "full"), default="full")
+    parser.add_argument("--bytes", type=int, default=32)
+    parser.add_argument("--only", choices=MATRICES, action="append", help="this matrix; may be repeated")
+    parser.add_argument("--cache", type=Path, help="a folder for the trained residual quantisers")
+    asked = parser.parse_args(arguments)
+    tasks, budget = {name: MATRICES[name] for name in asked.only or MATRICES}, asked.bytes
+    if asked.size == "tiny":
+        tasks, budget = {"generated": partial(matrices.clusters, 300, 8)}, 4
+    heading = "ours | default probes | residual | by distance | best other | books' MB, ours / residual"
+    print(f"{hardware('cpu')}, {budget} bytes\n\n| matrix | {heading} |\n|{'---|' * 7}")
+    with quietly():
+        for name, make in tasks.items():
+            print(f"| {name} | {' | '.join(_line(*make(), budget, asked.cache))} |", flush=True)
 
 
 if __name__ == "__main__":

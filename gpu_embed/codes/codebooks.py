@@ -26,7 +26,7 @@ _COARSE_STEPS, _TURNS, _FINE_STEPS = 6, 6, 4  # of k-means; each turn also impro
 _SEEDINGS = 8  # batches in which the cells' first centres are drawn
 _BOOK_ROWS, _TURNING_ROWS = 50_000, 12_000
 _EMPHASIS = 0.15  # the power of a direction's variance by which it is stretched: an error counts where queries differ
-_WORTH_A_BOOK = 0.97  # of the error with one more fine book instead; a coarse one takes a query far longer
+_WORTH_A_BOOK = 0.97  # of the error with one more fine book instead. Among many cells, tables are much of a search
 _LEAST_SPREAD = 1e-3  # float16 rounds the centres by about so much
 
 
@@ -115,7 +115,7 @@ class CodebookFit:
         left = self._left_by(book[0])
         with_it = _water_filling(self._axes(left).values, fine)[0]
         without = _water_filling(self._axes(self.rows).values, fine + 1)[0]
-        if fine < left.shape[1] and with_it >= _WORTH_A_BOOK * without:
+        if fine < left.shape[1] and with_it >= (_WORTH_A_BOOK if self.cells > ENTRIES else 1) * without:
             return enough
         self.rows = left
         return state | {"coarse": torch.cat([state["coarse"], book])}

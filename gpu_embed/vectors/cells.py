@@ -20,7 +20,8 @@ class Probing(NamedTuple):
     """A default search scans `probes` cells, and more for a query to which more promise a place among its answers."""
 
     probes: int
-    margin: float = 0.5
+    margin: float = 0.5  # at which a cell's promise is seldom broken
+    usual_margin: float = 0.5  # at which the promises rank the cells best, for a search that is given its `probes`
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +41,11 @@ class Cells:
     def best(
         self, queries: np.ndarray, k: int, needed: int, allowed: np.ndarray | None, probing: Probing, measured: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Keys and rows, (queries, k). After the `needed` first, a row may be -1 for none."""
+        """Keys and rows, (queries, k). If fewer are `needed`, the keys are rough and later rows may be -1 for none."""
         if not k or probing.probes * (_WORTH_PROBING if measured else 1) >= len(self):
             return self._scanner.scan(queries, k, allowed)
-        keys, rows, promising = self._scanner.probe(queries, k, allowed, *probing, needed)
+        margin = probing.margin if measured else probing.usual_margin
+        keys, rows, promising = self._scanner.probe(queries, k, allowed, probing.probes, margin, needed, k > needed)
         if (again := promising > probing.probes if measured else rows[:, needed - 1] < 0).any():
             wider = probing._replace(probes=_WIDER * probing.probes)
             keys[again], rows[again] = self.best(queries[again], k, needed, allowed, wider, measured)
@@ -58,7 +60,13 @@ class Cells:
         nearness = queries @ (index.basis.numpy() @ index.wide[: len(self)].numpy().T)
         lacking = (keys[:, -1:] / index.reaches[cells] - nearness[asked, cells]) / index.spreads[cells]
         margin = max(0.0, *(float(np.quantile(part, 1 - _DOUBTED)) for part in np.split(lacking, kinds)))
-        promises = index.reaches * nearness + index.bonuses(margin)
-        turns = [(promises >= promises[asked, own[:, None]]).sum(axis=1)[: kinds[0]] for own in cells.T]
-        probes = int(np.quantile(turns, 1 - _MISSED, method="higher"))
-        return Probing(probes if probes * _WORTH_PROBING < len(self) else len(self), margin)
+
+        def turns(margin: float) -> np.ndarray:
+            """At which the answers of the first kind of query are reached."""
+            promises = index.reaches * nearness[: kinds[0]] + index.bonuses(margin)
+            own = np.take_along_axis(promises, cells[: kinds[0]], axis=1)
+            return (promises[:, None] >= own[:, :, None]).sum(axis=2)
+
+        probes = int(np.quantile(turns(margin), 1 - _MISSED, method="higher"))
+        usual = min((share * margin for share in (0.25, 0.5, 0.75, 1)), key=lambda each: np.log(turns(each)).mean())
+        return Probing(probes if probes * _WORTH_PROBING < len(self) else len(self), margin, usual)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -112,7 +112,7 @@ class Codebooks:
         basis, spreads, centres, *layers = self._on(device)
         cells = upload(self.cells_of(codes).astype(np.int64), device)
         picks = upload(codes[:, cell_bytes(len(spreads)) : -len(self.lengths)], device)
-        total = sum(map(entries_of, layers, picks.split([*map(len, layers)], dim=1)))
+        total = reduce(Tensor.add_, map(entries_of, layers, picks.split([*map(len, layers)], dim=1)))
         return centres[0, cells].addcmul_(total, spreads[cells]) @ basis.T
 
     @plain_torch()

@@ -128,9 +128,8 @@ class Compressed(Vectors):
             )
         if candidates is not None and not (isinstance(candidates, int | np.integer) and candidates >= k):
             raise InputError(f"`candidates` must be a whole number, at least k, not {candidates!r}.")
-        count = min(
-            int(candidates or _CANDIDATES * wanted), len(self) if allowed is None else np.count_nonzero(allowed)
-        )
+        available = len(self) if allowed is None else int(np.count_nonzero(allowed))
+        count = min(int(candidates or _CANDIDATES * wanted), available)
         units, sizes = _directions(asked)
         rough, rows = self._best(units, count, wanted, metric, allowed, chosen, probes)
         missing, unit = rows < 0, metric == "cosine" or self._unit

@@ -18,7 +18,6 @@ SOURCES = {
 COMMANDS = [name for name, source in SOURCES.items() if re.search(r"^def main\(", source, re.MULTILINE)]
 # Other tests run these, and check more.
 OWN_TESTS = {
-    "accuracy.compress",
     "accuracy.recommend",
     "accuracy.star_ablations",
     "accuracy.star_peers",

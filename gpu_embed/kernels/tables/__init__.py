@@ -22,9 +22,16 @@ class Scanner(Protocol):
         """The keys and rows of the best k of all rows."""
 
     def probe(
-        self, queries: np.ndarray, k: int, allowed: np.ndarray | None, probes: int, margin: float, needed: int
+        self,
+        queries: np.ndarray,
+        k: int,
+        allowed: np.ndarray | None,
+        probes: int,
+        margin: float,
+        needed: int,
+        rough: bool,
     ) -> Probed:
-        """The best k rows of each query's `probes` cells of the greatest promise."""
+        """The best k rows of each query's `probes` cells of the greatest promise. `rough` keys may be 0.0001 off."""
 
 
 def scanner(index: Index, backend: Backend) -> Scanner:

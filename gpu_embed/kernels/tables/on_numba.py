@@ -5,7 +5,7 @@ time from its table to its answer, while that table is still in the cache.
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 from numba.extending import register_jitable
@@ -26,11 +26,15 @@ _LANES = 8
 _WORTH_A_THREAD = 2**19  # look-ups
 _TASK = 4 * GROUP, 84 * GROUP  # the fewest and the most queries that a thread takes at a time
 _AHEAD = 16  # rows that are fetched before their turn
+_HALVINGS = 8  # of the range in which a floor is sought
+_LONGEST = 32_000  # of a vector of int16, so that no dot product overflows
 _EVERY_ROW = np.zeros(0, bool)
 
 _callee = register_jitable(**uncounted())
 
-Panels = tuple[np.ndarray, np.ndarray, np.ndarray]  # of the basis, and of the wide and the fine entries
+# Of the basis, and of the wide and the fine entries. If the wide ones are whole numbers: the gain that makes a turned
+# query whole too, and the unit of their products.
+Panels = tuple[np.ndarray, np.ndarray, np.ndarray, np.float32, np.float32]
 
 
 @_callee
@@ -40,7 +44,7 @@ def _in_order(key: float) -> np.int32:
 
 
 @_callee
-def _rank(key: np.int32, row: int) -> int:
+def _rank(key: np.int32, row: int) -> np.int64:
     """As `ranked`."""
     return np.int64(key) << 32 | (LAST_ROW - np.int64(row))
 
@@ -75,6 +79,14 @@ def _keep_best(ranks: np.ndarray, count: int, k: int) -> int:
 
 
 @_callee
+def _reaching(keys: np.ndarray, bar: np.int32) -> np.int32:
+    count = np.int32(0)
+    for place in range(np.uint64(len(keys))):
+        count = np.int32(count + (keys[place] >= bar))
+    return count
+
+
+@_callee
 def _choose(keys: np.ndarray, rows: np.ndarray, k: int, maxima: np.ndarray, ranks: np.ndarray) -> None:
     """Put the ranks of the k best of the `rows` first in `ranks`.
 
@@ -87,28 +99,35 @@ def _choose(keys: np.ndarray, rows: np.ndarray, k: int, maxima: np.ndarray, rank
         dealt = keys[first : first + piles]
         for pile in range(np.uint64(len(dealt))):
             maxima[pile] = max(maxima[pile], dealt[pile])
+    floor, high, count = np.int64(maxima[0]), np.int64(maxima[0]), 0
     for pile in range(np.uint64(piles)):
-        ranks[pile] = _rank(maxima[pile], pile)
-    floor, count = np.int32(_keep_best(ranks, piles, k) >> 32), 0
-    for place in range(np.uint64(len(keys))):
-        if keys[place] >= floor:
-            ranks[np.uint64(count)] = _rank(keys[place], rows[place])
-            count += 1
+        floor, high = min(floor, maxima[pile]), max(high, maxima[pile])
+    for _ in range(_HALVINGS):
+        middle = np.int32((floor + high + 1) >> 1)
+        floor, high = (middle, high) if _reaching(maxima[:piles], middle) >= k else (floor, middle)
+    for pile in range(np.uint64(piles)):
+        if maxima[pile] >= floor:
+            for place in range(pile, np.uint64(len(keys)), np.uint64(piles)):
+                ranks[np.uint64(count)] = _rank(keys[place], rows[place])
+                count += keys[place] >= floor
     _keep_best(ranks, count, k)
 
 
 @_callee
-def _fill_tables(queries: np.ndarray, panels: Panels, turned: np.ndarray, tables: np.ndarray) -> None:
-    """Of GROUP queries."""
-    basis, wide, fine = panels
+def _fill_tables(queries: np.ndarray, panels: Panels, turned: np.ndarray, left: np.ndarray, tables: np.ndarray) -> None:
+    """Of GROUP queries. `left` is `turned` itself or, for panels of whole numbers, room for its pairs of int16."""
+    basis, wide, fine, gain, unit = panels
     for panel in range(len(basis)):
-        multiply_tile(queries, 0, basis[panel], turned, panel * PANEL)
+        multiply_tile(queries, 0, basis[panel], turned, panel * PANEL, 1)
+    for query in range(GROUP if gain else 0):
+        for pair in range(np.uint64(wide.shape[1])):
+            low, high = np.rint(turned[query, 2 * pair] * gain), np.rint(turned[query, 2 * pair + 1] * gain)
+            left[query, pair] = np.int32(high) << 16 | np.int32(low) & 0xFFFF
     for panel in range(len(wide)):
-        multiply_tile(turned, 0, wide[panel], tables, panel * PANEL)
+        multiply_tile(left, 0, wide[panel], tables, panel * PANEL, unit)
     for panel in range(len(fine)):
-        multiply_tile(
-            turned, panel * PANEL // ENTRIES * fine.shape[1], fine[panel], tables, (len(wide) + panel) * PANEL
-        )
+        first = panel * PANEL // ENTRIES * fine.shape[1]
+        multiply_tile(turned, first, fine[panel], tables, (len(wide) + panel) * PANEL, 1)
 
 
 def _compiled(function: Callable, *constants: int, reorder: bool = False) -> Callable:
@@ -119,7 +138,7 @@ def _compiled(function: Callable, *constants: int, reorder: bool = False) -> Cal
 @_compiled
 def _all_tables(queries: np.ndarray, panels: Panels, turned: np.ndarray, tables: np.ndarray) -> None:
     for first in range(0, len(queries), GROUP):
-        _fill_tables(queries[first : first + GROUP], panels, turned, tables[first : first + GROUP])
+        _fill_tables(queries[first : first + GROUP], panels, turned, turned, tables[first : first + GROUP])
 
 
 @cache
@@ -149,12 +168,12 @@ def _scan_kernel(books: int, own: int, lanes: int) -> Callable:
 @cache
 def _probe_kernel(books: int, own: int) -> Callable:
     def probe(index: tuple, queries: np.ndarray, settings: tuple, scratch: tuple, found: tuple) -> None:
-        codes, scales, spreads, reaches, order, starts, numbers, panels = index
-        (allowed, probes, bonuses, needed), (best, promising) = settings, found
-        turned, tables, promises, maxima, rows, keys, bases, gains, ranks = scratch
+        codes, scales, spreads, reaches, order, starts, numbers = index
+        (allowed, probes, bonuses, needed, panels), (best, promising) = settings, found
+        left, turned, tables, promises, maxima, rows, keys, bases, gains, ranks = scratch
         for query in range(len(best)):
             if query % GROUP == 0:
-                _fill_tables(queries[query : query + GROUP], panels, turned, tables)
+                _fill_tables(queries[query : query + GROUP], panels, turned, left, tables)
             table, count = tables[query % GROUP], 0
             for cell in range(np.uint64(len(spreads))):
                 promises[cell] = _in_order(reaches[cell] * table[cell] + bonuses[cell])
@@ -180,10 +199,8 @@ def _probe_kernel(books: int, own: int) -> Callable:
                 _choose(keys[:count], rows, held, maxima, ranks)
             for place in range(best.shape[1]):
                 best[query, place] = ranks[place] if place < held else NO_RANK
-            bar, reaching = np.int32(_keep_best(ranks, held, needed) >> 32 if held >= needed else 0), np.int32(0)
-            for cell in range(np.uint64(len(spreads))):
-                reaching = np.int32(reaching + (promises[cell] >= bar))
-            promising[query] = reaching if bar > 0 else len(spreads)
+            bar = np.int32(_keep_best(ranks, held, needed) >> 32 if held >= needed else 0)
+            promising[query] = _reaching(promises, bar) if bar > 0 else len(spreads)
 
     return _compiled(probe, books, own)
 
@@ -227,7 +244,7 @@ def _aligned(*shape: int) -> np.ndarray:
 
 def _interleaved(rows: np.ndarray, lanes: int) -> np.ndarray:
     """(rows, k) to (groups, k, lanes)."""
-    result = _aligned(-(-len(rows) // lanes), rows.shape[1], lanes)
+    result = _aligned(-(-len(rows) // lanes), rows.shape[1], lanes).view(rows.dtype)
     for lane in range(lanes):
         result[: len(rows[lane::lanes]), :, lane] = rows[lane::lanes]
     return result
@@ -241,12 +258,27 @@ class NumbaScanner:
     def __init__(self, index: Index) -> None:
         self._index, self._shape = index, (index.books, cell_bytes(len(index.spreads)))
         parts: tuple[Tensor, ...] = index.basis.T, index.wide, index.fine.flatten(0, 1)
-        self._panels = tuple(_interleaved(part.numpy(), PANEL) for part in parts)
-        self._by_cell = index.codes, index.scales[index.order], *index[5:], np.arange(len(index.spreads)), self._panels
+        basis, wide, fine = (_interleaved(part.numpy(), PANEL) for part in parts)
+        self._panels: Panels = basis, wide, fine, np.float32(0), np.float32(1)
+        self._by_cell = (
+            index.codes,
+            index.scales[index.order],
+            *index[5:],
+            np.arange(len(index.spreads), dtype=np.int32),
+        )
+
+    @cached_property
+    def _rough_panels(self) -> Panels:
+        """With the wide entries in int16, which halves the time of most of a table and costs a key 0.0001 or so."""
+        wide, stretch = self._index.wide.numpy(), np.linalg.norm(self._index.basis.numpy(), 2)
+        own, gain = (_LONGEST / max(each, 1e-6) for each in (np.linalg.norm(wide, axis=1).max(), stretch))
+        pairs = np.pad(np.rint(wide * own), ((0, 0), (0, wide.shape[1] % 2))).astype(np.int16).view(np.int32)
+        basis, _, fine, *_ = self._panels
+        return basis, _interleaved(pairs, PANEL), fine, np.float32(gain), np.float32(1 / (own * gain))
 
     def _scratch(self, queries: int) -> tuple[np.ndarray, np.ndarray]:
         """For some turned queries, and for all the tables."""
-        basis, wide, fine = (len(each) * PANEL for each in self._panels)
+        basis, wide, fine = (len(each) * PANEL for each in self._panels[:3])
         return _aligned(GROUP, basis), _aligned(queries, wide + fine)
 
     def scan(self, queries: np.ndarray, k: int, allowed: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -271,22 +303,28 @@ class NumbaScanner:
         return in_batches(batch, len(queries), k, self._index.batch)
 
     def probe(
-        self, queries: np.ndarray, k: int, allowed: np.ndarray | None, probes: int, margin: float, needed: int
+        self,
+        queries: np.ndarray,
+        k: int,
+        allowed: np.ndarray | None,
+        probes: int,
+        margin: float,
+        needed: int,
+        rough: bool,
     ) -> Probed:
         best, promising = np.empty((len(queries), k), np.int64), np.empty(len(queries), np.int64)
-        settings = _EVERY_ROW if allowed is None else allowed, probes, self._index.bonuses(margin), needed
+        panels = self._rough_panels if rough else self._panels
+        settings = _EVERY_ROW if allowed is None else allowed, probes, self._index.bonuses(margin), needed, panels
         kernel, padded = _probe_kernel(*self._shape), _whole_groups(queries)
 
         cells, rows = len(self._index.spreads), self._index.most_rows(probes) + _AHEAD
 
         def task(own: slice) -> None:
             wholes = (np.empty(size, np.int32) for size in (cells, max(cells, rows), rows, rows))
-            scratch = (
-                *self._scratch(GROUP),
-                *wholes,
-                *np.empty((2, rows), np.float32),
-                np.empty(max(cells, rows), np.int64),
-            )
+            turned, tables = self._scratch(GROUP)
+            left = np.empty_like(turned, np.int32) if rough else turned
+            floats, ranks = np.empty((2, rows), np.float32), np.empty(max(cells, rows), np.int64)
+            scratch = left, turned, tables, *wholes, *floats, ranks
             kernel(self._by_cell, padded[own], settings, scratch, (best[own], promising[own]))
             best[own].sort()
 

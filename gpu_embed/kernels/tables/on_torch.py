@@ -1,6 +1,7 @@
 """Search by look-up tables in batched torch: the specification."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,7 +25,10 @@ def _on_host(keys: Tensor, *counts: Tensor) -> list[np.ndarray]:
 class TorchScanner:
     def __init__(self, index: Index, device: torch.device) -> None:
         self._index, self._device = index, device
-        self._codes, self._scales, self._basis, self._wide, self._fine, *of_cells = map(self._there, index)
+        parts: list[Any] = [*index]
+        self._codes, self._scales, self._basis, self._wide, self._fine, *of_cells = (
+            upload(each, device) for each in parts
+        )
         self._spreads, self._reaches, self._order, self._starts = of_cells
         self._sizes, self._cells = self._starts.diff(), len(index.spreads)
         self._firsts = self._cells + ENTRIES * torch.arange(index.books, dtype=torch.int32, device=device)
@@ -44,7 +48,14 @@ class TorchScanner:
 
     @plain_torch()
     def probe(
-        self, queries: np.ndarray, k: int, allowed: np.ndarray | None, probes: int, margin: float, needed: int
+        self,
+        queries: np.ndarray,
+        k: int,
+        allowed: np.ndarray | None,
+        probes: int,
+        margin: float,
+        needed: int,
+        rough: bool,
     ) -> Probed:
         mask, promising = None if allowed is None else self._there(allowed), np.empty(len(queries), np.int64)
         bonuses = self._there(self._index.bonuses(margin))
@@ -64,7 +75,7 @@ class TorchScanner:
         most = min(self._index.batch, scratch_size(self._device) // (8 * self._index.most_rows(probes) + 1))
         return Probed(*in_batches(batch, len(queries), k, most), promising)
 
-    def _there(self, values: np.ndarray | Tensor) -> Tensor:
+    def _there(self, values: np.ndarray) -> Tensor:
         return upload(values, self._device)
 
     def _tables(self, turned: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The inner loops of a search by tables, as explicit LLVM vector code. LLVM splits the vectors to fit the processor."""
 
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -25,26 +26,41 @@ def _cell(build: ir.IRBuilder, matrix: Any, row: ir.Value, column: ir.Value) -> 
     return build.gep(matrix.data, [build.add(build.mul(row, build.extract_value(matrix.shape, 1)), column)])
 
 
+def _products(build: ir.IRBuilder, entries: ir.Value, factor: ir.Value) -> ir.Value:
+    """Of floats; or, where each int32 is a pair of int16, the sums of the pairs' products: one instruction on x86."""
+    if factor.type.element == _FLOAT:
+        return build.fmul(entries, factor, flags=_FAST)
+    narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * PANEL) for bits in (16, 32))
+    both = build.mul(*(build.sext(build.bitcast(each, narrow), wide) for each in (entries, factor)))
+    halves = (ir.VectorType(_INT, PANEL)([*range(first, 2 * PANEL, 2)]) for first in (0, 1))
+    return build.add(*(build.shuffle_vector(both, both, half) for half in halves))
+
+
 @_with_constants
-def multiply_tile(_typing: Any, left: Any, first: Any, panel: Any, out: Any, place: Any) -> Any:
-    """out[:, place : place + PANEL] = left[:, first : first + k] @ panel, for GROUP rows and a panel (k, PANEL)."""
+def multiply_tile(_typing: Any, left: Any, first: Any, panel: Any, out: Any, place: Any, unit: Any) -> Any:
+    """out[:, place : place + PANEL] = left[:, first : first + k] @ panel, for GROUP rows and a panel (k, PANEL).
+
+    Both are float32, or both hold pairs of int16 in int32. Then the result is multiplied by `unit`.
+    """
 
     def generate(context: Any, build: ir.IRBuilder, signature: Any, arguments: Any) -> None:
         left, panel, out = _arrays(context, build, signature, arguments, 0, 2, 3)
-        vector = ir.VectorType(_FLOAT, PANEL)
+        whole, floats = signature.args[2].dtype == types.int32, ir.VectorType(_FLOAT, PANEL)
+        vector = ir.VectorType(_INT, PANEL) if whole else floats
+        add = build.add if whole else partial(build.fadd, flags=_FAST)
         sums = [cgutils.alloca_once_value(build, vector(None)) for _ in range(GROUP)]
         starts = [_cell(build, left, _WORD(row), arguments[1]) for row in range(GROUP)]
         with cgutils.for_range(build, build.extract_value(panel.shape, 0)) as loop:
-            address = build.gep(build.bitcast(panel.data, vector.as_pointer()), [loop.index])
-            entries = build.load(address, align=4)
+            entries = build.load(build.gep(build.bitcast(panel.data, vector.as_pointer()), [loop.index]), align=4)
             for total, start in zip(sums, starts, strict=True):
                 factor = broadcast(build, build.load(build.gep(start, [loop.index])), PANEL)
-                build.store(build.fadd(build.load(total), build.fmul(entries, factor, flags=_FAST), flags=_FAST), total)
-        for row, total in enumerate(sums):
-            address = build.bitcast(_cell(build, out, _WORD(row), arguments[4]), vector.as_pointer())
-            build.store(build.load(total), address, align=4)
+                build.store(add(build.load(total), _products(build, entries, factor)), total)
+        for row, total in enumerate(map(build.load, sums)):
+            if whole:
+                total = build.fmul(build.sitofp(total, floats), broadcast(build, arguments[5], PANEL))
+            build.store(total, build.bitcast(_cell(build, out, _WORD(row), arguments[4]), floats.as_pointer()), align=4)
 
-    return types.void(left, types.int64, panel, out, types.int64), generate
+    return types.void(left, types.int64, panel, out, types.int64, types.float32), generate
 
 
 def _summed(build: ir.IRBuilder, choices: ir.Value, entries: ir.Value, books: int) -> ir.Value:

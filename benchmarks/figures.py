@@ -53,8 +53,8 @@ SECTIONS = {
     ),
     "graph_peers": _at(
         "quick",
-        Figure("`graph` and `predict` on cora", "cora", "ours", "PyG", "PyG's tuned GCN", True),
-        Figure("`graph` and `predict` on chameleon", "chameleon", "ours", "PyG", "PyG's tuned GCN"),
+        Figure("`graph` and `predict` on cora", "cora", "ours", "PyG", "PyG's tuned GCN, 500 epochs", True),
+        Figure("`graph` and `predict` on chameleon", "chameleon", "ours", "PyG", "PyG's tuned GCN, 200 epochs"),
     ),
     "dated": _at(
         "quick",
@@ -76,6 +76,11 @@ SECTIONS = {
         "full",
         Figure("Exact search of 1M one-bit codes, in batches", "one bit.*000 queries", "ours", "faiss", "faiss", True),
         Figure("The same, one query at a time", "one bit.* 1 queries", "ours", "faiss", "faiss"),
+    ),
+    "search_cells": _at(
+        "quick",
+        Figure("Compressed search of gowalla's vectors", "gowalla", "ours", "faiss", "faiss's IVF-PQ fast scan", True),
+        Figure("The same of 200,000 generated rows", "generated", "ours", "faiss", "faiss's IVF-PQ fast scan"),
     ),
     "reading_growth": _at("full", Figure("Reading 10M edges, in CPU time", "read 10,000,000", "read_star")),
     "link_scale": _at("quick", Figure("`links` on 100,000 nodes", "^100,000 ", "links")),

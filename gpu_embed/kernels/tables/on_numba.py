@@ -103,8 +103,8 @@ def _choose(keys: np.ndarray, rows: np.ndarray, k: int, maxima: np.ndarray, rank
     for pile in range(np.uint64(piles)):
         floor, high = min(floor, maxima[pile]), max(high, maxima[pile])
     for _ in range(_HALVINGS):
-        middle = np.int32((floor + high + 1) >> 1)
-        floor, high = (middle, high) if _reaching(maxima[:piles], middle) >= k else (floor, middle)
+        middle = (floor + high + 1) >> 1
+        floor, high = (middle, high) if _reaching(maxima[:piles], np.int32(middle)) >= k else (floor, middle)
     for pile in range(np.uint64(piles)):
         if maxima[pile] >= floor:
             for place in range(pile, np.uint64(len(keys)), np.uint64(piles)):

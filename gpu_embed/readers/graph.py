@@ -100,8 +100,10 @@ def build_graph(
     attribute = given.pop(None) if names_attribute(source, given.get(None), options) else None
     if holds_several(source) or (is_database(source) and like and "keys" in (like.recipe or {})):
         source, options = database_tables(source, options, target, like)
+    check = None
     if tables := _tables(source, options, like):
-        parts, rows = read_related(tables, replace(options, id=None) if options.time else options, target, like)
+        reading = replace(options, id=None) if options.time else options
+        parts, rows, check = read_related(tables, reading, target, like, labelled=labels is not None)
         name = ", ".join(parts.recipe["keys"])
     elif unusable := [name for name in KEPT if getattr(options, name) not in (None, (), (NONE,))]:
         raise InputError(f"`{unusable[0]}` is for tables: one with roles, or several, each given as a `table`.")
@@ -114,8 +116,10 @@ def build_graph(
             if file.column:
                 raise InputError("`edges` FILE:COLUMN adds to one table, and needs `id`.")
             with reading_further(options) as further:
-                edges = read_parts(file.source, further, given_sides(options, like)).edges
-            parts.edges += [each.with_name(file.type) if file.named else each for each in edges]
+                read = read_parts(file.source, further, given_sides(options, like))
+            if check and read.rows:
+                check(read.rows)
+            parts.edges += [each.with_name(file.type) if file.named else each for each in read.edges]
     types = list(like.nodes) if like else parts.types or [str(kind) for kind in given if kind] or [NODE]
     if target is not None:
         require_type(target, types, "`target`")
@@ -188,7 +192,8 @@ def _read(
     if not is_read(source):
         if not options.has_roles and isinstance(source := _edges(source, options, attribute, hints, like), Parts):
             return source, {}
-        source, rows = build_star(source, None, options, recipe=recipe)
+        guarded = not like and NONE not in options.time
+        source, rows = build_star(source, None, options, recipe=recipe, refuse_later=guarded)
     if isinstance(source, StarNetwork):
         source = Graph.from_star(source, center, like=like)
     elif isinstance(source, AttributedNetwork):

@@ -16,6 +16,14 @@ from gpu_embed.data.records import Records
 from gpu_embed.data.relations import Relation, as_weights, plain_name, same_entries
 from gpu_embed.errors import InputError, notice
 from gpu_embed.readers.assembly import Edges, FeatureRows, Pairs, undirected, union
+from gpu_embed.readers.sheets.sheet import Sheet
+
+
+class EdgeRows(NamedTuple):
+    """The rows that edges were read from, whose other columns may date them."""
+
+    sheet: Sheet
+    ends: dict[int, str | None]  # by column: the type of its nodes, or None if it may be any
 
 
 @dataclass
@@ -34,6 +42,7 @@ class Parts:
     records: dict[str, tuple[Records, dict[str, Ids]]] = field(default_factory=dict)  # by table, with their own nodes
     times: dict[str, np.ndarray] = field(default_factory=dict)  # with the rows of `nodes`
     horizon: float | None = None
+    rows: EdgeRows | None = None
 
     @classmethod
     def of(cls, graph: Graph) -> Self:

@@ -20,6 +20,7 @@ from gpu_embed.readers.options import ReadKeywords, ReadOptions
 from gpu_embed.readers.sheets.sheet import ROW_NUMBER
 from gpu_embed.readers.sheets.sources import refuse_columns
 from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
+from gpu_embed.readers.tables.later_rows import check_of_table
 from gpu_embed.readers.tables.table import further_files, open_table, read_further_file, read_table
 from gpu_embed.readers.text.files import file_format, is_path, source_name
 
@@ -40,7 +41,8 @@ def read_star(
     >>> star = ge.read_star(films, id="film", list="cast")
     """
     reading = ReadOptions.create(**options)
-    network, rows = build_star(source, features, reading, center)
+    labelled = (labels is not None or reading.label is not None) and not reading.no_labels
+    network, rows = build_star(source, features, reading, center, refuse_later=labelled)
     if is_read(source) and labels is None and not reading.no_labels:
         return network
     if not network.types and not network.features:
@@ -59,9 +61,18 @@ def warn_of_star_copies(network: StarNetwork) -> None:
 
 
 def build_star(
-    source: Any, features: Any, options: ReadOptions, center: str | None = None, recipe: dict[str, Any] | None = None
+    source: Any,
+    features: Any,
+    options: ReadOptions,
+    center: str | None = None,
+    recipe: dict[str, Any] | None = None,
+    *,
+    refuse_later: bool = False,
 ) -> tuple[StarNetwork, Rows | None]:
-    """The network with its own labels, and its rows if it is a table. With an earlier `recipe`, they are new."""
+    """The network with its own labels, and its rows if it is a table. With an earlier `recipe`, they are new.
+
+    With `refuse_later`, a table's further edges may not be dated after its rows.
+    """
     name, rows = source_name(source), None
     refuse_columns(source)
     if catalogue.is_named(source):
@@ -76,7 +87,8 @@ def build_star(
         sheet, keyed = open_table(source, options, (recipe or {}).get("next_row", 0))
         rows = Rows.of(sheet, keyed, unnamed=keyed.id == ROW_NUMBER != options.id)
         used = [place for place in [rows.column(features)] if place is not None]
-        network = read_table(sheet, keyed, further_files(keyed), recipe, used=used)
+        check = check_of_table(rows, keyed) if refuse_later and keyed.edges else None
+        network = read_table(sheet, keyed, further_files(keyed), recipe, used=used, check=check)
     else:
         network = _read_edges(source, options, center, (recipe or {}).get("usual", ()))
     if features is not None:

@@ -1,5 +1,6 @@
 """Times that can be read, and that probably are not what the user meant."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -13,12 +14,13 @@ def test_a_day_of_birth_is_not_offered_as_a_time(tables):
         read(tables | {"cases": cases}, time=[], horizon=None)
 
 
-def test_a_parents_date_before_linked_rows_draws_a_warning(tables):
-    given = {"cases": (tables["cases"].drop(columns="date").assign(visit=tables["cases"].case), "case")}
-    given |= {"visits": (tables["cases"][["case", "date"]], "case"), "customers": (tables["customers"], "customer")}
-    joins = ["cases.customer=customers", "cases.visit=visits", "orders.customer=customers"]
-    with pytest.warns(ge.QualityWarning, match=r"If visits\.date is when .* future in orders\.date"):
-        ge.read_graph(given | {"orders": tables["orders"]}, join=joins, label="cases.back")
+def test_a_shared_parent_older_than_all_linked_rows_only_draws_a_warning(tables):
+    customers = tables["customers"].assign(agent=np.arange(len(tables["customers"])) % 2)
+    agents = pd.DataFrame({"agent": [0, 1], "hired": ["2002-08-14", "2003-05-03"]})
+    given = {"customers": (customers.assign(kind=customers.index % 3), "customer"), "agents": (agents, "agent")}
+    joins = ["customers.agent=agents", "orders.customer=customers"]
+    with pytest.warns(ge.QualityWarning, match=r"If agents\.hired is when .* future in orders\.date"):
+        ge.read_graph(given | {"orders": tables["orders"]}, join=joins, label="customers.kind")
 
 
 def test_cases_that_come_before_all_their_rows_draw_a_warning(tables):

@@ -58,6 +58,43 @@ def test_the_refusal_finds_a_date_three_joins_away(tables):
     np.testing.assert_array_equal(table_times(graph, "orders"), graph.times["days"])
 
 
+@pytest.mark.parametrize("own_dates", [True, False])
+def test_a_target_with_its_parents_date_is_refused_and_each_reading_is_read(tables, own_dates):
+    cases, orders = (tables[name].assign(day=tables[name].date.dt.strftime("d%y%j")) for name in ("cases", "orders"))
+    days = pd.concat([cases, orders])[["day", "date"]].drop_duplicates("day")
+    given = {"cases": (cases.drop(columns="date"), "case"), "customers": (tables["customers"], "customer")}
+    given |= {"days": (days, "day"), "orders": orders if own_dates else orders.drop(columns="date")}
+    joins = ["cases.customer=customers", "cases.day=days", "orders.customer=customers"]
+    reading = {"join": joins + ["orders.day=days"] * (not own_dates), "target": "cases"}
+    assert Clock.of(ge.read_graph(given, **reading)) is None
+    with pytest.raises(ge.InputError, match=r"days\.date holds dates for the rows of cases") as refused:
+        ge.read_graph(given, **reading, label="back")
+    dated = []
+    for line in re.findall(r"^  `time.*", str(refused.value), re.MULTILINE):
+        times, as_of = re.findall(r"time='(.*?)'", line), re.search(r"as_of='(.*?)'", line)
+        dated.append(
+            bool(Clock.of(ge.read_graph(given, **reading, label="back", time=times, as_of=as_of and as_of[1])))
+        )
+    assert dated == [True] * (1 + own_dates) + [False]
+
+
+@pytest.mark.parametrize("way", ["table", "column", "star", "related"])
+def test_later_edges_are_refused(tables, tmp_path, way):
+    cases, path = tables["cases"], tmp_path / "bought.csv"
+    source, reading = cases, {"id": "case", "label": "back", "edges": f"{path}{':item' * (way == 'column')}"}
+    if way == "related":
+        source = {"cases": (cases, "case"), "customers": (tables["customers"], "customer")}
+        reading |= {"id": None, "target": "cases", "join": ["cases.customer=customers"], "node_types": "customers,item"}
+    key, reader = "customer" if way == "related" else "case", ge.read_star if way == "star" else ge.read_graph
+    edges = pd.DataFrame({key: cases[key], "item": [f"i{row % 7}" for row in range(len(cases))]})
+    edges.assign(time=cases.date.min()).to_csv(path, index=False)
+    assert reader(source, **reading).labels
+    edges.assign(time=cases.date + pd.Timedelta(days=1)).to_csv(path, index=False)
+    with pytest.raises(ge.InputError, match=r"(?s)`edges` are dated later, in time of .*`table`.*`time='none'`"):
+        reader(source, **reading)
+    assert ge.read_graph(source, **reading, time="none").labels
+
+
 def test_tables_whose_linked_rows_are_all_earlier_are_read_as_before(tables):
     cases = tables["cases"].assign(date=pd.Timestamp("2030-01-01"))
     assert Clock.of(read(tables | {"cases": cases}, time=[], horizon=None)) is None

@@ -22,7 +22,7 @@ from gpu_embed.readers.formats.matrices import as_array, is_matrix, link_pairs, 
 from gpu_embed.readers.formats.pyg import from_pyg, is_hetero, is_pyg
 from gpu_embed.readers.names import name_key, warn_of_lookalikes
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.parts import Parts
+from gpu_embed.readers.parts import EdgeRows, Parts
 from gpu_embed.readers.sheets.sheet import NegativeWeightError, Sheet
 from gpu_embed.readers.text import files
 
@@ -78,7 +78,8 @@ def read_parts(
         notice(f"{file.name}: the times in {file.sheet.heading(file.columns.time)} are unused.")
     edges = _relations(file) if typed else [Edges(None, NODE, NODE, _links(file))]
     own, recipe = file.declared, {**file.recipe, "sides": file.sides}
-    return Parts(edges, features=dict(own.features), labels=dict(own.labels), recipe=recipe)
+    rows = EdgeRows(file.sheet, dict(zip(file.columns[:2], (None, None) if file.is_typed else file.sides, strict=True)))
+    return Parts(edges, features=dict(own.features), labels=dict(own.labels), recipe=recipe, rows=rows)
 
 
 def _links(file: EdgeFile) -> Pairs:

@@ -20,7 +20,7 @@ from gpu_embed.readers.formats.matrices import is_matrix, matrix_pairs
 from gpu_embed.readers.formats.pyg import is_pyg
 from gpu_embed.readers.names import warn_of_lookalikes
 from gpu_embed.readers.options import ReadOptions
-from gpu_embed.readers.parts import Parts
+from gpu_embed.readers.parts import EdgeRows, Parts
 from gpu_embed.readers.text.files import source_name
 
 UNTYPED = "attribute"  # the one type of a star's edge list that names none
@@ -36,10 +36,13 @@ def read_star_parts(source: Any, options: ReadOptions, default: str, center: str
     if file.is_typed or file.is_plain:
         mirrored = file.is_plain or file.declared.directed is False
         by_nodes = file.is_typed and file.declared.nodes  # a whole graph, which lists them
-        return _around_center(
+        parts = _around_center(
             read_parts(file, options), file.name, None if by_nodes else default, center, mirrored=mirrored
         )
-    return Parts([Edges(name, CENTER, name, pairs) for name, pairs in _two_sets(file, default).items()])
+        parts.rows = EdgeRows(file.sheet, dict.fromkeys(file.columns[:2]))
+        return parts
+    edges = [Edges(name, CENTER, name, pairs) for name, pairs in _two_sets(file, default).items()]
+    return Parts(edges, rows=EdgeRows(file.sheet, {file.columns.source: CENTER, file.columns.target: UNTYPED}))
 
 
 def _two_sets(file: EdgeFile, default: str) -> dict[str, Pairs]:

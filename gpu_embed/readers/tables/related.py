@@ -20,7 +20,7 @@ from gpu_embed.readers.sheets.sheet import ROW_NUMBER, Sheet, key_names
 from gpu_embed.readers.sheets.sources import open_sheet
 from gpu_embed.readers.tables import times
 from gpu_embed.readers.tables.beside import Rows
-from gpu_embed.readers.tables.later_rows import Joined, refuse_later_rows
+from gpu_embed.readers.tables.later_rows import EdgeCheck, Joined, check_of_tables, refuse_later_rows
 from gpu_embed.readers.tables.roles import column_names, parse_roles
 from gpu_embed.readers.tables.schema import (
     Join,
@@ -37,9 +37,17 @@ from gpu_embed.readers.text.files import is_path
 
 
 def read_related(
-    tables: dict[str, Table], options: GraphOptions, target: str | None, like: Graph | None = None
-) -> tuple[Parts, dict[str, Rows]]:
-    """With the graph `like` of earlier tables, these hold new rows, whose joins may lead to old ones."""
+    tables: dict[str, Table],
+    options: GraphOptions,
+    target: str | None,
+    like: Graph | None = None,
+    *,
+    labelled: bool = False,
+) -> tuple[Parts, dict[str, Rows], EdgeCheck | None]:
+    """With the graph `like` of earlier tables, these hold new rows, whose joins may lead to old ones.
+
+    `labelled` says that labels come beside the tables. The last result is for the rows of further `edges`.
+    """
     earlier = like.recipe if like else None
     keys = earlier["keys"] if earlier else {name: each.key for name, each in tables.items()}
     tables = {name: Table(each.source, keys[known_table(name, keys)]) for name, each in tables.items()}
@@ -75,11 +83,14 @@ def read_related(
             _read_keyless(
                 parts, schema, name, sheet, ends, learned[name], days.get(name), folded=not dated, first=not like
             )
+    check = None
     if not like:
+        labelled = (labelled or bool(options.label)) and not options.no_labels
         joined = Joined(schema, sheets, {name: each.nodes for name, each in rows.items()}, matched)
-        refuse_later_rows(joined, days, clock.as_of if clock else None)
+        refuse_later_rows(joined, days, clock.as_of if clock else None, labelled)
+        check = check_of_tables(joined, labelled) if options.edges else None
     parts.recipe = _recipe(schema, learned, clock)
-    return parts, rows
+    return parts, rows, check
 
 
 def _opened(

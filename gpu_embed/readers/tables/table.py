@@ -1,7 +1,7 @@
 """A table with a row for each node and a role for each column, as a star network."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +21,7 @@ from gpu_embed.readers.edges.stars import read_star_parts
 from gpu_embed.readers.formats.labels import column_labels
 from gpu_embed.readers.names import warn_of_lookalikes
 from gpu_embed.readers.options import FurtherEdges, ReadOptions
-from gpu_embed.readers.parts import Parts
+from gpu_embed.readers.parts import EdgeRows, Parts
 from gpu_embed.readers.sheets import cells, dates
 from gpu_embed.readers.sheets.cells import Items
 from gpu_embed.readers.sheets.sheet import LARGEST, ROW_NUMBER, Sheet, key_names
@@ -59,10 +59,12 @@ def read_table(
     *,
     prefix: str = "",
     used: Collection[int] = (),
+    check: Callable[[EdgeRows], None] | None = None,
 ) -> StarNetwork:
     """With the `recipe` of an earlier table, its bins and its words are used.
 
     One of several tables has a `prefix` for the names of its types, and columns that are `used` for joins.
+    `check` sees the rows of each further file.
     """
     key, roles = sheet.require(str(options.id)), parse_roles(sheet, options, prefix)
     label = None if options.label is None else sheet.require(options.label)
@@ -76,7 +78,10 @@ def read_table(
     for kind, found in items.items():
         parts[kind] = [Pairs(Coded(nodes.ids, nodes.codes[rows]), each, np.ones(len(rows))) for rows, each in found]
     for file in further:
-        for each in read_further_file(file, options).edges:
+        read = read_further_file(file, options)
+        if check and read.rows:
+            check(read.rows)
+        for each in read.edges:
             _check_joined(source_name(file.source), each.pairs.first, nodes.ids, strict=recipe is None)
             parts[each.target].append(each.pairs)
     types = _role_types(nodes.ids, parts, roles)
@@ -137,11 +142,11 @@ def read_further_file(file: FurtherEdges, options: ReadOptions) -> Parts:
     wanted = [*key_names(options.id), *filter(None, (file.column, file.weight))]
     sheet = open_sheet(file.source, options.for_other_files(), wanted)
     sheet = sheet.with_key(options.id) if options.id else sheet
-    (centers,) = sheet.ids(sheet.require(options.id) if options.id else int(sheet.indexed))
+    (centers,) = sheet.ids(key := sheet.require(options.id) if options.id else int(sheet.indexed))
     weights = read_weights(sheet, sheet.require(file.weight) if file.weight else None)
     rows, values = cells.values(sheet, sheet.require(file.column))
     pairs = Pairs(Coded(centers.ids, centers.codes[rows]), values, weights[rows])
-    return Parts([Edges(file.type, CENTER, file.type, pairs)])
+    return Parts([Edges(file.type, CENTER, file.type, pairs)], rows=EdgeRows(sheet, {key: CENTER}))
 
 
 def _check_roles(sheet: Sheet, roles: list[Role], label: int | None) -> None:

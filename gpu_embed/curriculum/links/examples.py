@@ -57,7 +57,7 @@ class Lesson:
         places = random.integers(_STEPS.cumsum() - _STEPS, _STEPS.cumsum(), (len(hops), len(_STEPS)))
         thinning = np.log(np.diff(numbering.bounds)[hops, 0] / _RANDOM, dtype=np.float32)
         draws = weights, places, numbering.random_answers(hops, _RANDOM, random), thinning
-        parts = []
+        parts: list[tuple[Tensor, ...]] = []
         for own, look in looks(scene, sources, hops, rules, factors):
             pulse()
             found = slice(*owners.searchsorted([own.start, own.stop]))

@@ -114,6 +114,7 @@ class LinkFamily(Family[LinkPredictorOptions, Fitted]):
             self._ranked = counts, ranker
             if self._rest is not self.edges:
                 self._descend(self.edges, 1 + _LAST_SHARE)
+        vectors: tuple[torch.Tensor, torch.Tensor | None]
         if descent:
             vectors = descent.factors.of_linked(self.edges).nodes, descent.factors.hops
         else:

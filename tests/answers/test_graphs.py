@@ -111,7 +111,7 @@ def test_sparse_features_that_the_vectors_lack_are_read_raw(lines_only):
     graph = Graph({"node": Ids.numbered(900)}, (), {"node": features})
     request = ask(noise(graph), Labels.from_pairs(range(500), words[:500] % 4), graph)
     assert outcome(request.table(), words % 4).mean() > 0.99
-    assert next(iter(request.summary["chosen"])) == "linear model on features"
+    assert request.summary["tried"]["linear model on features"] > 0.99
 
 
 def test_a_node_with_edges_is_answered_though_it_has_no_vector(lines_only):

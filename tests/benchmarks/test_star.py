@@ -30,5 +30,5 @@ def test_tables_are_written_with_no_time_to_run(tmp_path):
 def test_the_speed_section_races_the_peers():
     rows = list(star_speed.run("tiny"))
     assert [row.contender for row in rows[:5]] == ["tfidf-svd", "cleora", "cleora-bipartite", "deepwalk", "default"]
-    assert rows[4].against == "deepwalk"
+    assert [row.against for row in rows[4:6]] == ["cleora-bipartite", "deepwalk"]
     assert "best peer" in rows[-1].note

@@ -57,7 +57,7 @@ def test_links_are_scored_beside_adamic_adar(cli, data):
         ("evaluate DATA", "no labels"),
         ("evaluate DATA --split uniform", "needs --links"),
         ("evaluate DATA --links --ratio 0.5", "do not go with --links"),
-        ("evaluate objects.npz --labels labels.tsv", "Cannot read vectors from objects.npz"),
+        ("evaluate objects.npz --labels labels.tsv", "Cannot read objects.npz"),
     ],
 )
 def test_mistakes_are_named(cli, data, network, tmp_path, monkeypatch, arguments, cause):

@@ -66,7 +66,7 @@ def test_wide_codes_match_brute_force(any_backend):
 def test_blocks_batches_and_threads_do_not_show(any_backend, monkeypatch):
     from gpu_embed.kernels.search import on_numba
 
-    monkeypatch.setattr(search, "_QUERIES", 4)
+    monkeypatch.setattr(search, "QUERIES", 4)
     monkeypatch.setattr(on_torch, "_SCRATCH", {"cpu": 20_000, "cuda": 20})
     monkeypatch.setattr(on_numba, "_WORTH_A_THREAD", 1)
     monkeypatch.setattr(on_numba, "thread_count", lambda: 3)
@@ -111,7 +111,7 @@ def test_the_sieve_passes_a_block_up_to_its_best_count_exactly(levels, dim):
 
 @pytest.mark.parametrize(("levels", "dim"), [(2, 1), (2, 100), (7, 1)])
 def test_a_last_block_and_a_last_batch_of_one_row(any_backend, monkeypatch, levels, dim):
-    monkeypatch.setattr(search, "_QUERIES", 4)
+    monkeypatch.setattr(search, "QUERIES", 4)
     monkeypatch.setattr(on_torch, "_SCRATCH", {"cpu": 1, "cuda": 1})
     check(placed(any_backend), levels, dim, 257, 3, 1)
 

@@ -104,7 +104,8 @@ def held(folder):
 @pytest.mark.parametrize("job", ["star", "graph", "orders", "log", "codes", "index"])
 def test_any_sequence_of_edits_leaves_the_data_that_a_plain_list_of_rows_has(job, seed, run):
     random = np.random.default_rng(seed)
-    rows = {f"<{place}>": person(f"<{place}>", random) for place in range(24)}
+    # A shorter id would turn up by chance in the bytes of the vectors.
+    rows = {(key := f"<row {place}>"): person(key, random) for place in range(24)}
     events = [event for key in rows for event in children(key, random)]
     first, erased = ([*rows.values()], [*events]), []
     model = fit(job, *first, run)

@@ -14,6 +14,7 @@ from gpu_embed.errors import InputError
 PARTS = 10  # a graph's edges are hidden a tenth at a time
 MOST_HIDDEN = 10_000  # edges in a part
 FEWEST_EDGES = 20
+_NEWCOMERS = 0.25  # further edges, for each of a part
 
 
 class Links(NamedTuple):
@@ -173,6 +174,13 @@ class Edges:
         require_edges(self.links.size)
         drawn = np.random.default_rng(seed).permutation(self.links.size)[: PARTS * most]
         return [np.sort(each) for each in np.array_split(drawn, PARTS)]
+
+    def with_newcomers(self, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """These rows, and those of all edges of a few nodes: the features must also place a node that has no edge."""
+        room = _NEWCOMERS * len(rows)
+        nodes = random.permutation(np.flatnonzero((self.degrees > 0) & (self.degrees < room)))
+        nodes = nodes[self.degrees[nodes].cumsum() <= room]
+        return np.union1d(rows, np.flatnonzero(np.isin(self.links[::2], nodes).any(axis=0)))
 
     @cached_property
     def pooled(self) -> sparse.csr_array:

@@ -31,6 +31,18 @@ def test_features_find_the_links_of_nodes_without_edges():
     assert table.mrr["links"] > 0.9 > 0.1 > table.mrr["adamic-adar"]
 
 
+def test_features_place_a_new_node_where_every_other_has_many_edges():
+    random, groups = np.random.default_rng(0), np.arange(220) % 10
+    features = pd.DataFrame(np.eye(10)[groups] + 0.15 * random.standard_normal((220, 10))).add_prefix("f")
+    features, (first, second) = features.reset_index(names="node"), np.triu_indices(200, 1)
+    linked = random.random(len(first)) < np.where(groups[first] == groups[second], 0.6, 0.002)
+    edges = pd.DataFrame({"source": first[linked], "target": second[linked]})
+    model = ge.LinkPredictor(**SMALL).fit(ge.read_graph(edges, features[:200]))
+    model.add(model.transform(edges[:1], features[200:]))
+    found = model.recommend(range(200, 220), explain=False)
+    assert np.mean(groups[found["query"].astype(int)] == groups[found.node.astype(int)]) > 0.9
+
+
 def test_two_sides_keep_their_own_ids():
     train, test = split(
         ge.generate_interactions(120, items=80, tastes=4).pairs()[["user", "item"]].map(lambda name: name[1:])

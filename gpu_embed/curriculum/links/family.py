@@ -149,7 +149,9 @@ class LinkFamily(Family[LinkPredictorOptions, Fitted]):
         """A part's own edges never count towards the confidences that describe it."""
         edges, design, seed = self.edges, self.design, self.options.seed
         features = feature_rows(edges.numbering, self.backend, seed) if design.closeness else None
-        splits = [*((edges.without(rows), edges.links.take(rows)) for rows in self._parts), (self._rest, self._held)]
+        random = np.random.default_rng([seed, 4])
+        parts = [rows if features is None else edges.with_newcomers(rows, random) for rows in self._parts]
+        splits = [*((edges.without(rows), edges.links.take(rows)) for rows in parts), (self._rest, self._held)]
         lessons = [Lesson(Scene(rest, features, design, self._blocks, self.backend), hidden) for rest, hidden in splits]
         del splits
         counts = [lesson.count(chosen) if design.rules else chosen.counts for lesson in lessons]

@@ -11,16 +11,23 @@ _PIECE = 1 << 20  # values or letters at a time
 Block = tuple[str, Ids, sparse.csr_array | np.ndarray]  # a name, the names of its columns, and (nodes, columns)
 
 
-def contents(graph: Graph, kind: str, like: Graph | None = None) -> np.ndarray:
-    """(targets,) uint64, in a run on that `kind` of network, with values spelt as in the graph `like`.
+def contents(graph: Graph, kind: str, like: Graph | None = None, rows: np.ndarray | None = None) -> np.ndarray:
+    """uint64 for the target's `rows`, or all, in a run on that `kind` of network, with values spelt as in `like`.
 
     Runs store these, so the arithmetic must never change.
     """
-    sums = np.zeros(len(graph.ids), np.uint64)
+    sums = np.zeros(len(graph.ids if rows is None else rows), np.uint64)
     known = {name: columns for name, columns, _ in _blocks(like, kind)} if like else {}
     for name, columns, matrix in _blocks(graph, kind):
-        spelt = known[name].respelt(columns) if name in known and known[name] != columns else columns
-        keys = _mixed(_hashes(_without_point(spelt)) ^ _hashes(Ids([name]))) | np.uint64(1)
+        spelt, matrix = name not in known or known[name] == columns, matrix if rows is None else matrix[rows]
+        if rows is not None and sparse.issparse(matrix):  # a few rows use few of the columns
+            used, places = np.unique(matrix.indices, return_inverse=True)
+            columns, matrix = (
+                columns[used],
+                sparse.csr_array((matrix.data, places, matrix.indptr), (len(rows), len(used))),
+            )
+        columns = columns if spelt else known[name].respelt(columns)
+        keys = _mixed(_hashes(_without_point(columns)) ^ _hashes(Ids([name]))) | np.uint64(1)
         step = max(1, _PIECE * len(sums) // max(matrix.size, 1))
         for first in range(0, len(sums), step):
             part = matrix[first : first + step]

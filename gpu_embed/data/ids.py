@@ -39,7 +39,7 @@ class Ids:
 
     def extended(self, others: "Ids") -> "Ids":
         """These ids, and then those of `others` that are new."""
-        return Ids.chain(self, others[self.rows(others) < 0]) if len(others) else self
+        return Ids.chain(self, new) if len(others) and (new := others[self.rows(others) < 0]) else self
 
     def __len__(self) -> int:
         return len(self.array)
@@ -52,7 +52,7 @@ class Ids:
         if isinstance(rows, int | np.integer):
             return self.array[int(rows)].as_py()
         if isinstance(rows, slice):
-            return Ids(self.array[rows])
+            return self if rows.indices(len(self)) == (0, len(self), 1) else Ids(self.array[rows])
         rows = np.asarray(rows)
         return Ids(self.array.filter(rows) if rows.dtype == bool else self.array.take(rows.astype(np.int64)))
 
@@ -95,13 +95,16 @@ class Ids:
 
     def canonical(self) -> "Ids":
         """Texts that are equal where `value_rows` would match."""
-        keys = value_keys(self.respellings or self.array)
-        return self if keys.equals(self.array) else Ids(keys)
+        return self._keys or self
+
+    @cached_property
+    def _keys(self) -> "Ids | None":
+        return None if (keys := value_keys(self.respellings or self.array)).equals(self.array) else Ids(keys)
 
     def respelt(self, values: "Ids") -> "Ids":
         """The values, spelt as these ids have them."""
         rows = self.value_rows(values)
-        return Ids.chain(self, values)[np.where(rows >= 0, rows, len(self) + np.arange(len(values)))]
+        return Ids(pc.coalesce(self.array.take(pa.array(rows, mask=rows < 0)), values.array))
 
     def forgetting(self, names: "Ids") -> "Ids":
         """With a blank in the place of each of these names."""
@@ -132,7 +135,12 @@ def checksum(*parts: Any) -> str:
 
 
 def _places(names: pa.Array, known: pa.Array) -> np.ndarray:
-    return pc.fill_null(pc.index_in(names, value_set=known), -1).to_numpy().astype(np.int64)
+    if 4 * len(names) < len(known):  # to look texts up is far quicker than to build a table of them
+        rows = pc.indices_nonzero(pc.is_in(known, value_set=names))
+        found = rows.take(pc.index_in(names, value_set=known.take(rows))).cast(pa.int64())
+    else:
+        found = pc.index_in(names, value_set=known)
+    return pc.fill_null(found, -1).to_numpy().astype(np.int64)
 
 
 def _as_array(values: Any) -> pa.Array:

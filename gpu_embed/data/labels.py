@@ -90,6 +90,8 @@ class Labels(FromFiles):
     @property
     def look_numeric(self) -> bool:
         """Whether the classes are so many different numbers that they were probably meant as a quantity."""
+        if len(self.classes) <= _MOST_FRACTIONS:
+            return False
         try:
             values = np.unique(self.numbers())
         except InputError:

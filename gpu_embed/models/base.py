@@ -257,7 +257,7 @@ class Model(Generic[OptionsT, VectorsT, StateT]):
             raise InputError(f"The new data has no node of the type {result.graph.target!r}, only {kinds}.")
         if result.contents is not None:
             graph = data.after(result.graph) if result.network == "graph" else data.graph
-            asked = contents(graph, result.network, result.graph)[graph.ids.rows(new.ids)]
+            asked = contents(graph, result.network, result.graph, graph.ids.rows(new.ids))
             new = recognised(new, asked, result.embedding, result.contents)
         new.fingerprint, new._source = result.embedding.fingerprint, data
         new._inputs = result.inputs + inputs_of(data)

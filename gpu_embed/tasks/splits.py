@@ -125,5 +125,6 @@ def _taken(cells: Sequence[Cells], rows: np.ndarray) -> list[Cells]:
 def _log_chances(cells: Cells) -> np.ndarray:
     """(rows,): of drawing each row's values, each from its own column."""
     if isinstance(cells, np.ndarray):
-        return np.log(pd.DataFrame(cells).apply(lambda each: each.map(each.value_counts(True))).to_numpy()).sum(axis=1)
+        codes = (pd.factorize(each)[0] for each in cells.T)
+        return sum((np.log(np.bincount(each) / len(cells))[each] for each in codes), np.zeros(len(cells)))
     return cells.astype(bool) @ np.log(column_counts(cells).clip(1) / cells.shape[0])

@@ -50,7 +50,7 @@ class LinkFamily(Family[LinkPredictorOptions, Fitted]):
     def __init__(self, edges: Edges, validation: Links | None, options: LinkPredictorOptions, backend: Backend) -> None:
         super().__init__(options, backend)
         self.edges, self.design, (held, *parts) = edges, sizes.Design.of(edges, options), edges.parts(options.seed)
-        self._parts = parts[: sizes.lesson_count(self.design, len(held))]
+        self._parts = parts[: sizes.lesson_count(edges, self.design, len(held))]
         self._tried = parts[::-1][: sizes.trial_count(len(held))]  # if possible, others than the ranker's
         if validation:
             drawn = np.random.default_rng(options.seed).permutation(validation.size)[:MOST_HIDDEN]

@@ -14,6 +14,7 @@ POOL = 2**16  # the best linked nodes, among which factors and features look for
 PROFILE = 32  # the commonest hops, along which the ranker sees each node's degree
 _SPARSE = 12  # edges at the mean node
 _MOST_EXACT = 75_000  # nodes and edges, up to which walks are exact
+_MOST_WORK = 2 * 10**10  # of those walks in all lessons: sources × nodes and edges × steps
 _ENOUGH, _ENOUGH_TO_TRY = 18_000, 2000  # hidden edges for the ranker, and for the search
 _BATCHES = 15  # of the search on a CPU. A GPU gets fewer, since it is waited for twice a hop in each
 _CELL_BYTES = 130  # for each query of a block and node of the pool
@@ -56,9 +57,11 @@ def search_settings(edges: Edges, options: LinkPredictorOptions, on_gpu: bool) -
     )
 
 
-def lesson_count(design: Design, part: int) -> int:
+def lesson_count(edges: Edges, design: Design, part: int) -> int:
     """The hidden parts, of `part` edges each, that the ranker learns from beside the held one."""
-    return int(np.clip(_ENOUGH // part, 1, 3 if design.rules else PARTS - 1 if design.exact else 1))
+    nodes, most = edges.numbering.nodes, 3 if design.rules else PARTS - 1 if design.exact else 1
+    work = design.exact * min(nodes, 3 * part) * (nodes + edges.links.size) * design.steps
+    return int(np.clip(min(_ENOUGH // part, _MOST_WORK // max(work, 1)), 1, most))
 
 
 def trial_count(part: int) -> int:

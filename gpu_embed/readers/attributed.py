@@ -20,9 +20,10 @@ from gpu_embed.readers.edges.lists import read_parts
 from gpu_embed.readers.edges.opening import names_attribute, reading_further, refuse_table_options
 from gpu_embed.readers.formats.labels import warn_of_numbering
 from gpu_embed.readers.options import ReadKeywords, ReadOptions
-from gpu_embed.readers.parts import Parts, as_attributed
+from gpu_embed.readers.parts import EdgeRows, Parts, as_attributed
 from gpu_embed.readers.star import build_star, warn_of_star_copies
 from gpu_embed.readers.tables.beside import Rows, features_beside, labels_beside
+from gpu_embed.readers.tables.later_rows import check_of_table
 from gpu_embed.readers.tables.table import further_files
 from gpu_embed.readers.text.files import source_name
 
@@ -42,7 +43,8 @@ def read_attributed(
     >>> network = ge.read_attributed(edges, pd.DataFrame({"id": ["Ed", "Jo", "Al"], "age": [31, 45, 28]}))
     """
     reading = ReadOptions.create(**options)
-    network, rows = build_attributed(source, features, reading)
+    labelled = (labels is not None or reading.label is not None) and not reading.no_labels
+    network, rows = build_attributed(source, features, reading, refuse_later=labelled)
     if not network.edge_count and not len(network.feature_ids):
         raise InputError(f"{network.name} gives neither edges nor features.")
     if labels is None and not reading.no_labels:
@@ -53,7 +55,7 @@ def read_attributed(
 
 
 def build_attributed(
-    source: Any, features: Any, options: ReadOptions, recipe: dict[str, Any] | None = None
+    source: Any, features: Any, options: ReadOptions, recipe: dict[str, Any] | None = None, refuse_later: bool = False
 ) -> tuple[AttributedNetwork, Rows | None]:
     """The network, and its rows if it is a table. With an earlier `recipe`, new nodes may link to old ones."""
     name, new, rows = source_name(features if source is None else source), recipe is not None, None
@@ -67,12 +69,16 @@ def build_attributed(
         return source, None
     files = further_files(options)
     with reading_further(options) as further:
-        links = [
-            each for file in files if not file.column for each in read_parts(file.source, further, typed=False).edges
-        ]
+        read = [read_parts(file.source, further, typed=False) for file in files if not file.column]
+    links = [each for file in read for each in file.edges]
     columns = tuple(file for file in files if file.column)
     if options.has_roles:
-        source, rows = build_star(source, features, replace(options, edges=columns), recipe=recipe)
+        own = replace(options, edges=columns)
+        source, rows = build_star(source, features, own, recipe=recipe, refuse_later=refuse_later)
+        if refuse_later and rows and (listed := [file.rows for file in read if file.rows]):
+            check = check_of_table(rows, options)
+            for each in listed:
+                check(EdgeRows(each.sheet, dict.fromkeys(each.ends)))
         warn_of_star_copies(source)
     elif columns:
         raise InputError("`edges` FILE:COLUMN adds features to a table, and needs `id`.")

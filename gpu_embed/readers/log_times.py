@@ -10,7 +10,7 @@ import pyarrow as pa
 from gpu_embed.data.interactions import Interactions
 from gpu_embed.data.numbers import CellError
 from gpu_embed.errors import InputError
-from gpu_embed.readers.sheets.dates import parse_dates, shown
+from gpu_embed.readers.sheets.dates import SERIAL_1970, parse_dates, shown
 from gpu_embed.readers.sheets.sheet import Sheet
 
 _DAYS = 1, 86_400, 86_400e3, 86_400e6, 86_400e9  # a day in days, seconds, milliseconds and so on
@@ -38,6 +38,7 @@ def time_within(log: Interactions, given: Any) -> float:
         if np.isfinite(day):
             readings += [
                 day,
+                *[day + SERIAL_1970] * (not log.reading.get("dates")),
                 *(round(day * 86_400) * (each / 86_400) for each in _DAYS[1:]),
                 float(shown(day)[:10].replace("-", "")),
             ]

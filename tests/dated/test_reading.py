@@ -78,14 +78,15 @@ def test_a_target_with_its_parents_date_is_refused_and_each_reading_is_read(tabl
     assert dated == [True] * (1 + own_dates) + [False]
 
 
-@pytest.mark.parametrize("way", ["table", "column", "star", "related"])
+@pytest.mark.parametrize("way", ["table", "column", "star", "related", "codes", "codes of a column"])
 def test_later_edges_are_refused(tables, tmp_path, way):
     cases, path = tables["cases"], tmp_path / "bought.csv"
-    source, reading = cases, {"id": "case", "label": "back", "edges": f"{path}{':item' * (way == 'column')}"}
+    source, reading = cases, {"id": "case", "label": "back", "edges": f"{path}{':item' * ('column' in way)}"}
     if way == "related":
         source = {"cases": (cases, "case"), "customers": (tables["customers"], "customer")}
         reading |= {"id": None, "target": "cases", "join": ["cases.customer=customers"], "node_types": "customers,item"}
     key, reader = "customer" if way == "related" else "case", ge.read_star if way == "star" else ge.read_graph
+    reader = ge.read_attributed if "codes" in way else reader
     edges = pd.DataFrame({key: cases[key], "item": [f"i{row % 7}" for row in range(len(cases))]})
     edges.assign(time=cases.date.min()).to_csv(path, index=False)
     assert reader(source, **reading).labels
@@ -93,6 +94,39 @@ def test_later_edges_are_refused(tables, tmp_path, way):
     with pytest.raises(ge.InputError, match=r"(?s)`edges` are dated later, in time of .*`table`.*`time='none'`"):
         reader(source, **reading)
     assert ge.read_graph(source, **reading, time="none").labels
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_later_edges_are_refused_beyond_another_file_of_edges(tables, tmp_path, order):
+    def write(name, source, target, kinds, **more):
+        ends = dict(zip(("source_type", "target_type"), kinds, strict=True))
+        pd.DataFrame({"source": source, "target": target, **ends, **more}).to_csv(tmp_path / name, index=False)
+        return str(tmp_path / name)
+
+    def graph(day):
+        owners = tables["customers"].customer
+        cards = [f"card{each}" for each in owners]
+        files = [write("a.csv", owners, cards, ("customers", "card"))]
+        files += [write("b.csv", cards, "shop", ("card", "shop"), time=day)]
+        given = {"cases": (tables["cases"], "case"), "customers": (tables["customers"], "customer")}
+        return ge.read_graph(given, target="cases", join=["cases.customer=customers"], edges=files[::order])
+
+    assert "shop" in graph("2001-01-01").nodes
+    with pytest.raises(ge.InputError, match=r"dated later, in time of .*b\.csv"):
+        graph("2031-01-01")
+
+
+def test_a_spreadsheets_serial_numbers_are_dates_where_the_name_says_so(tables):
+    def written(name):
+        days = {each: (tables[each].date - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1) for each in dated}
+        return tables | {each: tables[each].drop(columns="date").assign(**{name: days[each]}) for each in dated}
+
+    dated = "cases", "orders"
+    with pytest.raises(ge.InputError, match=r"dated later, in orders\.OrderDate"):
+        read(written("OrderDate"), time=[], horizon=None)
+    for name in "candidate_pay", "lap_time":
+        assert read(written(name), time=[], horizon=None).labels
+    np.testing.assert_allclose(read(written("date")).times["cases"], read(tables).times["cases"], 0, 1 / 86_400)
 
 
 def test_tables_whose_linked_rows_are_all_earlier_are_read_as_before(tables):

@@ -15,10 +15,12 @@ from gpu_embed.readers.names import is_id_name
 
 _DAY = 86_400  # seconds
 DATE_NAME = "(?i)date|time|_at$"
-_SERIAL_NAME = r"(?i)(no|nr|num|number|code|phone|mobile|account|ref)\W*$"
+_CODE_NAME = r"(?i)(no|nr|num|number|code|phone|mobile|account|ref)\W*$"
+_SERIAL_NAME = "(?i)(?<!i)date|timestamp|_(at|on)$|^day$"  # not a candidate's pay, nor a lap's time
+SERIAL_1970 = 25_569  # a spreadsheet counts days from 1900
 # As 20241231, or as Unix seconds or milliseconds from 2004 to 2033.
 _RECENT = r"^((19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])|1[1-9]\d{8}(\d{3})?(\.\d*)?)$"
-_ISO, _UNIX = "ISO8601", "unix"
+_ISO, _UNIX, _SERIAL = "ISO8601", "unix", "serial"
 # pandas guesses only 30 of these 100 formats: none with a year of two digits, and none with PM.
 _DAYS = [
     f"{start}{year}"
@@ -44,7 +46,7 @@ def parse_dates(texts: pa.Array, form: str = "", usual: str = "") -> tuple[np.nd
     best = min(readings, key=lambda each: (np.isnan(readings[each]).sum(), each != usual))
     if np.isnan(readings[best]).any():
         place = int(np.argmax(np.isnan(readings[best])))
-        example = "such as 2024-12-31" if best in (_ISO, _UNIX) else f"written as {best}"
+        example = "such as 2024-12-31" if best in (_ISO, _UNIX, _SERIAL) else f"written as {best}"
         raise CellError(filled[place], f"expected a date {example}, found {cells.iloc[place][:60]!r}")
     for other, values in readings.items():
         if best != usual and not np.isnan(values).any() and (differ := values != readings[best]).any():
@@ -58,7 +60,8 @@ def parse_dates(texts: pa.Array, form: str = "", usual: str = "") -> tuple[np.nd
 def look_like_dates(name: str, texts: pa.Array) -> bool:
     """By their shape. Plain digits need a column's name that speaks of time, or must all be recent dates."""
     shape = r"^\d{8,13}$|" * bool(re.search(DATE_NAME, name)) + r"^\d{4}-\d\d$|\w+([-/.]|,? )\w+([-/.]|,? )\d\d"
-    shapes = {shape: 0.5} | ({} if is_id_name(name) or re.search(_SERIAL_NAME, name) else {_RECENT: 0.98})
+    recent = _RECENT + r"|^([34]\d|5[0-4])\d{3}([.,]\d*)?$" * bool(re.search(_SERIAL_NAME, name))
+    shapes = {shape: 0.5} | ({} if is_id_name(name) or re.search(_CODE_NAME, name) else {recent: 0.98})
     return len(texts) > 0 and any(
         pc.mean(pc.match_substring_regex(texts, each)).as_py() >= share for each, share in shapes.items()
     )
@@ -72,7 +75,7 @@ def readable_dates(texts: pa.Array) -> np.ndarray:
 
 
 def _forms(*samples: str) -> list[str]:
-    found = [_ISO, _UNIX]
+    found = [_ISO, _UNIX, _SERIAL]
     others = (each for each in samples if not re.match(r"\d{4}", each))  # each try compiles a pattern
     for sample, day, time in product(others, _DAYS, _TIMES):
         with suppress(ValueError):
@@ -85,6 +88,9 @@ def _read(cells: pd.Series, form: str) -> np.ndarray:
     if form == _UNIX:  # seconds, or milliseconds, from 1973 on
         numbers = pd.to_numeric(cells.where(cells.str.fullmatch(r"(\d{9,10}|\d{12,13})(\.\d*)?"))).to_numpy(float)
         return np.where(numbers < 1e11, numbers, numbers / 1000) / _DAY
+    if form == _SERIAL:  # from 1927 on, and to the second, since spreadsheets round the fraction
+        serials = cells.where(cells.str.fullmatch(r"[1-6]\d{4}([.,]\d*)?"), "nan").str.replace(",", ".")
+        return np.round((serials.to_numpy(float) - SERIAL_1970) * _DAY) / _DAY
     try:  # pandas would read "now" as the time of the run
         times = pd.to_datetime(cells.where(cells.str.contains(r"\d")), format=form, errors="coerce", utc=True)
     except (ValueError, re.error) as error:

@@ -24,6 +24,12 @@ from gpu_embed.readers.tables.times import NONE, time_columns
 _BIRTH = re.compile(r"(?i)birth|born|(?<![a-z])dob(?![a-z])")
 _FALSE = "A model that reads those sees the future, and its score is false."
 _NO_TIME = "`time='none'`\n      The labels are not about the future, so every row may be read."
+_LATER_EDGES = (
+    f"{{}} holds dates, and `edges` are dated later, in {{}} of {{}}. {_FALSE} "
+    "With `gpu-embed graph` or read_graph, do one of these:\n"
+    "  Give that file and the target each as a `table`, tie them with `join`, and name their dates with `time`.\n"
+    f"      Each row is described by what was known at its own date.\n  Add {_NO_TIME}"
+)
 EdgeCheck = Callable[[EdgeRows], None]
 Dates = Mapping[str, np.ndarray]  # by column: the days of a table's rows
 
@@ -35,6 +41,12 @@ class Joined(NamedTuple):
     sheets: Mapping[str, Sheet]
     nodes: Mapping[str, Coded]  # for a table with a key, the node of each row
     ends: Mapping[Join, Coded]  # and for a join, the node that each row names, or -1
+
+
+class _Reached(NamedTuple):
+    kind: str | None  # None if it may be any
+    nodes: Coded
+    days: np.ndarray  # on which each of them is first read
 
 
 def likely_time(dates: Dates) -> str | None:
@@ -143,8 +155,8 @@ def _parents_dates(
 def check_of_table(rows: Rows, options: ReadOptions) -> EdgeCheck:
     """The refusal of `edges` that are dated after the rows of one table."""
     own = _sheet_dates(rows.sheet, options, [rows.key])
-    starts = {column: {CENTER: (rows.nodes, days)} for column, days in own.items()}
-    return partial(_refuse_later_edges, starts)
+    starts = {column: [_Reached(CENTER, rows.nodes, days)] for column, days in own.items()}
+    return partial(_refuse_later_edges, starts, [])
 
 
 def check_of_tables(tables: Joined, labelled: bool) -> EdgeCheck | None:
@@ -156,27 +168,38 @@ def check_of_tables(tables: Joined, labelled: bool) -> EdgeCheck | None:
     starts = {}
     for column, days in (own or (_parents_dates(tables, target, dates) if labelled else {})).items():
         reached = {target: days} | _earliest(tables, days, skipped=time_columns(tables.schema))
-        starts[column] = {name: (tables.nodes[name], first) for name, first in reached.items() if name in tables.nodes}
-    return partial(_refuse_later_edges, starts)
+        starts[column] = [_Reached(name, each, reached[name]) for name, each in tables.nodes.items() if name in reached]
+    return partial(_refuse_later_edges, starts, [])
 
 
-def _refuse_later_edges(starts: Mapping[str, Mapping[str, tuple[Coded, np.ndarray]]], edges: EdgeRows) -> None:
-    """`starts` has, for each date of the target and each node type, the rows' nodes and the days when they are read."""
-    sheet = edges.sheet
-    if not starts or not (dates := _sheet_dates(sheet, ReadOptions(), map(sheet.heading, edges.ends))):
-        return
-    for (own, types), (place, kind) in product(starts.items(), edges.ends.items()):
-        for nodes, days in (each for name, each in types.items() if kind in (None, name)):
+def _refuse_later_edges(starts: Mapping[str, Sequence[_Reached]], files: list[EdgeRows], new: EdgeRows) -> None:
+    """`starts` has the tables' rows for each date of the target. The `files` so far may lead to each other's nodes."""
+    files.append(new)
+    for own, reached in starts.items():
+        left = [*files]
+        while reached:
+            firsts, left, reached = [(each, _first_read(each, reached)) for each in left], [], []
+            for file, first in firsts:
+                if np.isinf(first).all():
+                    left.append(file)
+                    continue
+                sheet = file.sheet
+                if later := _later(
+                    sheet.name, _sheet_dates(sheet, ReadOptions(), map(sheet.heading, file.ends)), first
+                ):
+                    raise InputError(_LATER_EDGES.format(own, later.removeprefix(f"{sheet.name}."), sheet.name))
+                reached += [_Reached(kind, sheet.coded(place), first) for place, kind in file.ends.items()]
+
+
+def _first_read(file: EdgeRows, reached: Sequence[_Reached]) -> np.ndarray:
+    """(edges,): the earliest day on which one of each edge's ends is read, or inf."""
+    found = np.full(len(file.sheet), np.inf)
+    for (kind, nodes, days), (place, end) in product(reached, file.ends.items()):
+        if kind == end or None in (kind, end):
             first = np.full(len(nodes.ids) + 1, np.inf)  # the last is for -1
             np.fmin.at(first, nodes.codes, days)
-            if later := _later(sheet.name, dates, first[sheet.coded(place).rows_in(nodes.ids)]):
-                raise InputError(
-                    f"{own} holds dates, and `edges` are dated later, in {later.removeprefix(f'{sheet.name}.')} of "
-                    f"{sheet.name}. {_FALSE} With `gpu-embed graph` or read_graph, do one of these:\n"
-                    "  Give that file and the target each as a `table`, tie them with `join`, and name their dates "
-                    "with `time`.\n      Each row is described by what was known at its own date.\n"
-                    f"  Add {_NO_TIME}"
-                )
+            found = np.minimum(found, first[file.sheet.coded(place).rows_in(nodes.ids)])
+    return found
 
 
 def _dates(tables: Joined, name: str) -> dict[str, np.ndarray]:

@@ -27,6 +27,7 @@ from gpu_embed.tasks.task import Task
 _MOST_ROWS = 50_000  # labelled nodes to fit on; the label hops and the network still have all
 _DRIFT = 0.01  # further evenness for each dated label: a lead in one period says little about the next
 _CURVED = 0.95  # an MLP's loss, as a share of the best other's, at which a network gets its trial without numbers
+_PILES = 20  # of held-out labels, each left out once for the margin
 _GIVEN_AWAY, _SUSPECT, _FEWEST_TO_TELL = 0.02, 0.15, 30  # of a guess's error, of the ranking, and held-out labels
 
 
@@ -76,6 +77,7 @@ def fit(inputs: Inputs, seed: int, without: frozenset[str] = frozenset()) -> Pre
         "on_validation": examples.on_validation,
         "metric": next(iter(rated)),
         "score": round(_main(task, wanted, expected[0]), 4),
+        "margin": round(_margin(task, wanted, expected[0], seed), 4),
         "scores": {name: round(each, 4) for name, each in rated.items()},
         "chosen": {name: round(share, 3) for name, share in sorted(blend.shares.items(), key=lambda each: -each[1])},
         "tried": {name: round(_main(task, wanted, each), 4) for name, each in zip(scores, expected[1:], strict=True)},
@@ -156,6 +158,15 @@ def _is_curved(tried: dict[str, choice.Tried]) -> bool:
 
 def _main(task: Task, truth: np.ndarray, expected: np.ndarray) -> float:
     return next(iter(task.rate(truth, expected).values()))
+
+
+def _margin(task: Task, truth: np.ndarray, expected: np.ndarray, seed: int) -> float:
+    """Two standard errors of the main score, by the jackknife. No misses among n labels still allow 3 in n."""
+    groups = np.random.default_rng(seed).permutation(count := truth.shape[1]) % _PILES
+    if count < 3:
+        return 1.0
+    scores = [_main(task, truth[:, groups != each], expected[:, groups != each]) for each in np.unique(groups)]
+    return max(2 * float(np.std(scores) * np.sqrt(len(scores) - 1)), 3 / count)
 
 
 def _is_perfect(task: Task, truth: np.ndarray, expected: np.ndarray) -> bool:

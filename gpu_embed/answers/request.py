@@ -47,6 +47,7 @@ class Request:
 
     known: Nodes  # the run's nodes
     graph: Graph | None = None  # the data behind them
+    split: Split | None = None  # where no `graph` gives one
     labels: Labels
     validation: Labels | None = None
     shaping: Ids = field(default_factory=lambda: Ids([]))  # the nodes whose labels moved the vectors
@@ -95,7 +96,8 @@ class Request:
     @cached_property
     def _examples(self) -> Examples:
         rows, labels = self._labelled
-        usable, split = self.known.evidence[rows], Split.of(self.graph) if self.graph else Split(labels.ids)
+        usable = self.known.evidence[rows]
+        split = Split.of(self.graph) if self.graph else self.split or Split(labels.ids)
         validation = self.validation.ids if self.validation else Ids([])
         return Examples.of(
             self.known.take(rows[usable]), labels.take(usable), self.task, split, validation, self.shaping
@@ -140,7 +142,7 @@ class Request:
             if (summary := predictor.summary)["without"]:
                 notice(
                     f"{mask.sum():,} nodes have nothing in {' or '.join(summary['without'])}, so a predictor that does "
-                    f"without answers them. Its {summary['metric']} is {summary['score']:z.3f}."
+                    f"without answers them. Its {summary['metric']} is {score_text(summary)}."
                 )
         return answering
 
@@ -172,6 +174,11 @@ class Request:
     def _require_classes(self) -> None:
         if self.task is NUMBERS:
             raise InputError("This run predicts numbers, which have no `probabilities`: see the columns low and high.")
+
+
+def score_text(summary: dict[str, Any]) -> str:
+    """A predictor's main score. One that an earlier release stored has no margin."""
+    return f"{summary['score']:z.3f}" + (f" ± {summary['margin']:.3f}" if "margin" in summary else "")
 
 
 def _classes(nodes: Vectors, chances: np.ndarray, classes: Ids) -> tuple[np.ndarray, dict[str, Any]]:

@@ -14,6 +14,8 @@ from gpu_embed.errors import notice
 from gpu_embed.options import DeviceOptions
 from gpu_embed.readers.options import GraphOptions
 
+_FEW = 500  # labels; a plan that is chosen by more hardly flatters their score
+
 
 @app.command()
 @with_options(reading=GraphOptions, placement=DeviceOptions)
@@ -68,16 +70,23 @@ def predict(
     model.summary.pop("predictor", None)  # it is told below only if this call uses it
     frame = model.predict(given, nodes=nodes, probabilities=probabilities, task=task, explain=explain)
     if summary := model.summary.get("predictor"):
-        notice(_told(summary))
+        seen = model._result.seen
+        planned = seen.among(given.ids).any() if given else bool(seen.ids)
+        notice(_told(summary, planned and "holdout" not in model.summary))
     deliver(frame, output, as_json)
 
 
-def _told(summary: dict[str, Any]) -> str:
+def _told(summary: dict[str, Any], planned: bool) -> str:
+    """`planned` says that the plan was chosen by the same labels, and that the run has no fairer score."""
+    from gpu_embed.answers.request import score_text
+
     chosen = "; ".join(f"{share:.0%} {name}" for name, share in summary["chosen"].items())
     held_out = f"{summary['held_out']:,} held-out {'validation ' * summary['on_validation']}labels"
-    (metric, score), *others = summary["scores"].items()
-    scores = f"Its {metric} on {held_out} is {score:z.3f}" + "".join(
+    (metric, _), *others = summary["scores"].items()
+    scores = f"Its {metric} on {held_out} is {score_text(summary)}" + "".join(
         f", its {name} {each:.3f}" for name, each in others
     )
+    if planned and summary["held_out"] < _FEW:
+        scores += ". The plan was chosen by those few too, so expect less; training with --holdout gives a fair score"
     because = f" What moves its answers: {ranking_text(summary['because'])}." if summary["because"] else ""
     return f"Predictor: {chosen}. {scores}.{because}"

@@ -58,6 +58,11 @@ class NewData(FromFiles):
             self._joined[:] = known, self._join(known)
         return self._joined[1]
 
+    @property
+    def whole(self) -> Graph:
+        """With the last graph that it joined, if any."""
+        return self._joined[1] if self._joined else self.graph
+
     def _join(self, known: Graph) -> Graph:
         tables = [name for name in self.graph.records if name in known.records]
         self._require_old_rows(known)

@@ -43,6 +43,7 @@ class TrainingData:
     kind: str  # of the network, as `read_new` names it
     labels: Labels | None  # joined: all of known nodes, in the network's order
     validation: Labels | None = None
+    timing: dict[str, Any] = field(default_factory=dict)  # the graph's `times` and `horizon`, if the network has none
 
     @classmethod
     def of(
@@ -61,7 +62,7 @@ class TrainingData:
     @cached_property
     def graph(self) -> Graph:
         graph = self.network if isinstance(self.network, Graph) else self.network._as_graph()
-        return replace(graph, labels=self.labels, validation=self.validation)
+        return replace(graph, labels=self.labels, validation=self.validation, **self.timing)
 
     def kept(self) -> Graph:
         """A run of codes stays small. It keeps only rare features, whose names it must erase with their nodes."""

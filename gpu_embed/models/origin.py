@@ -10,8 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from gpu_embed.data.bundle import Bundle
+from gpu_embed.data.clock import Clock, target_times
 from gpu_embed.data.edits import NewData
-from gpu_embed.data.graphs import Graph
+from gpu_embed.data.graphs import NODE, Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.networks import AttributedNetwork
 from gpu_embed.errors import InputError
@@ -38,9 +39,10 @@ class Origin:
         if vectors.fingerprint != self.fingerprint:
             raise InputError("These vectors come from another model than the one whose vectors were quantised.")
         graph, data = Graph.from_attributed(_as_network(vectors)), vectors._source
-        return NewData(
-            replace(graph, labels=data and data.labels_of(vectors.ids)), labelled=bool(data and data.labelled)
-        )
+        if not data:
+            return NewData(graph)
+        graph = replace(graph, labels=data.labels_of(vectors.ids), **_timing(data.whole, vectors.ids))
+        return NewData(graph, labelled=data.labelled)
 
     def bundle(self, folder: Path) -> Bundle:
         """The path is kept relative to the codes' `folder`, so that the two runs can be moved together."""
@@ -95,9 +97,19 @@ def with_origin(result: Result[Any], origin: Origin | None) -> Result[Any]:
 def training_data(network: AttributedNetwork, labels: Any, origin: Origin | None) -> TrainingData:
     """The origin's validation labels go with its own labels, so that `predict` chooses on the same nodes."""
     data = TrainingData.of(network, "attributed", labels)
-    if labels is None and origin and origin.model and (validation := origin.model._result.graph.validation):
-        return replace(data, validation=validation.take(network.ids.rows(validation.ids) >= 0) or None)
-    return data
+    if not origin or not origin.model:
+        return data
+    graph = origin.model._result.graph
+    if labels is None and (validation := graph.validation):
+        data = replace(data, validation=validation.take(network.ids.rows(validation.ids) >= 0) or None)
+    return replace(data, timing=_timing(graph, network.ids))
+
+
+def _timing(graph: Graph, ids: Ids) -> dict[str, Any]:
+    """Codes keep the times of dated rows, so that their splits follow time too."""
+    if not Clock.of(graph) or (times := target_times(graph)) is None:
+        return {}
+    return {"times": {NODE: np.append(times, np.nan)[graph.ids.rows(ids)]}, "horizon": graph.horizon}
 
 
 def _as_network(vectors: Vectors) -> AttributedNetwork:

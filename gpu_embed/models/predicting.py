@@ -17,6 +17,7 @@ from gpu_embed.models.dated import DatedCases
 from gpu_embed.runs import predictors
 from gpu_embed.tasks import task_named
 from gpu_embed.tasks.numbers import NUMBERS
+from gpu_embed.tasks.splits import Split
 from gpu_embed.vectors.base import Vectors
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ def _request(
     made = Request(
         known=known,
         graph=graph,
+        split=Split.of(result.graph) if not graph and result.graph.times else None,
         labels=labels.under(task or result.task),
         validation=validation,
         shaping=result.seen.shaping,

@@ -1,3 +1,6 @@
+import re
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -139,3 +142,26 @@ def test_probabilities_have_a_column_for_each_class(films, run, cli, tmp_path):
     assert model.predict_proba(nodes=model.embedding.select("blank")).to_numpy().tolist() == [[0.5, 0.25, 0.25]]
     assert "Predictor: " in cli("predict", run, "--probabilities", "-o", tmp_path / "out.csv").err
     assert pd.read_csv(tmp_path / "out.csv").columns.tolist() == frame.columns.tolist()
+
+
+@pytest.mark.parametrize("count", [60, 1000])
+def test_a_score_has_the_margin_that_its_labels_allow(count):
+    truth, vectors = blobs(1100)
+    request = ask(Embedding(range(1100), vectors), Labels.from_pairs(range(count), truth[:count]))
+    request.table()
+    score, held, margin = (request.summary[name] for name in ("score", "held_out", "margin"))
+    assert margin == pytest.approx(2 * np.sqrt(score * (1 - score) / held), rel=0.35)
+
+
+def test_few_labels_that_chose_the_plan_point_to_a_holdout(cli, tmp_path):
+    truth = np.arange(90) % 2
+    table = pd.DataFrame({"id": range(90), "tag": truth + 2 * (np.arange(90) % 5), "kind": np.array(["a", "b"])[truth]})
+    table.assign(kind=table.kind[:60]).to_csv(data := tmp_path / "rows.csv", index=False)
+    table[["id", "kind"]][60:].to_csv(others := tmp_path / "others.csv", index=False)
+    train = "star", data, "--id", "id", "--category", "tag", "--label", "kind", "--dim", 8, "--steps", 1, "--overwrite"
+    with warnings.catch_warnings(action="ignore"):
+        assert cli(*train, "-o", tmp_path / "run").status == 0
+        assert re.search(r" is \d\.\d+ ± 0\.\d+.* --holdout", cli("predict", tmp_path / "run").err)
+        assert "--holdout" not in cli("predict", tmp_path / "run", "--labels", others).err
+        assert cli(*train, "--holdout", "-o", tmp_path / "run").status == 0
+        assert "--holdout" not in cli("predict", tmp_path / "run").err

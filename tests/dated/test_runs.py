@@ -8,7 +8,9 @@ from sklearn.metrics import roc_auc_score
 import gpu_embed as ge
 from benchmarks.harness import shop
 from gpu_embed.kernels.backend import choose_backend
+from gpu_embed.models.compression import Compression
 from gpu_embed.summaries.cases import Study
+from gpu_embed.tasks.splits import Split
 from tests.dated.conftest import QUICK, forecast, hidden_after, read
 
 CUT = pd.Timestamp("2021-04-01")
@@ -139,3 +141,17 @@ def test_a_forecasts_holdout_is_the_run_of_one_horizon_earlier(tables, what, tmp
 @pytest.mark.parametrize("flag", [("--as-of", "2021-02-03"), ("--horizon", "9d")])
 def test_predict_does_not_pass_over_a_flag_of_time(cli, flag):
     assert f"{flag[0]} is for new rows" in cli("predict", "run", *flag).err
+
+
+@pytest.mark.parametrize("kind", [ge.SpectralCodes, Compression])
+def test_codes_of_a_dated_run_are_tested_on_later_cases(tables, early, tmp_path, kind):
+    folder, late = early
+    kind(**{"dim": 4} if kind is ge.SpectralCodes else {"bytes": 4}).fit(folder, run=tmp_path / "codes")
+    codes, cases = ge.load(tmp_path / "codes"), tables["cases"]
+    codes.add(codes.transform(late | {"cases": cases[cases.date > CUT]}))
+    train, test = Split.of(codes._result.graph).divide(codes.labels, 0.8)
+    first, second = (cases.date[[*map(int, each.ids)]] for each in (train, test))
+    assert first.max() + pd.Timedelta(shop.READING["horizon"].upper()) <= second.min()
+    assert second.max() == cases.date.max()
+    codes.predict(nodes=codes.embedding.select("0"))
+    assert codes.summary["predictor"]["periods"][-1]["to"] > CUT.timestamp() / 86_400

@@ -71,7 +71,7 @@ def predict(
     frame = model.predict(given, nodes=nodes, probabilities=probabilities, task=task, explain=explain)
     if summary := model.summary.get("predictor"):
         seen = model._result.seen
-        planned = seen.among(given.ids).any() if given else bool(seen.ids)
+        planned = bool(seen.among(given.ids).any() if given else seen.ids)
         notice(_told(summary, planned and "holdout" not in model.summary))
     deliver(frame, output, as_json)
 

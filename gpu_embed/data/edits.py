@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow.compute as pc
 from scipy import sparse
 
+from gpu_embed.data.clock import Clock
 from gpu_embed.data.features import Features
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
@@ -34,6 +35,10 @@ class NewData(FromFiles):
     def asked(self, known: Graph) -> Ids:
         """The target nodes that it is about: a table's rows, else those that `known` lacks, else all that it names."""
         named = self.graph.nodes.get(target := known.choose_target(), _NONE)
+        if (Clock.of(known) or Clock()).forecast and not self.rows.get(
+            target
+        ):  # it moves the present of silent rows too
+            return known.ids.extended(named)
         return self.rows.get(target) or named[known.ids.rows(named) < 0] or named
 
     def labels_of(self, ids: Ids) -> Labels | None:

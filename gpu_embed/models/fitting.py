@@ -43,7 +43,7 @@ class TrainingData:
     kind: str  # of the network, as `read_new` names it
     labels: Labels | None  # joined: all of known nodes, in the network's order
     validation: Labels | None = None
-    timing: dict[str, Any] = field(default_factory=dict)  # the graph's `times` and `horizon`, if the network has none
+    timing: dict[str, Any] = field(default_factory=dict, kw_only=True)  # `times` and `horizon`, for the graph
 
     @classmethod
     def of(

@@ -12,6 +12,8 @@ from gpu_embed.data.graphs import Graph, Hop
 from gpu_embed.data.ids import Ids
 from gpu_embed.summaries.summary import Link
 
+_LAST_SECOND = 1 - 1 / 86_400  # of a day
+
 
 class Tables:
     """The bins of numbers and dates are left out, since later rows had a part in them."""
@@ -28,8 +30,18 @@ class Tables:
 
     @cached_property
     def times(self) -> dict[str, np.ndarray]:
-        """The time from which each node is known."""
-        return known_times(self.graph)
+        """The time from which each node is known.
+
+        Beside cases with a time of day, a bare date may mean a later hour, so it counts from the day's end.
+        """
+        times, forecast = known_times(self.graph), (Clock.of(self.graph) or Clock()).forecast
+        if not self.dated or _bare_share(times[asked := forecast.table if forecast else self.target]) >= 0.5:
+            return times
+        earlier, joins = {self.target, asked}, joins_of(self.graph)
+        for _ in joins:  # a row that is named was there before
+            earlier |= {parent for child, parent in joins if child in earlier}
+        bare = (kind for kind in self.names & times.keys() - earlier if _bare_share(times[kind]) > 0.9)
+        return times | {kind: times[kind] + (times[kind] == np.floor(times[kind])) * _LAST_SECOND for kind in bare}
 
     @cached_property
     def sources(self) -> dict[str, set[str]]:
@@ -76,3 +88,8 @@ class Tables:
         blocks = [self.graph.numbers.get(kind), self.graph.features.get(kind)]
         dense = [each for each in blocks if each and not sparse.issparse(each.matrix)]
         return Features.side_by_side(*dense) if dense[1:] else dense[0] if dense else None
+
+
+def _bare_share(times: np.ndarray) -> float:
+    """Of the rows with a time, those at midnight."""
+    return np.count_nonzero((known := times[np.isfinite(times)]) == np.floor(known)) / max(1, len(known))

@@ -13,6 +13,9 @@ from sklearn.metrics import roc_auc_score
 
 import gpu_embed as ge
 from benchmarks.harness import shop
+from gpu_embed.kernels.backend import choose_backend
+from gpu_embed.summaries.cases import Study
+from gpu_embed.summaries.summary import Route
 from tests.dated.conftest import FLAGS, QUICK, forecast, hidden_after, read
 
 LAST_LABEL, CUT = pd.Timestamp("2021-01-01"), pd.Timestamp("2021-05-01")
@@ -187,3 +190,16 @@ def test_no_command_prints_a_score_that_later_rows_gave(cli, files):
     assert cli("report", "run", "-o", "report.html").status == 0
     periods = Path("report.html").read_text().partition('id="periods"')[2].partition("</table>")[0]
     assert [float(each) < 0.68 for each in re.findall(r">(\d\.\d{3})<", periods)] == [True] * 3
+
+
+@pytest.mark.parametrize(("hour", "seen"), [(0, 2), (9, 1)])
+def test_a_bare_date_may_come_after_a_case_of_that_day_with_an_hour(hour, seen):
+    days = pd.date_range("2024-01-01", periods=40)
+    cases = pd.DataFrame({"case": range(40), "customer": range(40), "date": days + pd.Timedelta(hours=hour)})
+    customers = pd.DataFrame({"customer": range(40), "date": days})
+    orders = pd.concat([customers, customers.assign(date=days - pd.Timedelta(days=1))])
+    given = {"cases": (cases, "case"), "customers": (customers, "customer"), "orders": orders}
+    joins, times = ["cases.customer=customers", "orders.customer=customers"], [f"{name}.date" for name in given]
+    study = Study(ge.read_graph(given, join=joins, target="cases", time=times), choose_backend("cpu", "torch"))
+    (up,), (down,) = study.tables.links("cases", False), study.tables.links("orders", False)
+    assert study.history(study.cases).reach(Route((up,), (down.reverse(),)))[1].count.tolist() == [seen] * 40

@@ -49,6 +49,15 @@ def test_new_rows_get_the_answers_and_vectors_of_a_run_that_had_them(tables, who
     np.testing.assert_allclose(model.predict_proba(), whole.predict_proba(), atol=1e-6)
 
 
+def test_cases_long_after_the_stored_events_need_the_newer_ones(tables, early):
+    model, cases = ge.load(early[0]), early[1]["cases"]
+    assert len(model.predict(nodes=cases[cases.date < CUT + pd.Timedelta(days=30)]))
+    with pytest.raises(ge.InputError, match=r"rows of orders end \d+.* days before .*`table`"):
+        model.predict(nodes=cases)
+    with pytest.warns(ge.QualityWarning, match="rows of orders end"):
+        model.predict(nodes={"cases": cases, "orders": tables["orders"][tables["orders"].date <= CUT]})
+
+
 def test_a_new_case_does_not_get_the_vector_of_its_customers_later_case(tables, whole):
     case = tables["cases"].nlargest(1, "date")
     earlier = whole.transform(case.assign(case="new", date=shop.START + pd.Timedelta(days=30)))
@@ -100,6 +109,8 @@ def test_a_forecast_answers_for_every_row_and_follows_further_events(tables):
     later = model.predict(nodes={"customers": tables["customers"], "orders": coming})
     assert later.id.tolist() == first.id.tolist()
     assert not np.allclose(later.value, first.value)
+    assert coming.customer.nunique() < len(later)
+    pd.testing.assert_frame_equal(model.predict(nodes={"orders": coming}), later)
     with pytest.raises(ge.InputError, match="cannot answer `as_of` an earlier date"):
         model.transform(tables["customers"], as_of="2020-06-01")
 

@@ -57,6 +57,7 @@ class Examples:
     split: Split
     validation_mask: np.ndarray  # (nodes,) bool: those that may be held out, to choose and to calibrate
     on_validation: bool  # whether those are the validation labels
+    groups: np.ndarray | None = None  # in place of `originals`: the first of the nodes that each must be tested without
 
     @classmethod
     def of(cls, nodes: Nodes, labels: Labels, task: Task, split: Split, validation: Ids, shaping: Ids) -> Self:
@@ -86,7 +87,7 @@ class Examples:
 
     @cached_property
     def originals(self) -> np.ndarray:
-        return self.split.originals(self.labels)
+        return self.split.originals(self.labels) if self.groups is None else self.groups
 
     @cached_property
     def keys(self) -> np.ndarray:

@@ -14,7 +14,7 @@ from gpu_embed.answers.examples import Examples
 from gpu_embed.answers.inputs import Inputs
 from gpu_embed.answers.nodes import Nodes
 from gpu_embed.answers.predictor import Predictor
-from gpu_embed.answers.situations import Situation, by_situation
+from gpu_embed.answers.situations import Situation, by_situation, groups_by
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids, checksum
@@ -113,12 +113,14 @@ class Request:
     def _load_or_fit(self, situation: Situation) -> Predictor:
         graph, without = None if situation.only_vectors else self.graph, situation.without
         examples = replace(self._examples, split=Split(self.labels.ids)) if situation.repeats else self._examples
+        for groups in groups_by(examples, graph, without | situation.strangers)[:1] if graph else ():
+            examples = replace(examples, groups=groups.firsts)
         inputs, slot = (
             Inputs(graph, examples, self.backend, self.planned),
             self.slots[situation != Situation() and bool(self.graph)],
         )
         facts = _VERSION, self.seed, examples.digest(), graph and graph.digest(), situation.repeats, *sorted(without)
-        key = checksum(Ids(facts))
+        key = checksum(Ids(facts), *[] if examples.groups is None else [examples.groups])
         if self.cache and (stored := self.cache.get(slot)) and stored.meta["made"]["key"] == key:
             return Predictor.from_bundle(stored.part("predictor"), inputs)
         predictor = fitting.fit(inputs, self.seed, without)

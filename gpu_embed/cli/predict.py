@@ -86,7 +86,7 @@ def _told(summary: dict[str, Any], planned: bool) -> str:
     scores = f"Its {metric} on {held_out} is {score_text(summary)}" + "".join(
         f", its {name} {each:.3f}" for name, each in others
     )
-    if planned and summary["held_out"] < _FEW:
+    if planned and summary["held_out" if summary["on_validation"] else "labels"] < _FEW:
         scores += ". The plan was chosen by those few too, so expect less; training with --holdout gives a fair score"
     because = f" What moves its answers: {ranking_text(summary['because'])}." if summary["because"] else ""
     return f"Predictor: {chosen}. {scores}.{because}"

@@ -125,3 +125,22 @@ def test_a_value_that_the_run_never_saw_gets_the_interval_of_a_blank(rng, model,
     known = read(table[:150], id="id", label="y", category=["store", "size"])
     answers = model(task="regression", steps=1, dim=8).fit(known).predict(nodes=table[150:].drop(columns="y"))
     assert 0.65 < table.y[150:].reset_index(drop=True).between(answers.low, answers.high).mean() < 0.95
+
+
+@pytest.mark.parametrize("how", ["new", "unlabelled", "joined", "joined and new"])
+def test_visits_of_other_patients_get_a_confidence_that_was_tested_on_whole_patients(rng, how):
+    patients = pd.DataFrame({"patient": range(160), "height": rng.random(160), "weight": rng.random(160)})
+    visits = patients.assign(ill=rng.choice(["no", "yes"], 160)).loc[np.arange(800) // 5].assign(id=range(800))
+    visits = visits.assign(pulse=rng.random(800)).reset_index(drop=True)
+    known = visits[:500] if "new" in how else visits.assign(ill=visits.ill[:500])
+    if "joined" in how:
+        tables = {"visits": (known, "id"), "patients": (patients, "patient")}
+        reading = {"join": ["visits.patient=patients"], "target": "visits", "number": ["pulse", "patients.height"]}
+        model = ge.MetaPaths(**QUICK).fit(ge.read_graph(tables, label="ill", **reading))
+    else:
+        star = ge.read_star(known, id="id", label="ill", category="patient", number=["height", "weight", "pulse"])
+        model = ge.Curriculum(dim=8, steps=1).fit(star)
+    answers = model.predict(nodes=visits[500:].drop(columns="ill") if "new" in how else None)
+    assert answers["confidence"].mean() < 0.62
+    assert model.summary["predictor"]["score"] < 0.65
+    assert model.summary["predictor"]["held_out"] == 100

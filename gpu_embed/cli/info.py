@@ -14,6 +14,11 @@ from gpu_embed.readers import catalogue
 from gpu_embed.readers.options import GraphOptions
 from gpu_embed.vectors.display import text_table
 
+_NOT_FOR = {
+    "links": ("labels", "validation"),
+    "interactions": ("labels", "validation", "features", "target", "node_types", "directed", "edges"),
+}
+
 
 @app.command()
 @with_options(reading=GraphOptions)
@@ -39,8 +44,11 @@ def info(
                 notice(f"Saved {path}.")
     if data or reading.get("table"):
         facts, arguments = describe(data or [], feature_files(features), labels, validation, target, **reading)
+        given = reading | {"features": features, "labels": labels, "validation": validation}
+        for job in facts.pop("jobs", ()):
+            if not any((given | {"target": target}).get(name) for name in _NOT_FOR.get(job, ())):
+                facts[f"{job}_command"] = _command([job, facts["name"]], [], given | {"target": target})
         if arguments is not None:
-            given = reading | {"features": features, "labels": labels, "validation": validation}
             start = ["star", facts["name"]] if facts["kind"] == "table" else ["graph"]
             if facts["kind"] == "tables" and "table" not in dict(arguments):  # a database, which declares them
                 start.append(facts["name"])

@@ -151,7 +151,8 @@ def _blanked(graph: Graph, rows: Mapping[str, Ids], cells: Collection[str] | Non
 
 
 def _union(graph: Graph, other: Graph) -> Graph:
-    """An edge that both have keeps its larger weight."""
+    """An edge that both have takes its new weight. If that was not stated, the larger one stays."""
+    weighted = (other.recipe or {}).get("weighted", False)
     nodes = {kind: ids.extended(other.nodes.get(kind, _NONE)) for kind, ids in graph.nodes.items()}
     rows = {kind: ids.rows(other.nodes.get(kind, _NONE)) for kind, ids in nodes.items()}
     relations, used = [], set()
@@ -162,7 +163,10 @@ def _union(graph: Graph, other: Graph) -> Graph:
         for new in other.relations:
             if (edges := _edges_for(graph, old, new)) is not None:
                 edges = placed(edges, rows[old.source], rows[old.target], shape)
-                matrix = matrix.maximum(edges.maximum(edges.T) if old.symmetric else edges)
+                edges = edges.maximum(edges.T) if old.symmetric else edges
+                if weighted or (edges.data != 1).any():
+                    matrix = matrix - matrix.multiply(edges != 0)
+                matrix = matrix.maximum(edges)
                 used.add(new)
         relations.append(replace(old, matrix=matrix))
     for each in (each for each in other.relations if each not in used and each.matrix.nnz):

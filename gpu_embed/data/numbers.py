@@ -16,6 +16,7 @@ _STYLES = {
 }
 _BLANKS = r"|na|n/a|#n/a|<na>|null|none|-|\?|\\n"
 _UNIT = r"^(?:(?P<number>[^\pL]*?\d\.?(?:e[-+]?\d+)?)\pZ*)?(?P<unit>[\pL°][^\d]*?[23]?)$"
+_CURRENCY_FIRST = r"^([A-Z]{1,3}\$|[A-Z]{3}|Rs\.?|Rp\.?|RM|kr\.?)\pZ*(-?\d.*)$"
 _MULTIPLIER = r".|bn|mn|mio|.*illion|thousand|lakh|cr|crore"  # beside bare numbers, such a unit may scale its own
 _CLOCK = r"(?P<sign>-?)(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>[0-5]\d(?:\.\d+)?)"
 _SPAN = r"-?(p(\d+[wd])*(t.+)?|(\d+(\.\d+)? ?[a-z]+,? ?)+(\+?\d+:\d\d:\d\d(\.\d+)?)?)"
@@ -61,7 +62,8 @@ def parse_numbers(
     except CellError as error:
         fault = error
     plain = is_blank(texts) | _matches(texts, "|".join(_STYLES.values()))
-    parts = pc.extract_regex(pc.if_else(plain, "", texts), _UNIT)
+    turned = pc.replace_substring_regex(pc.if_else(plain, "", texts), _CURRENCY_FIRST, r"\2 \1")
+    parts = pc.extract_regex(turned, _UNIT)
     numbers, units = (np.array(parts.field(name).tolist(), object) for name in ("number", "unit"))
     # Capitals, a full stop and a plural do not make another unit.
     units = np.array([re.sub(r"(?<=..)s$", "", unit.casefold().rstrip(".")) for unit in units], object)

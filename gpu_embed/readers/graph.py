@@ -217,6 +217,8 @@ def _edges(
         if not options.node_types and (source.is_star or ("star" in old and not source.is_typed)):
             return source
     parts = read_parts(source, options, sides)
+    if like and isinstance(source, EdgeFile):
+        parts.recipe["weighted"] = source.columns.weight is not None
     return replace(parts, recipe={"options": options.for_new_rows(), **parts.recipe})
 
 

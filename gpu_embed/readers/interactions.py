@@ -1,5 +1,6 @@
 """Reading a log of who had what, and a table about its items."""
 
+import re
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial, reduce
@@ -18,11 +19,11 @@ from gpu_embed.errors import InputError, notice, quietly
 from gpu_embed.options import with_keywords
 from gpu_embed.readers.assembly import Pairs
 from gpu_embed.readers.datasets import catalogue
-from gpu_embed.readers.edges.opening import open_edges, own_layout
+from gpu_embed.readers.edges.opening import EdgeFile, open_edges, own_layout
 from gpu_embed.readers.formats.matrices import as_array, as_matrix, is_matrix
 from gpu_embed.readers.log_options import LogKeywords, LogOptions
 from gpu_embed.readers.log_times import read_times
-from gpu_embed.readers.names import is_kind, is_person, name_key, stem, warn_of_lookalikes
+from gpu_embed.readers.names import describes, is_kind, is_person, meaning, name_key, stem, warn_of_lookalikes
 from gpu_embed.readers.options import ReadOptions
 from gpu_embed.readers.sheets.sheet import Sheet, check_values, key_names
 from gpu_embed.readers.sheets.sources import read_sheet
@@ -131,6 +132,8 @@ def from_rows(source: Any, reading: LogOptions, dates: str = "") -> Interactions
         source = _headed(source, reading, [*wanted.values()])
     file = open_edges(source, reading, apart=True, choose=partial(_chosen, wanted))
     sheet, (user, item, _, weight, time, *_) = file.sheet, file.columns
+    if len(known := {"source", "target"} & _chosen(wanted, sheet).keys()) == 1:
+        _check_other_end(file, *((user, item, "item") if "source" in known else (item, user, "user")))
     if time is not None and not clock:
         notice(f"{sheet.name}: to learn from the order of the pairs, pass `time` {sheet.heading(time)}.")
     pairs = Pairs(sheet.ids(user)[0], sheet.ids(item)[0], _weights(sheet, weight))
@@ -166,6 +169,18 @@ def _chosen(wanted: dict[str, str], sheet: Sheet) -> dict[str, int]:
     if "source" not in given and "target" not in wanted and len(kinds) > 1:
         del given["target"]  # two kinds of thing, as in song,tag, go by position
     return given
+
+
+def _check_other_end(file: EdgeFile, known: int, taken: int, role: str) -> None:
+    """Where the names tell only one end, one of several columns is taken for the other only if the two come first."""
+    sheet, name = file.sheet, file.sheet.names[taken]
+    rivals = [
+        each for place in sheet.unused(file.columns) if not describes(each := sheet.names[place], sheet.names[known])
+    ]
+    occasion = role == "item" and re.match("order|invoice|session|transaction|basket", name_key(name))
+    if rivals and meaning(name) not in ("center", "attribute") and (occasion or known + taken > 1):
+        columns = ", ".join([name, *rivals])[:200]
+        raise InputError(f"{sheet.name}: cannot tell which of {columns} is the {role}. Name it with `{role}`.")
 
 
 def _weights(sheet: Sheet, place: int | None) -> np.ndarray:

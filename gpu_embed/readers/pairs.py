@@ -1,6 +1,7 @@
 """Reading pairs of nodes that are asked about, or queries, which leave one end blank."""
 
 import re
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -71,11 +72,13 @@ def read_pairs(source: Any, graph: Graph, options: ReadOptions | None = None) ->
         return source
     if isinstance(source, Graph):
         source = source.edges()
-    elif isinstance(source, list | tuple | np.ndarray) or hasattr(source, "detach"):
+    elif isinstance(source, list | tuple | np.ndarray | Set | Iterator) or hasattr(source, "detach"):
+        if hasattr(source, "detach") and source.shape in ((2, 2), (2, 3)):
+            raise InputError("This tensor may be two pairs, or an edge index. Pass its tolist(), or its T.tolist().")
         source = source.detach().cpu().numpy() if hasattr(source, "detach") else source
         if isinstance(source, np.ndarray) and source.ndim == 2 and len(source) == 2 and source.shape[1] > 3:
             source = source.T  # PyG's edge_index
-        source = pd.DataFrame(list(source), dtype=object) if len(source) else pd.DataFrame(columns=_NAMES[:2])
+        source = pd.DataFrame(rows, dtype=object) if (rows := list(source)) else pd.DataFrame(columns=_NAMES[:2])
     sheet = open_sheet(_sheet(source, graph, options or ReadOptions()), ReadOptions())
     places = _places(sheet, graph)
     fills = ["", "", "", *("" if end is None else _named_type(sheet.names[end], graph) for end in places[:2])]

@@ -11,6 +11,7 @@ import numpy as np
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import merged
+from gpu_embed.data.numbers import parse_numbers
 from gpu_embed.errors import InputError, suggestion
 from gpu_embed.vectors import lookup
 from gpu_embed.vectors.neighbours import Neighbours, links, towards
@@ -68,7 +69,8 @@ def _meeting(graph: Graph, kind: str, column: str, sign: str, values: Ids, furth
     numbers = {name: (owner, each) for owner, each in graph.numbers.items() for name in each.names}
     owners = {each.name: each.target for each in graph.relations} | {name: name for name in graph.nodes}
     number, name = (next((each for each in spellings if each in known), None) for known in (numbers, owners))
-    if number and (bounds := _as_numbers(values)) is not None:
+    dated = f"{number} weekday" in numbers
+    if number and (bounds := _bounds(values, graph.recipe or {}, number, dated=dated)) is not None:
         owner, table = numbers[number]
         cells = table.dense()[:, table.names.rows([number])]
         return _reaching(graph, kind, owner, _SIGNS[sign](cells, bounds).any(axis=1))
@@ -77,7 +79,8 @@ def _meeting(graph: Graph, kind: str, column: str, sign: str, values: Ids, furth
         listed = f"The run has {', '.join(known)}." if known else "This run keeps none. Filter with `among`."
         raise InputError(f"`where` names no column {column!r}.{suggestion(column, known)} {listed}")
     if sign != "=" or not name:
-        raise InputError(f"`where` {column}{sign}{values[0]} needs a column with the role `number`, and a number.")
+        needs = "a date such as 2024-12-31" if dated else "a column with the role `number`, and a number in its unit"
+        raise InputError(f"`where` {column}{sign}{values[0]} needs {needs}.")
     mask = np.zeros(len(graph.nodes[owners[name]]), bool)
     mask[_value_rows(graph.nodes[owners[name]], values, column)] = True
     for hop in graph.hops(kind):
@@ -104,8 +107,14 @@ def _value_rows(known: Ids, values: Ids, column: str) -> np.ndarray:
     return rows
 
 
-def _as_numbers(values: Ids) -> np.ndarray | None:
+def _bounds(values: Ids, recipe: dict[str, Any], column: str, *, dated: bool) -> np.ndarray | None:
+    """The values as the column's cells were read: numbers in its unit, or dates as days since 1970."""
+    tables = recipe, *recipe.get("tables", {}).values()
+    unit = next((each["units"][column] for each in tables if column in each.get("units", ())), "")
     try:
-        return np.array(values.tolist(), np.float32)
+        if dated:
+            return (np.array(values.tolist(), "datetime64[s]").astype(np.int64) / 86_400).astype(np.float32)
+        numbers, found = parse_numbers(values.array, ".", usual=unit)
     except ValueError:
         return None
+    return numbers.astype(np.float32) if found == unit and not np.isnan(numbers).any() else None

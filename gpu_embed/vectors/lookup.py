@@ -39,7 +39,10 @@ def as_ids(names: Any) -> Ids:
         if "id" not in names.columns and names.shape[1] != 1:
             raise InputError(f"A DataFrame of ids needs a column `id`, or just one column, and has {names.shape[1]}.")
         names = names["id"] if "id" in names.columns else names.iloc[:, 0]
-    return Ids([names] if is_single(names) else names)
+    ids = Ids([names] if is_single(names) else names)
+    if len(ids) > 2 and all({*some} <= {"True", "False"} for some in (ids[:3], ids)):  # else they match ids 1 and 0
+        raise InputError("Expected ids, and found a mask of True and False. Give the ids that it selects.")
+    return ids
 
 
 def member_mask(ids: Ids, names: Ids) -> np.ndarray:

@@ -59,7 +59,11 @@ def from_networkx(
             rows = read_features(stacked(own.values()), options)
             parts.features[kind] = rows._replace(ids=Ids(own), by_position=False)
     usual = graph.graph.get("edge_default", {})
-    edges = [(names[first], names[second], usual | own) for first, second, own in graph.edges(data=True)]
+    rows = graph.edges(data=True, **({"keys": True} if graph.is_multigraph() else {}))
+    # Files call a multigraph's key the edge's id.
+    edges = [
+        (names[a], names[b], dict(zip(["id"], key, strict=False)) | usual | _filled(own)) for a, b, *key, own in rows
+    ]
     frame, unused = _edge_frame(edges, kinds, typed=bool(whole))
     used = features, *whole[:1], options.label or ("label" if classes else None)
     # An attribute that repeats the id is used as that.
@@ -68,6 +72,11 @@ def from_networkx(
         if found:
             notice(f"{name}: unused attributes of {what}: {', '.join(sorted(found))[:300]}.")
     return frame, parts
+
+
+def _filled(about: dict[Any, Any]) -> dict[Any, Any]:
+    """A graph that was made from a frame has None or NaN for its blank cells."""
+    return {key: value for key, value in about.items() if pd.isna(value) is not True}
 
 
 def _are_classes(labels: dict[str, Any]) -> bool:
@@ -88,6 +97,9 @@ def _edge_frame(
     relations = [key for key in keys if meaning(key) == "type" or is_relation_name(key) or key == "labelE"]
     if 0 < 2 * len({str(about.get("label")) for *_, about in edges}) <= len(edges) and "label" in keys:
         relations.append("label")
+    named = {str(about.get("id", 0)) for *_, about in edges}
+    if len(named) < len(edges) and not any(map(str.isdigit, named)):  # as in add_edge(a, b, key="likes")
+        relations.append("id")
     if relations:
         columns["relation"] = [
             str(about.get(relations[0]) if about.get(relations[0], "") != "" else plain_name(kinds[a], kinds[b]))

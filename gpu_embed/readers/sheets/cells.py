@@ -1,6 +1,7 @@
 """From the cells of a column to the items that they hold: values, list entries, words and bins."""
 
 import ast
+import csv
 import re
 from collections.abc import Callable
 from itertools import pairwise
@@ -18,6 +19,7 @@ from gpu_embed.readers.sheets.sheet import Sheet, as_text, is_list
 WORD_BREAK = r"[^\pL\pN\pM]+"
 # A quoted text or a number, and the white space that alone parts it from the next one, as NumPy writes arrays.
 _ENTRY = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\w.+-]+)(\s+(?=['"\w+-]))?""")
+_NO_ENTRY = "null", "NULL", "nan", "NaN"
 
 
 class Items(NamedTuple):
@@ -39,27 +41,41 @@ def values(sheet: Sheet, place: int, separator: str = "") -> Items:
     if not is_list(column.type):
         column = sheet.texts(place)
         if separator:
-            column = _written_lists(column) or pc.split_pattern(column, separator)
+            column = _written_lists(column, separator, sheet.options.missing) or pc.split_pattern(column, separator)
     rows = np.arange(len(sheet))
     if is_list(column.type):
         rows, column = _flatten(column, sheet.name)
     return Items(rows, encode(column, spelled_column)).without(sheet.options.missing)
 
 
-def _written_lists(texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """The lists of a column that pandas or JSON wrote, such as ['a', 'b'] or ['a' 'b']; None for any other column."""
+def _written_lists(texts: pa.ChunkedArray, separator: str, missing: tuple[str, ...]) -> pa.ChunkedArray | None:
+    """The lists of a column that a program wrote, such as ['a', 'b'], ['a' 'b'] or {a,b}; None for any other column."""
+    texts = pc.if_else(pc.is_in(texts, pa.array([*missing, *_NO_ENTRY], texts.type)), "", texts)
     if not pc.all(pc.match_substring_regex(texts, r"(?s)^\s*(\[.*\]|\(.*\)|\{.*\}|set\(\))?\s*$")).as_py():
         return None
+    # Brackets around bare words make a list only where commas, and not the separator, part some of them.
+    commas, others = (pc.any(pc.match_substring(texts, sign)).as_py() for sign in (",", separator))
     try:
-        lists = [_written_list(text) for text in texts.to_pylist()]
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        lists = [_written_list(text.strip(), commas and (separator == "," or not others)) for text in texts.to_pylist()]
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, csv.Error):
         return None
     return pa.chunked_array([pa.array(lists, pa.list_(pa.string()))])
 
 
-def _written_list(text: str) -> list[str]:
-    # Without commas, Python would join 'a' 'b' into one text.
-    cell = ast.literal_eval(_ENTRY.sub(lambda entry: entry[1] + "," * bool(entry[2]), text.strip()) or "[]")
+def _written_list(text: str, bare: bool) -> list[str]:
+    def literal(entry: re.Match[str]) -> str:
+        word = "None" if entry[1] in _NO_ENTRY else re.sub(r"^np\.\w+$", "", entry[1])  # NumPy 2 writes np.str_('a')
+        return word + "," * bool(entry[2])  # without commas, Python would join 'a' 'b' into one text
+
+    try:
+        cell = ast.literal_eval(_ENTRY.sub(literal, text) or "[]") or []
+    except (ValueError, SyntaxError):
+        if not bare or text[0] == "(" or re.search(r"[][{}]", text[1:-1]):
+            raise
+        # PostgreSQL and DuckDB quote an entry only where they must.
+        quote = '"' if text[0] == "{" else "'"
+        entries = next(csv.reader([text[1:-1]], quotechar=quote, escapechar="\\", skipinitialspace=True))
+        cell = [each for each in entries if each not in _NO_ENTRY]
     if not isinstance(cell, list | tuple | set):
         raise TypeError(type(cell))
     return [str(item) for item in cell if item is not None]

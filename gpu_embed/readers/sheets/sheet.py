@@ -1,5 +1,6 @@
 """Rows and columns from any source, which can say where a faulty cell stands."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -22,6 +23,7 @@ from gpu_embed.readers.text import files
 
 LARGEST = 1e38  # of a weight or a feature; float32 ends just above it
 ROW_NUMBER = "(row)"  # the key of a table that has none
+_NO_IDS = "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N"
 
 
 class NegativeWeightError(InputError):
@@ -121,10 +123,19 @@ class Sheet(files.Opened):
     def ids(self, *places: int) -> list[Coded]:
         """Columns without blanks, coded with one set of ids."""
         coded = self.coded(*places)
-        if coded.has_blank:
-            column, row = divmod(int(np.argmin(coded.codes)), len(self))
-            raise InputError(f"{self.where(row)}: expected a value for {self.heading(places[column])}, found none.")
+        if (code := 0 if coded.has_blank else self._no_id(coded)) is not None:
+            column, row = divmod(int(np.argmax(coded.codes == code)), len(self))
+            found = f"{word!r}, which means none" if (word := coded.ids[code]) else "none"
+            raise InputError(f"{self.where(row)}: expected a value for {self.heading(places[column])}, found {found}.")
         return [Coded(coded.ids, codes) for codes in np.split(coded.codes, len(places))]
+
+    def _no_id(self, coded: Coded) -> int | None:
+        """The code of a word for a blank, which would merge all who lack an id. Among texts, NA may be a true id."""
+        named = [word for word in self.options.missing if not re.fullmatch(r"[\d.]+", word)]  # 0 is an id as well
+        ids, codes = coded
+        found = np.flatnonzero(pc.is_in(ids.array, Ids([*named, *_NO_IDS]).array)).tolist()
+        numbered = found and 1 < pc.sum(pc.ascii_is_decimal(ids.array)).as_py() == len(ids) - len(found)
+        return next((code for code in found if (numbered or ids[code] in named) and np.sum(codes == code) > 1), None)
 
     def key_parts(self, key: str) -> list[int]:
         """The columns behind a key such as `store+week`. None for a column of that very name."""
@@ -177,7 +188,8 @@ class Sheet(files.Opened):
                 return self.columns[place].cast(pa.float64(), safe=False).to_numpy(), usual
         with self._distinct(place, missing) as (texts, codes):
             values, unit = parse_numbers(texts, self.options.decimal, semicolons=self.semicolons, usual=usual)
-        return values[codes], unit
+        markers = [float(word) for word in missing if re.fullmatch(r"-?\d+(\.\d+)?", word)]  # -999 is -999.00 too
+        return np.where(np.isin(values, markers), np.nan, values)[codes], unit
 
     def dates(self, place: int, form: str = "", usual: str = "") -> tuple[np.ndarray, str]:
         """float64 days since 1970, with NaN for blanks, and their format. See `parse_dates`."""

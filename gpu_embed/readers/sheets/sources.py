@@ -108,7 +108,10 @@ def refuse_columns(source: Any) -> None:
     columns = [*source.values()] if isinstance(source, dict) else []
     plain = (isinstance(each, list | np.ndarray | pd.Series) and np.isscalar(next(iter(each), ())) for each in columns)
     if columns and all(plain):
-        raise InputError("A dict holds several tables or edge lists. For a dict of columns, pass pd.DataFrame(it).")
+        raise InputError(
+            "A dict holds several tables or edge lists. For a dict of columns, pass pd.DataFrame(it). "
+            "For each node's neighbours, pass pd.Series(it).explode().dropna().reset_index()."
+        )
 
 
 def _events(data: Any) -> pd.DataFrame:
@@ -156,14 +159,20 @@ def _read_json_lines(source: Any, options: ReadOptions) -> pa.Table:
         except (ValueError, RecursionError) as error:
             place = number + getattr(error, "lineno", 1) - 1
             raise InputError(f"{source}, line {place}: expected JSON Lines, with a record on each line.") from error
-    if len(records) == 1 and isinstance(records[0], list) and all(isinstance(each, dict | list) for each in records[0]):
+    if len(records) == 1 and isinstance(records[0], list) and _all_nested(records[0]):
         records = records[0]
+    if len(records) == 1 and isinstance(records[0], dict) and _all_nested(records[0].values()):
+        raise InputError(f"{source} is one JSON object. Save a record for each row, as to_json(orient='records') does.")
     if not any(records) or {*map(type, records)} not in ({dict}, {list}):
         raise InputError(f"{source}: expected JSON Lines, with a record on each line.")
     frame = pd.DataFrame(records, dtype=object)
     names = [name.strip() if isinstance(name, str) else "" for name in frame.columns]
     with opening(source, UnicodeError):  # JSON can spell half a character
         return pa.table([_column(series) for _, series in frame.items()], names)
+
+
+def _all_nested(cells: Collection[Any]) -> bool:
+    return all(isinstance(each, dict | list) for each in cells)
 
 
 def _read_arrow(source: Any, suffix: str) -> pa.Table:
@@ -224,10 +233,10 @@ def _column(series: Any) -> pa.ChunkedArray:
         cells = pd.Series(series, dtype=object).where(pd.notna(series), None)
         if any(hasattr(cell, "detach") for cell in cells):  # tensors
             return _column(pd.Series([cell.tolist() if hasattr(cell, "detach") else cell for cell in cells]))
-        many = list, tuple, set, np.ndarray
+        many = list, tuple, set, frozenset, np.ndarray
         if any(isinstance(cell, many) for cell in cells):
             lists = (cell if isinstance(cell, many) else [cell] for cell in cells)
-            column = pa.array([[spelling_of(item) for item in each if item is not None] for each in lists])
+            column = pa.array([[spelling_of(item) for item in each if pd.isna(item) is not True] for each in lists])
         else:
             column = pa.array([None if cell is None else spelling_of(cell) for cell in cells], pa.string())
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])

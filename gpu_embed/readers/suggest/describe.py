@@ -21,6 +21,7 @@ from gpu_embed.readers.graph import given_sides, read_graph
 from gpu_embed.readers.interactions import read_interactions
 from gpu_embed.readers.names import (
     end_places,
+    is_person,
     is_relation_name,
     is_time_name,
     meaning,
@@ -63,7 +64,7 @@ def describe(
         facts, arguments = suggest_joins(sheets, target, reading)
         return Description({"kind": "tables", **facts}, arguments)
     data: Any = sources[0] if sources else None
-    about = {"name": data} if data else {}
+    about: Facts = {"name": data} if data else {}
     if (database := holds_several(data)) and not (has_roles or reading.table or reading.join):
         declared = declarations(data)
         sheets = [open_sheet(f"{data}/{name}", reading) for name in declared.keys]
@@ -86,6 +87,7 @@ def describe(
         sides = found.declared.sides
         attributed = attributed or (found.headed and _names_links(found.sheet) and not sides)
         typed = typed or found.is_typed or bool(sides) or (found.columns.relation in (0, 1) and not found.is_star)
+        about |= {"jobs": _jobs(found, star=not (typed or attributed))}
         data, options = found, {name: value for name, value in options.items() if name != "label"}
     if typed:
         graph = read_graph(data, features, labels=labels, validation=validation, target=target, **options)
@@ -95,6 +97,14 @@ def describe(
             about | _attributed_facts(read_attributed(data, features.get(None), labels=labels, **options))
         )
     return Description(about | _star_facts(read_star(data, labels=labels, features=features.get(None), **options)))
+
+
+def _jobs(file: EdgeFile, *, star: bool) -> list[str]:
+    """The commands that suit a file of edges."""
+    if file.is_star:
+        return ["star"]
+    log = is_person(file.sides[0]) and not is_person(file.sides[1]) and file.columns.relation is None
+    return ["star"] * star + ["interactions"] * log + ["graph", "links"]
 
 
 def _table_or_edges(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
-from gpu_embed.errors import InputError, warn
+from gpu_embed.errors import InputError
 from gpu_embed.readers.assembly import Coded, FeatureRows
 from gpu_embed.readers.formats.features import read_features, stacked
 from gpu_embed.readers.formats.labels import as_series
@@ -56,7 +56,7 @@ class Rows(NamedTuple):
     def by_rows(self, values: Any, argument: str, *, strict: bool = False) -> Any:
         """A Series or a frame whose index is the table's own, indexed by id instead. None if its index holds ids.
 
-        Where it could be either, a Series with no name is read by id, unless that is `strict`ly forbidden.
+        One that could be either is refused. If it also has rows that the table lacks, that takes `strict`.
         """
         index, own = values.index, self.index
         if index.nlevels != own.nlevels or index.name not in (None, own.name) or index.name == self.key:
@@ -74,12 +74,11 @@ class Rows(NamedTuple):
         clear = not fit.any() or (by_id[inside] == by_row).all() or (whole and inside.all() and not fit.all())
         if (clear and not fresh) or self._holds(values[inside], rows[inside]):
             return values[inside].set_axis(pd.Index(self.nodes.ids[by_row].tolist(), name=self.key))
-        doubt = f"The index of `{argument}` could hold the table's row numbers or its ids."
-        advice = f"Index them by id, as frame.set_index({self.key!r}) does, or give an array in the table's order."
-        if strict or (inside.all() and not (unnamed and fit.all())):
-            raise InputError(f"{doubt} {advice}")
-        if inside.all():
-            warn(f"{doubt} It is read as ids. {advice}")
+        if strict or inside.all():
+            raise InputError(
+                f"`{argument}` could go by the table's row numbers or its ids. Give them an index of ids, named "
+                f"{self.key}. For values in the table's order, that is frame[{self.key!r}]."
+            )
         return None
 
     def _holds(self, values: pd.Series | pd.DataFrame, rows: np.ndarray) -> bool:

@@ -112,7 +112,9 @@ def opening(path: str | PathLike, *faults: type[Exception]) -> Iterator[Path]:
     """Turns a missing or damaged file, and a parser's `faults`, into a message that names the file."""
     found = Path(path).expanduser()
     if found.is_dir():
-        raise InputError(f"{path} is a folder. Name the file in it to read.")
+        raise InputError(
+            f"{path} is a folder. Name the file in it to read, or join the parts of a table into one file."
+        )
     if not found.exists():
         raise InputError(f"There is no file or dataset {path}.{suggestion(str(path), DATASETS)}")
     note_input(found)

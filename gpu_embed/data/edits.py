@@ -77,6 +77,8 @@ class NewData(FromFiles):
         }
         new = replace(self.graph.without_records(tables), nodes=spelt)
         cells = None if self.cells is None else {*self.cells, *(each.name for each in new.relations if each.matrix.nnz)}
+        if not self.rows:
+            _require_known_relation(known, new)
         whole = _union(_blanked(known.without_records(known.records), self.rows, cells, new), new)
         places = {kind: ids.rows(spelt.get(kind, _NONE)) for kind, ids in whole.nodes.items()}
         records = {name: each.moved(_places(known), whole.nodes) for name, each in known.records.items()}
@@ -190,6 +192,21 @@ def _union(graph: Graph, other: Graph) -> Graph:
     records = {name: each.moved(_places(graph), nodes) for name, each in graph.records.items()}
     parts = {"features": features, "numbers": numbers, "times": times, "records": records}
     return replace(graph, nodes=nodes, relations=tuple(relations), titles=titles, **parts)  # type: ignore[arg-type]
+
+
+def _require_known_relation(graph: Graph, new: Graph) -> None:
+    """Edges that would all be ignored were misread, and their nodes may be none."""
+    given = [each for each in new.relations if each.matrix.nnz]
+    if (
+        given
+        and graph.relations
+        and all(_edges_for(graph, old, each) is None for old in graph.relations for each in given)
+    ):
+        known = ", ".join(each.name for each in graph.relations)[:200]
+        raise InputError(
+            f"The new edges are of {given[0].name}, and the graph has only {known}. "
+            "Name each edge's relation, under a header such as source,relation,target."
+        )
 
 
 def _edges_for(graph: Graph, old: Relation, new: Relation) -> sparse.sparray | None:

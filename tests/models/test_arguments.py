@@ -54,3 +54,11 @@ def test_pairs_may_come_from_any_collection():
         assert links.predict(pairs=pairs)["score"].tolist() == [1] * 78
     with pytest.raises(ge.InputError, match="edge index"):
         links.predict(pairs=torch.tensor([[0, 0], [1, 2]]))
+
+
+def test_new_edges_of_no_known_relation_add_no_nodes(tmp_path):
+    facts = pd.DataFrame({"source": ROWS, "relation": ["a", "b"] * 10, "target": (ROWS + 3) % 20})
+    model = ge.MetaPaths(dim=8, policy="start").fit(ge.read_graph(facts))
+    (tmp_path / "new.csv").write_text("97,a,1\n")  # alone, it reads as a source, a target and a weight
+    with pytest.raises(ge.InputError, match="has only a, b"):
+        model.add(tmp_path / "new.csv")

@@ -47,6 +47,7 @@ def read_features(
         sheet = reduce(Sheet.without, sorted(sheet.key_parts(key), reverse=True), sheet.with_key(key))
     if places := [place for place in range(min(len(sheet.columns), _MOST_COLUMNS)) if holds_vectors(sheet, place)]:
         return _vectors(sheet, places, key)
+    key = key or _later_id(sheet)
     if sheet.indexed and (_has_id_column(sheet) or (key and sheet.find(key))):
         sheet = sheet.without_index(2)
     elif sheet.indexed:
@@ -129,6 +130,15 @@ def stacked(vectors: Any) -> np.ndarray:
 
 def _holds_fractions(sheet: Sheet, place: int) -> bool:
     return sheet.mostly_numbers(place) and bool((sheet.numbers(place) % 1 > 0).any())
+
+
+def _later_id(sheet: Sheet) -> str | None:
+    """A column such as doc_id names the rows wherever it stands, if the first only counts them or holds fractions."""
+    places = [place for place, name in enumerate(sheet.names) if is_id_name(name)]
+    if len(places) != 1 or sheet.meaning("node") is not None or len(sheet.coded(*places).ids) < len(sheet):
+        return None
+    nameless = Ids(sheet.texts(0)) == Ids.numbered(len(sheet)) if sheet.indexed else _holds_fractions(sheet, 0)
+    return sheet.names[places[0]] if nameless else None
 
 
 def _has_id_column(sheet: Sheet) -> bool:

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import gpu_embed as ge
+from gpu_embed.readers.formats.features import read_vectors
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpu_embed.QualityWarning")
 
@@ -103,3 +104,10 @@ def test_info_suggests_commands_for_edges(header, jobs, cli, write):
     facts = json.loads(cli("info", file, "--encoding", "cp1252", "--json").out)
     commands = [shlex.split(each)[1:] for name, each in facts.items() if name.endswith("_command")]
     assert commands == [[job, str(file), "--encoding", "cp1252", "-o", "run"] for job in jobs]
+
+
+@pytest.mark.parametrize("form", ["frame", "file"])
+def test_a_last_column_of_ids_is_no_dimension(form, write):
+    frame = pd.DataFrame({"a": [0.5, 1.5], "b": [2.5, 3.5], "doc_id": [70, 80]})
+    rows = read_vectors(frame if form == "frame" else write(frame.to_csv(index=False)))
+    assert (rows.ids.tolist(), rows.values.tolist()) == (["70", "80"], [[0.5, 2.5], [1.5, 3.5]])

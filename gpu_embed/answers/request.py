@@ -14,7 +14,7 @@ from gpu_embed.answers.examples import Examples
 from gpu_embed.answers.inputs import Inputs
 from gpu_embed.answers.nodes import Nodes
 from gpu_embed.answers.predictor import Predictor
-from gpu_embed.answers.situations import Situation, by_situation, groups_by
+from gpu_embed.answers.situations import Situation, by_situation, far_outside, groups_by
 from gpu_embed.data.bundle import Bundle
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids, checksum
@@ -141,6 +141,8 @@ class Request:
         answering = [(self._predictor(situation), mask) for situation, mask in groups.items() if mask.any()]
         self.summary = max(answering, key=lambda each: each[1].sum())[0].summary if answering else None
         for predictor, mask in answering:
+            for name, count in far_outside(nodes, mask, predictor):
+                warn(f"{count:,} nodes have a value of {name} far outside the labelled range. Distrust their answers.")
             if (summary := predictor.summary)["without"]:
                 notice(
                     f"{mask.sum():,} nodes have nothing in {' or '.join(summary['without'])}, so a predictor that does "

@@ -16,6 +16,7 @@ _MATTERS = 0.03  # of what moves the answers
 _RARE = 0.02  # of the labelled nodes; a predictor has learnt what it means where more of them lack something
 _MANY = 0.05  # of the run's own nodes that are asked about; fewer are not worth another fit
 _MOST_FITS = 3
+_FAR = 0.75  # from the middle of a range, in its widths
 _FEWEST_GROUPS, _LARGEST_GROUPS = 30, 100  # a group gives one held-out label
 _REPEATING = 0.1  # of the labelled nodes
 
@@ -42,6 +43,20 @@ def by_situation(nodes: Nodes, usual: Predictor, are_new: bool) -> dict[Situatio
         repeats, whole = np.isin(nodes.keys(), examples.keys), found[Situation()]
         found |= {Situation(): whole & ~repeats, Situation(repeats=True): whole & repeats}
     return found
+
+
+def far_outside(nodes: Nodes, mask: np.ndarray, predictor: Predictor) -> Iterator[tuple[str, int]]:
+    """The numbers that matter, each with how many nodes lie far beyond the labelled ones. No fit was tested there."""
+    labelled, moved = predictor.inputs.examples.nodes, predictor.summary["because"]
+    if not (nodes.numbers and labelled.numbers) or predictor.inputs.examples.is_dated:
+        return
+    for place, name in enumerate(labelled.numbers.names):
+        if moved.get(name, 0) >= _MATTERS:
+            known = labelled.numbers.matrix[labelled.rows[labelled.rows >= 0], place]
+            least, most = np.fmin.reduce(known), np.fmax.reduce(known)
+            asked = nodes.numbers.matrix[nodes.rows[mask & (nodes.rows >= 0)], place]
+            if count := np.count_nonzero(np.abs(asked - (least + most) / 2) > _FAR * (most - least)):
+                yield name, count
 
 
 class Groups(NamedTuple):

@@ -1,5 +1,7 @@
 """A 64-bit checksum of each node's own edges and features, whatever its id and the order of rows and columns."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pyarrow.compute as pc
 from scipy import sparse
@@ -8,7 +10,8 @@ from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 
 _PIECE = 1 << 20  # values or letters at a time
-Block = tuple[str, Ids, sparse.csr_array | np.ndarray]  # a name, the names of its columns, and (nodes, columns)
+Cells: TypeAlias = sparse.csr_array | np.ndarray
+Block = tuple[str, Ids, Cells]  # a name, the names of its columns, and (nodes, columns)
 
 
 def contents(graph: Graph, kind: str, like: Graph | None = None, rows: np.ndarray | None = None) -> np.ndarray:
@@ -19,13 +22,9 @@ def contents(graph: Graph, kind: str, like: Graph | None = None, rows: np.ndarra
     sums = np.zeros(len(graph.ids if rows is None else rows), np.uint64)
     known = {name: columns for name, columns, _ in _blocks(like, kind)} if like else {}
     for name, columns, matrix in _blocks(graph, kind):
-        spelt, matrix = name not in known or known[name] == columns, matrix if rows is None else matrix[rows]
-        if rows is not None and sparse.issparse(matrix):  # a few rows use few of the columns
-            used, places = np.unique(matrix.indices, return_inverse=True)
-            columns, matrix = (
-                columns[used],
-                sparse.csr_array((matrix.data, places, matrix.indptr), (len(rows), len(used))),
-            )
+        spelt = name not in known or known[name] == columns
+        if rows is not None:
+            columns, matrix = _of_rows(columns, matrix, rows)
         columns = columns if spelt else known[name].respelt(columns)
         keys = _mixed(_hashes(_without_point(columns)) ^ _hashes(Ids([name]))) | np.uint64(1)
         step = max(1, _PIECE * len(sums) // max(matrix.size, 1))
@@ -54,6 +53,14 @@ def _blocks(graph: Graph, kind: str) -> list[Block]:
         for each in (graph.hops(target) if kind == "graph" else graph.relations)
     ]
     return edges + [(name, each.names, each.matrix) for name, each in columns.items() if each]
+
+
+def _of_rows(columns: Ids, matrix: Cells, rows: np.ndarray) -> tuple[Ids, Cells]:
+    """With only the sparse columns that they use."""
+    if isinstance(own := matrix[rows], np.ndarray):
+        return columns, own
+    used, places = np.unique(own.indices, return_inverse=True)
+    return columns[used], sparse.csr_array((own.data, places, own.indptr), (len(rows), len(used)))
 
 
 def _without_point(names: Ids) -> Ids:

@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from gpu_embed.data.clock import Clock, target_times
+from gpu_embed.data.contents import Cells
 from gpu_embed.data.graphs import Graph
 from gpu_embed.data.ids import Ids
 from gpu_embed.data.labels import Labels
@@ -22,7 +23,6 @@ _UNLIKELY, _MOST_COPIES = 0.25, 30  # equal rows that chance would give, and the
 _MISLABELLED = 0.2  # of the copies may have another label
 _LOOKED_AT = 64  # dense columns
 _PERIODS = 0.6, 0.73, 0.86, 1.0  # of dated folds, as quantiles of time
-Cells: TypeAlias = sparse.csr_array | np.ndarray
 Fold = tuple[np.ndarray, np.ndarray]  # masks of the nodes to learn from, and of those to test on
 
 

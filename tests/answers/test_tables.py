@@ -144,3 +144,15 @@ def test_visits_of_other_patients_get_a_confidence_that_was_tested_on_whole_pati
     assert answers["confidence"].mean() < 0.62
     assert model.summary["predictor"]["score"] < 0.65
     assert model.summary["predictor"]["held_out"] == 100
+
+
+@pytest.mark.parametrize("kind", [ge.Curriculum, ge.MetaPaths])
+def test_numbers_far_outside_the_labelled_ones_are_named(kind, rng, recwarn):
+    rows = pd.DataFrame({"area": rng.uniform(20, 100, 150), "noise": rng.random(150)})
+    read = ge.read_star if kind is ge.Curriculum else ge.read_graph
+    data = read(rows.assign(price=3 * rows["area"] + rng.normal(size=150)), number=list(rows), label="price")
+    model = kind(task="regression", **QUICK).fit(data)
+    model.predict(nodes=pd.DataFrame({"area": [105, np.nan], "noise": [9, 0.5]}))
+    assert not [each for each in recwarn if "far outside" in str(each.message)]
+    with pytest.warns(ge.QualityWarning, match="1 nodes have a value of area far outside"):
+        model.predict(nodes=pd.DataFrame({"area": [400, 50], "noise": [0.5, 0.5]}))

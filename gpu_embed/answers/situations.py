@@ -56,7 +56,7 @@ def far_outside(nodes: Nodes, mask: np.ndarray, predictor: Predictor) -> Iterato
             least, most = np.fmin.reduce(known), np.fmax.reduce(known)
             asked = nodes.numbers.matrix[nodes.rows[mask & (nodes.rows >= 0)], place]
             if count := np.count_nonzero(np.abs(asked - (least + most) / 2) > _FAR * (most - least)):
-                yield name, count
+                yield name, int(count)
 
 
 class Groups(NamedTuple):

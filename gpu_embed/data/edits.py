@@ -35,10 +35,8 @@ class NewData(FromFiles):
     def asked(self, known: Graph) -> Ids:
         """The target nodes that it is about: a table's rows, else those that `known` lacks, else all that it names."""
         named = self.graph.nodes.get(target := known.choose_target(), _NONE)
-        if (Clock.of(known) or Clock()).forecast and not self.rows.get(
-            target
-        ):  # it moves the present of silent rows too
-            return known.ids.extended(named)
+        if (Clock.of(known) or Clock()).forecast and not self.rows.get(target):
+            return known.ids.extended(named)  # it moves the present of silent rows too
         return self.rows.get(target) or named[known.ids.rows(named) < 0] or named
 
     def labels_of(self, ids: Ids) -> Labels | None:

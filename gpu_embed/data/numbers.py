@@ -127,7 +127,11 @@ def _plain_numbers(texts: pa.Array, decimal: str | None, semicolons: bool) -> np
     plain = pc.replace_substring(pc.replace_substring(bare, "," if sign == "." else ".", ""), ",", ".")
     for word, number in ("true", "1"), ("false", "0"):  # as pandas writes indicator columns
         plain = pc.if_else(_matches(plain, word), number, plain)
-    return pc.if_else(blank, "nan", plain).cast(pa.float64()).to_numpy()
+    values, percent = pc.if_else(blank, "nan", plain).cast(pa.float64()).to_numpy(), _matches(texts, ".*%.*")
+    if percent.any() and (shares := ~percent & (values > 0) & (values < 1)).any():
+        place = int(shares.argmax())
+        raise DoubtfulCellError(place, f"{texts[place].as_py()!r} may be a share or a percentage; use % in all or none")
+    return values
 
 
 def _matches(texts: pa.Array, pattern: str) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from scipy import sparse
 
 from gpu_embed.data.graphs import Graph
@@ -31,7 +32,7 @@ from gpu_embed.readers.star import build_star
 from gpu_embed.readers.text.delimited import UnevenRowsError
 from gpu_embed.readers.text.files import source_name
 
-_TOP_RATING = 10
+_TOP_RATING, _FEWEST_LISTS = 10, 5
 _OF_THE_LOG = "layout", "columns", "header", "comments", "separator"
 
 
@@ -137,6 +138,8 @@ def from_rows(source: Any, reading: LogOptions, dates: str = "") -> Interactions
     if time is not None and not clock:
         notice(f"{sheet.name}: to learn from the order of the pairs, pass `time` {sheet.heading(time)}.")
     pairs = Pairs(sheet.ids(user)[0], sheet.ids(item)[0], _weights(sheet, weight))
+    if len(pairs.first.ids) == len(sheet) >= _FEWEST_LISTS:
+        _refuse_lists(pairs.second.ids, f"{sheet.name}: {sheet.heading(item)}")
     warn_of_lookalikes(pairs.first.ids, "users")
     warn_of_lookalikes(pairs.second.ids, "items")
     times, dates = read_times(sheet, time, sign[1:] + form, dates) if clock and time is not None else (None, "")
@@ -181,6 +184,15 @@ def _check_other_end(file: EdgeFile, known: int, taken: int, role: str) -> None:
     if rivals and meaning(name) not in ("center", "attribute") and (occasion or known + taken > 1):
         columns = ", ".join([name, *rivals])[:200]
         raise InputError(f"{sheet.name}: cannot tell which of {columns} is the {role}. Name it with `{role}`.")
+
+
+def _refuse_lists(items: Ids, column: str) -> None:
+    """For a log with one row for each user."""
+    if pc.mean(pc.match_substring_regex(items.array, "[|;,]")).as_py() > 0.5:
+        raise InputError(
+            f"{column} seems to list each user's items, as in {items[len(items) // 2][:60]!r}. "
+            "Give a row for each pair of a user and an item, as pandas' `explode` makes."
+        )
 
 
 def _weights(sheet: Sheet, place: int | None) -> np.ndarray:

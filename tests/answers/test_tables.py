@@ -151,7 +151,7 @@ def test_numbers_far_outside_the_labelled_ones_are_named(kind, rng, recwarn):
     rows = pd.DataFrame({"area": rng.uniform(20, 100, 150), "noise": rng.random(150)})
     read = ge.read_star if kind is ge.Curriculum else ge.read_graph
     data = read(rows.assign(price=3 * rows["area"] + rng.normal(size=150)), number=list(rows), label="price")
-    model = kind(task="regression", **QUICK).fit(data)
+    model = kind(task="regression", dim=8, steps=1).fit(data)
     model.predict(nodes=pd.DataFrame({"area": [105, np.nan], "noise": [9, 0.5]}))
     assert not [each for each in recwarn if "far outside" in str(each.message)]
     with pytest.warns(ge.QualityWarning, match="1 nodes have a value of area far outside"):

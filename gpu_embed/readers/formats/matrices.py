@@ -51,6 +51,8 @@ def as_array(source: Any) -> Any:
         rows, columns, values = source.coo()
         weights = np.ones(len(rows)) if values is None else as_array(values)
         return sparse.coo_array((weights, (as_array(rows), as_array(columns))), source.sparse_sizes())
+    if np.ma.is_masked(source):
+        raise InputError("A masked array would lose its mask. Say what those cells hold, as `array.filled(0)` does.")
     if not _is_tensor(source):
         return source if sparse.issparse(source) else np.asarray(source)
     tensor = source.detach().cpu()

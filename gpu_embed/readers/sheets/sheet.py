@@ -23,6 +23,7 @@ from gpu_embed.readers.text import files
 
 LARGEST = 1e38  # of a weight or a feature; float32 ends just above it
 ROW_NUMBER = "(row)"  # the key of a table that has none
+_DECIMAL_COMMA = r"\d,(\d\d?|\d{4,})\b|\.\d{3},\d"
 _NO_IDS = "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N"
 
 
@@ -181,13 +182,21 @@ class Sheet(files.Opened):
         """float64, with NaN for blanks."""
         return self.quantities(place, missing)[0]
 
-    def quantities(self, place: int, missing: Sequence[str] = (), usual: str = "") -> tuple[np.ndarray, str]:
-        """The numbers, and their unit. See `parse_numbers`."""
-        if not (self.semicolons or missing or self.options.decimal == ","):
+    def has_decimal_commas(self, place: int) -> bool:
+        if not _is_text(cells := self.columns[place][:2000]):
+            return False
+        return bool(pc.any(pc.match_substring_regex(cells, _DECIMAL_COMMA)).as_py())
+
+    def quantities(
+        self, place: int, missing: Sequence[str] = (), usual: str = "", commas: bool = False
+    ) -> tuple[np.ndarray, str]:
+        """The numbers, and their unit. See `parse_numbers`. `commas` says that earlier rows had decimal commas."""
+        commas = self.semicolons or (commas and _is_text(self.columns[place]))
+        if not (commas or missing or self.options.decimal == ","):
             with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):  # the plain case needs no look at styles
                 return self.columns[place].cast(pa.float64(), safe=False).to_numpy(), usual
         with self._distinct(place, missing) as (texts, codes):
-            values, unit = parse_numbers(texts, self.options.decimal, semicolons=self.semicolons, usual=usual)
+            values, unit = parse_numbers(texts, self.options.decimal, semicolons=commas, usual=usual)
         markers = [float(word) for word in missing if re.fullmatch(r"-?\d+(\.\d+)?", word)]  # -999 is -999.00 too
         return np.where(np.isin(values, markers), np.nan, values)[codes], unit
 
@@ -246,6 +255,10 @@ def check_values(values: np.ndarray, where: Callable[[int], str], *, signed: boo
 
 def is_list(kind: pa.DataType) -> bool:
     return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+
+
+def _is_text(column: pa.ChunkedArray) -> bool:
+    return column.type in (pa.string(), pa.large_string())
 
 
 def as_text(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:

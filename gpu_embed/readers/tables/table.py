@@ -48,7 +48,7 @@ def learning(recipe: dict[str, Any] | None) -> dict[str, Any]:
     earlier = recipe or {}
     learned = {"words": earlier.get("words", cells.WORD_BREAK), "bins": dict(earlier.get("bins", {}))}
     learned |= {"time": earlier["time"]} if "time" in earlier else {}
-    return learned | {name: dict(earlier[name]) for name in ("dates", "units") if name in earlier}
+    return learned | {name: dict(earlier[name]) for name in ("dates", "units", "decimals") if name in earlier}
 
 
 def read_table(
@@ -176,7 +176,10 @@ def _bin_items(sheet: Sheet, role: Role, learned: dict[str, Any], raw: dict[str,
     found = []
     for place, name in zip(role.places, role.columns, strict=True):
         if role.kind == "number":
-            raw[name], unit = sheet.quantities(place, sheet.options.missing, learned.get("units", {}).get(name, ""))
+            unit, commas = learned.get("units", {}).get(name, ""), name in learned.get("decimals", ())
+            raw[name], unit = sheet.quantities(place, sheet.options.missing, unit, commas)
+            if sheet.has_decimal_commas(place):
+                learned.setdefault("decimals", {})[name] = ","
             if endless := np.count_nonzero(np.isinf(raw[name])):
                 notice(f"{sheet.name}: {endless:,} cells of {name} are infinite. They get a bin, and no number.")
             if unit:

@@ -111,3 +111,24 @@ def test_a_last_column_of_ids_is_no_dimension(form, write):
     frame = pd.DataFrame({"a": [0.5, 1.5], "b": [2.5, 3.5], "doc_id": [70, 80]})
     rows = read_vectors(frame if form == "frame" else write(frame.to_csv(index=False)))
     assert (rows.ids.tolist(), rows.values.tolist()) == (["70", "80"], [[0.5, 2.5], [1.5, 3.5]])
+
+
+def test_a_point_in_a_new_row_is_doubtful_after_decimal_commas():
+    model = ge.Curriculum(dim=4, steps=1).fit(column(["1.200,5", "30,25", "7", "7"], "number"))
+
+    def read(cell):
+        new = model.transform(pd.DataFrame({"id": ["new"], "x": [cell]}))
+        return new._source.graph.numbers["center"].matrix[0, 0]
+
+    assert [read(each) for each in ("30.200,0", "30.5", 30.125)] == [30200, 30.5, 30.125]
+    with pytest.raises(ge.InputError, match="fraction or thousands"):
+        read("30.200")
+
+
+def test_inputs_with_two_readings_are_refused():
+    with pytest.raises(ge.InputError, match="may be a share or a percentage"):
+        column(["12%", "0.5", "0"], "number")
+    with pytest.raises(ge.InputError, match="lose its mask"):
+        ge.read_interactions(np.ma.masked_equal(np.arange(30).reshape(5, 6), 7))
+    with pytest.raises(ge.InputError, match="list each user's items"):
+        ge.read_interactions(pd.DataFrame({"user": range(6), "items": ["a|b", "b|c", "a", "a|c", "c|d", "b"]}))

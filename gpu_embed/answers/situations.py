@@ -55,8 +55,9 @@ def far_outside(nodes: Nodes, mask: np.ndarray, predictor: Predictor) -> Iterato
             known = labelled.numbers.matrix[labelled.rows[labelled.rows >= 0], place]
             least, most = np.fmin.reduce(known), np.fmax.reduce(known)
             asked = nodes.numbers.matrix[nodes.rows[mask & (nodes.rows >= 0)], place]
-            if count := np.count_nonzero(np.abs(asked - (least + most) / 2) > _FAR * (most - least)):
-                yield name, int(count)
+            count = int(np.sum(np.abs(asked - (least + most) / 2) > _FAR * (most - least)))
+            if count * len(known) > 3 * len(asked):  # more than a long tail would give
+                yield name, count
 
 
 class Groups(NamedTuple):

@@ -20,6 +20,7 @@ from benchmarks.harness.timing import REPEATS, Contender, Row, race
 from benchmarks.speed.search import K, import_faiss
 
 TARGET = 0.95
+_CALLS = 20  # in a turn: faiss's threads spin for some milliseconds after its own, and would slow one call of ours
 _PROBES = 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 64
 _CANDIDATES = 15, 20, 30, 40, 60, 100, 200
 # faiss's lists, and the columns for each of its 4-bit books. Those of one column take twice our bytes.
@@ -76,6 +77,10 @@ def _seconds(work: Callable) -> float:
     return time.perf_counter() - start
 
 
+def _repeated(ask: Callable) -> np.ndarray:
+    return [ask() for _ in range(_CALLS)][-1]
+
+
 def run(size: str) -> Iterator[Row]:
     tasks = {"generated": partial(matrices.clusters, 2000, 16) if size == "tiny" else matrices.clusters}
     if size != "tiny" and "GPU_EMBED_DATA" in os.environ:
@@ -86,8 +91,9 @@ def run(size: str) -> Iterator[Row]:
             truth, sides = nearest_ten(rows, queries), {"faiss": _faiss(rows, *_SHAPES[size]), "ours": _ours(rows)}
             chosen = {who: _quickest(searches, queries, truth) for who, searches in sides.items()}
             score = partial(recall, truth=truth)
-            contenders = [Contender(who, ask, len(queries), score) for who, (_, ask) in chosen.items()]
+            work = _CALLS * len(queries)
+            contenders = [Contender(who, partial(_repeated, ask), work, score) for who, (_, ask) in chosen.items()]
             case, about = f"{name}, {len(rows):,} rows", {"unit": "queries", "measure": "recall", "against": "faiss"}
-            for row in race(case, contenders, 5 * REPEATS[size], **about):
+            for row in race(case, contenders, 3 * REPEATS[size], **about):
                 row.note = chosen[row.contender][0]
                 yield row

@@ -83,7 +83,7 @@ SECTIONS = {
         Figure("The same of 200,000 generated rows", "generated", "ours", "faiss", "faiss's IVF-PQ fast scan"),
     ),
     "reading_growth": _at("full", Figure("Reading 10M edges, in CPU time", "read 10,000,000", "read_star")),
-    "link_scale": _at("quick", Figure("`links` on 100,000 nodes", "^100,000 ", "links")),
+    "link_scale": _at("full", Figure("`links` on 1M nodes and 10M edges", "^1,000,000 ", "links")),
     "graph_scale": _at("full", Figure("`graph` on 1M nodes and 10M edges", "^1,000,000 ", "graph")),
     "dated_scale": _at("full", Figure("`graph --time` on 10M events", "^10,000,000 ", "graph --time")),
 }

@@ -30,7 +30,8 @@ class Ids:
     @classmethod
     def numbered(cls, count: int, prefix: str = "") -> "Ids":
         """`prefix` followed by 0, 1, 2 and so on."""
-        return cls(pc.binary_join_element_wise(prefix, pa.array(np.arange(count)).cast(pa.string()), ""))
+        digits = pa.array(np.arange(count)).cast(pa.large_string())
+        return cls(pc.binary_replace_slice(digits, 0, 0, prefix) if prefix else digits)
 
     @classmethod
     def chain(cls, *groups: "Ids") -> "Ids":

@@ -49,14 +49,14 @@ class Split:
     def moments(self, ids: Ids) -> np.ndarray:
         """Their times. A node that has none was always known."""
         assert self.times is not None
-        return np.nan_to_num(np.append(self.times, np.nan)[self.ids.rows(ids)], nan=-1e18)
+        return np.nan_to_num(np.append(self.times, np.nan)[self._rows(ids)], nan=-1e18)
 
     def originals(self, labels: Labels) -> np.ndarray:
         """For each labelled node, the position of the first of its copies.
 
         Equal rows are no copies where chance explains them, as with a few categories, or where their labels differ.
         """
-        rows, own = self.ids.rows(labels.ids), np.arange(len(labels))
+        rows, own = self._rows(labels.ids), np.arange(len(labels))
         keys = np.where(rows >= 0, row_keys(self.cells, rows), own.astype(np.uint64))
         _, first, kinds, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
         if len(first) == len(labels):
@@ -108,6 +108,9 @@ class Split:
             )
         first, last = np.quantile(times, [start, end], method="higher").clip(testable.min())
         return (times < first) & (times + self.gap <= first), (times >= first) & ((times < last) | (end == 1))
+
+    def _rows(self, ids: Ids) -> np.ndarray:
+        return np.arange(len(ids)) if ids == self.ids else self.ids.rows(ids)
 
 
 def row_keys(cells: Sequence[Cells], rows: np.ndarray) -> np.ndarray:

@@ -48,13 +48,11 @@ SECTIONS = {
     "star_speed": _at(
         "quick",
         Figure("`star` on four networks", "", "default", "cleora-bipartite", "Cleora", True),
-        Figure("`star` on the two smallest", "", "default", "deepwalk", "gensim's DeepWalk"),
         Figure("`star`, stopped at Cleora's score", "", "default steps=.*", "cleora-bipartite", "Cleora"),
     ),
     "graph_peers": _at(
         "quick",
         Figure("`graph` and `predict` on cora", "cora", "ours", "PyG", "PyG's tuned GCN, 500 epochs", True),
-        Figure("`graph` and `predict` on chameleon", "chameleon", "ours", "PyG", "PyG's tuned GCN, 200 epochs"),
     ),
     "dated": _at(
         "quick",

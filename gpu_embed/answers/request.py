@@ -113,8 +113,8 @@ class Request:
     def _load_or_fit(self, situation: Situation) -> Predictor:
         graph, without = None if situation.only_vectors else self.graph, situation.without
         examples = replace(self._examples, split=Split(self.labels.ids)) if situation.repeats else self._examples
-        for groups in groups_by(examples, graph, without | situation.strangers)[:1] if graph else ():
-            examples = replace(examples, groups=groups.firsts)
+        if graph and (groups := groups_by(examples, graph, without | situation.strangers)):
+            examples = replace(examples, groups=groups[0].firsts)
         inputs, slot = (
             Inputs(graph, examples, self.backend, self.planned),
             self.slots[situation != Situation() and bool(self.graph)],
@@ -181,8 +181,7 @@ class Request:
 
 
 def score_text(summary: dict[str, Any]) -> str:
-    """A predictor's main score. One that an earlier release stored has no margin."""
-    return f"{summary['score']:z.3f}" + (f" ± {summary['margin']:.3f}" if "margin" in summary else "")
+    return f"{summary['score']:z.3f} ± {summary['margin']:.3f}"
 
 
 def _classes(nodes: Vectors, chances: np.ndarray, classes: Ids) -> tuple[np.ndarray, dict[str, Any]]:

@@ -73,7 +73,8 @@ def groups_by(examples: Examples, graph: Graph, needs: Collection[str]) -> list[
     """
     found, labelled = [], examples.nodes
     for hop in (hop for hop in labelled.links if hop_need(graph, hop) in needs):
-        if ((counts := np.diff((edges := labelled.own(labelled.links[hop])).indptr)) <= 1).all():
+        edges = labelled.edges[hop]
+        if ((counts := np.diff(edges.indptr)) <= 1).all():
             values = -1 - np.arange(len(labelled))
             values[counts > 0] = edges.indices
             _, first, kinds = np.unique(values, return_index=True, return_inverse=True)
@@ -87,8 +88,8 @@ def _strangers(nodes: Nodes, predictor: Predictor, are_new: bool) -> Iterator[tu
     """Masks of the nodes whose group has no label, where that is commoner than it is for the labelled ones."""
     labelled, graph = predictor.inputs.examples.nodes, predictor.inputs.graph
     for need, hop, firsts in groups_by(predictor.inputs.examples, graph, _mattering(predictor)) if graph else ():
-        own = nodes.own(nodes.links[hop])
-        mask = own @ np.isin(np.arange(own.shape[1]), labelled.own(labelled.links[hop]).indices) == 0
+        own = nodes.edges[hop]
+        mask = own @ np.isin(np.arange(own.shape[1]), labelled.edges[hop].indices) == 0
         alone = np.mean(np.bincount(firsts)[firsts] == 1)
         if 2 * alone + _MANY < (0.5 if are_new else mask.mean()):  # a new node's answer may not depend on the others
             yield need, mask

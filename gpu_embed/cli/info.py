@@ -45,9 +45,10 @@ def info(
     if data or reading.get("table"):
         facts, arguments = describe(data or [], feature_files(features), labels, validation, target, **reading)
         given = reading | {"features": features, "labels": labels, "validation": validation}
+        aimed = given | {"target": target}
         for job in facts.pop("jobs", ()):
-            if not any((given | {"target": target}).get(name) for name in _NOT_FOR.get(job, ())):
-                facts[f"{job}_command"] = _command([job, facts["name"]], [], given | {"target": target})
+            if not any(aimed.get(name) for name in _NOT_FOR.get(job, ())):
+                facts[f"{job}_command"] = _command([job, facts["name"]], [], aimed)
         if arguments is not None:
             start = ["star", facts["name"]] if facts["kind"] == "table" else ["graph"]
             if facts["kind"] == "tables" and "table" not in dict(arguments):  # a database, which declares them

@@ -84,14 +84,14 @@ class Surroundings:
         """Breadth first from one seed, and from more and more of the others whenever the search runs dry."""
         size = min(size, max(_PIECE_NODES // 10, _PIECE_EDGES * self.size // max(1, self._edges.nnz)))
         nodes, front, taken, seen = seeds[:0], seeds[:0], 0, np.zeros(self.size, bool)
-        while len(nodes) < size and (len(front) or taken < len(seeds)):
+        while len(front) or taken < len(seeds):
             if not len(front):
                 front, taken = np.setdiff1d(seeds[taken : 2 * taken + 1], nodes), 2 * taken + 1
             nodes = np.r_[nodes, front][:size]
-            seen[nodes], reached = True, np.zeros_like(seen)
-            if len(nodes) < size:
-                reached[self._edges[self._rows(front)].indices] = True
-            front = np.flatnonzero(reached & ~seen)
+            if len(nodes) == size:
+                break
+            seen[front], reached = True, self._edges[self._rows(front)].indices
+            front = np.unique(reached[~seen[reached]])
         return np.sort(nodes)
 
     def _rows(self, nodes: np.ndarray) -> np.ndarray:

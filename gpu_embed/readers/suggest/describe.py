@@ -34,7 +34,8 @@ from gpu_embed.readers.sheets.databases import declarations, holds_several
 from gpu_embed.readers.sheets.sheet import Sheet, key_names
 from gpu_embed.readers.sheets.sources import open_sheet, read_sheet
 from gpu_embed.readers.star import read_star
-from gpu_embed.readers.suggest.suggestions import Arguments, Facts, suggest_joins, suggest_roles
+from gpu_embed.readers.suggest.columns import Facts
+from gpu_embed.readers.suggest.suggestions import Arguments, suggest_joins, suggest_roles
 from gpu_embed.readers.text.delimited import UnevenRowsError
 from gpu_embed.readers.text.files import file_format
 
